@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's sample files, which lies beside the checkout and is not part of it."""
+    path = Path(__file__).resolve().parent.parent / "shared"
+    if not (path / "samples").is_dir():
+        pytest.skip(f"the sample files are not part of this project, and {path} is absent")
+    return path
