@@ -1,8 +1,8 @@
 """Slurm's hostlists: `n[01-04,7],login`.
 
 ClusterShell is not used, because its node sets are another language. They are sorted, where Slurm pairs names with
-addresses by position, and they allow steps and set operators that Slurm refuses. They also cannot be told to keep
-text from following the last bracket, which Slurm 22.05 cannot read.
+addresses by position, and they allow steps and set operators that Slurm refuses. They also fold n1-ib,n2-ib into
+n[1-2]-ib, which Slurm 22.05 cannot read.
 """
 
 import re
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 MAX_HOSTS = 200_000
 MAX_RANGE = 65_536
-"""Slurm's limit on the hosts of one range."""
+"""Slurm's limit on the hosts of one range. `expand` takes longer ones, and `fold` splits them."""
 
 _MAX_DIGITS = 18  # Slurm counts in 64 bits.
 _MAX_NAME = 255
