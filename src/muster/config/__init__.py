@@ -1,0 +1,1 @@
+"""config.yml: its schema, its reader and its messages."""

@@ -1,0 +1,196 @@
+"""Read YAML into plain values that remember their lines.
+
+Every scalar stays the text that was typed, and the schema gives it its type. That is what keeps `96:00:00`, `22.05`,
+`no` and `010` from turning into something else.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from muster.config.problems import ConfigError, KeyPath, Problem, format_path
+
+MAX_BYTES = 16 * 2**20
+MAX_DEPTH = 40
+MAX_VALUES = 2_000_000
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_TAGS = frozenset({None, "!", "!vault", "!unsafe", "tag:yaml.org,2002:str"})
+_BARE_RANGE = re.compile(r"[\w.-]+\[\d[\d,-]*\][\w.-]*")
+_ODD_SPACE = re.compile("[\u00a0\u2007\u202f\u200b\ufeff]")
+
+
+def plain_key(key: str) -> str:
+    """`Max-Time` and `max_time` are the same key."""
+    return re.sub(r"[\s-]+", "_", key.strip().lower())
+
+
+@dataclass(slots=True)
+class _Node:
+    line: int
+    value: Any
+    """Text, None, a list of nodes or a dict of nodes."""
+    size: int = 1
+    depth: int = 0
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.plain() for node in self.value]
+        return self.value
+
+    def child(self, part: str | int) -> "_Node | None":
+        found: _Node | None = None
+        if isinstance(self.value, list) and isinstance(part, int) and part < len(self.value):
+            found = self.value[part]
+        elif isinstance(self.value, dict) and isinstance(part, str):
+            spelt_otherwise = (node for key, node in self.value.items() if plain_key(key) == plain_key(part))
+            found = self.value.get(part) or next(spelt_otherwise, None)
+        return found
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    root: _Node
+    faults: tuple[str, ...] = ()
+    """Errors that left the rest of the file readable."""
+
+    def values(self) -> Any:
+        return self.root.plain()
+
+    def line(self, path: KeyPath) -> int:
+        """The line of the key, or of the nearest enclosing one that the file has."""
+        node = self.root
+        for part in path:
+            child = node.child(part)
+            if child is None:
+                break
+            node = child
+        return node.line
+
+    def describe(self, problem: Problem) -> str:
+        where = f"{format_path(problem.path)}: " if problem.path else ""
+        other = problem.see_also
+        also = "" if other is None else f" (see {self.name}:{self.line(other)}: {format_path(other)})"
+        level = "warning: " if problem.level == "warning" else ""
+        return f"{self.name}:{self.line(problem.path)}: {level}{where}{problem.message}{also}"
+
+
+@dataclass
+class _Builder:
+    name: str
+    events: Iterator[Any]
+    anchors: dict[str, _Node] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+    def refuse(self, line: int, message: str) -> ConfigError:
+        return ConfigError([*self.faults, f"{self.name}:{line}: {message}"])
+
+    def node(self, event: Any, depth: int) -> _Node:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self.refuse(line, "this alias has no finished anchor above it; quote text that starts with *")
+            node = self.anchors[event.anchor]
+        elif depth > MAX_DEPTH:
+            node = _Node(line, None)
+        else:
+            node = self._fresh(event, line, depth)
+        if depth + node.depth > MAX_DEPTH:
+            raise self.refuse(line, f"nested more than {MAX_DEPTH} levels deep")
+        if node.size > MAX_VALUES:
+            raise self.refuse(line, f"more than {MAX_VALUES:,} values once aliases are expanded")
+        return node
+
+    def _fresh(self, event: Any, line: int, depth: int) -> _Node:
+        if event.tag not in _TAGS:
+            raise self.refuse(line, "this YAML tag is not supported; quote text that starts with !")
+        if isinstance(event, yaml.ScalarEvent):
+            node = _Node(line, None if event.implicit[0] and event.value in _NULLS else event.value)
+        else:
+            children = list(self._children(depth + 1))
+            value = children if isinstance(event, yaml.SequenceStartEvent) else self._mapping(children)
+            deepest = max((child.depth for child in children), default=0)
+            node = _Node(line, value, 1 + sum(child.size for child in children), deepest + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = node
+        return node
+
+    def _children(self, depth: int) -> Iterator[_Node]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield self.node(event, depth)
+
+    def _mapping(self, children: list[_Node]) -> dict[str, _Node]:
+        own: dict[str, _Node] = {}
+        merged: dict[str, _Node] = {}
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key.value, str):
+                raise self.refuse(key.line, "a key must be text; put quotes around a value that starts with { or [")
+            name = key.value.strip()
+            if name == "<<":
+                for source in value.value if isinstance(value.value, list) else [value]:
+                    if not isinstance(source.value, dict):
+                        raise self.refuse(key.line, "<< merges only mappings")
+                    merged = source.value | merged
+            elif name in own:
+                self.faults.append(f"{self.name}:{key.line}: {name}: also set on line {own[name].line}; keep one")
+            else:
+                own[name] = _Node(key.line, value.value, value.size, value.depth)
+        return merged | own
+
+
+def _decode(data: bytes, name: str) -> str:
+    if len(data) > MAX_BYTES:
+        raise ConfigError([f"{name}:1: larger than {MAX_BYTES // 2**20} MiB; name nodes by range, as in n[1-999]"])
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError([f"{name}:{line}: not UTF-8 text; save the file as UTF-8"]) from None
+    return re.sub(r"[ \t]*(?:\r*\n|\r)", "\n", text.rstrip("\x1a")) if "\r" in text or "\t" in text else text
+
+
+def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
+    """The line itself is never quoted: it may hold a password."""
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        number = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        return ConfigError([f"{name}:{number}: holds a control character; is this a text file?"])
+    lines = text.split("\n")
+    index = min(mark.line, len(lines) - 1)
+    opened = getattr(error, "context_mark", None) or mark
+    if "\t" in lines[index][: mark.column + 1]:
+        hint = "indent with spaces, not tabs"
+    elif _ODD_SPACE.search(lines[index]):
+        hint = "the line holds a no-break space; use plain spaces"
+    elif bare := _BARE_RANGE.search(lines[index]):
+        hint = f'inside [ ] or {{ }} a range needs quotes: "{bare[0]}"'
+    elif mark.index >= len(text.rstrip()):
+        index, hint = opened.line, "what starts here is never closed; is the file cut off?"
+    else:
+        hint = f"check the indentation and quotes from line {opened.line + 1}"
+    return ConfigError([f"{name}:{index + 1}: not valid YAML: {getattr(error, 'problem', '')}; {hint}"])
+
+
+def read_document(data: bytes, name: str) -> Document:
+    text = _decode(data, name)
+    builder = _Builder(name, yaml.parse(text, Loader=_LOADER))
+    roots = []
+    try:
+        for event in builder.events:
+            if isinstance(event, yaml.NodeEvent) and (root := builder.node(event, 0)).value is not None:
+                roots.append(root)
+    except yaml.YAMLError as error:
+        raise _syntax_error(error, text, name) from None
+    if not roots:
+        raise builder.refuse(1, "the file is empty; it needs at least name, controller and queues")
+    if len(roots) > 1:
+        raise builder.refuse(roots[1].line, "a second YAML document starts here; use additional_clusters")
+    return Document(name, roots[0], tuple(builder.faults))

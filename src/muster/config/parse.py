@@ -1,0 +1,87 @@
+"""Check a document against the schema, and word what does not fit."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from muster.config.document import Document, plain_key
+from muster.config.problems import KeyPath, Problem, suggestion
+from muster.config.sections.cluster import SiteSection
+
+_EXPECTED = {
+    "bool": "true or false",
+    "dict": "a mapping of keys to values",
+    "float": "a number",
+    "int": "a whole number",
+    "model": "a mapping of keys to values",
+    "string": "one value",
+    "tuple": "a list",
+}
+
+
+def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
+    """The config and its problems. Keys that do not fit are left out, so that the rest can be checked as well."""
+    values = document.values()
+    try:
+        return SiteSection.model_validate(values), []
+    except ValidationError as failure:
+        errors = failure.errors(include_url=False)
+    problems = [_word(error) for error in errors]
+    for problem in problems:
+        _drop(values, problem.path)
+    try:
+        return SiteSection.model_validate(values), problems
+    except ValidationError:
+        return None, problems
+
+
+def _word(error: ErrorDetails) -> Problem:
+    path: KeyPath = tuple(part for part in error["loc"] if part != "[key]")
+    kind, value = error["type"], error["input"]
+    shown = repr(value[:80]) if isinstance(value, str) else "nothing" if value is None else "this"
+    if kind == "extra_forbidden":
+        keys = _keys_at(path[:-1])
+        message = f"unknown key; {suggestion(str(path[-1]), keys, 'the keys here are ' + ', '.join(keys))}"
+    elif kind == "missing":
+        message = "required; add it"
+    elif kind == "value_error":
+        message = str(error["ctx"]["error"])
+    elif kind == "too_short":
+        message = "is empty; add at least one entry"
+    elif expected := _EXPECTED.get(kind.split("_")[0] if kind.endswith(("_type", "_parsing")) else ""):
+        message = f"expected {expected}, not {shown}"
+    else:
+        message = f"{shown} is not allowed; {error['msg'].replace('Input should be', 'it must be')}"
+    return Problem(path, message)
+
+
+def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
+
+
+def _keys_at(path: KeyPath) -> list[str]:
+    section: type[BaseModel] = SiteSection
+    for part in path:
+        if field := section.model_fields.get(str(part)):
+            section = next(_sections_in(field.annotation), section)
+    return sorted(section.model_fields)
+
+
+def _drop(values: Any, path: KeyPath) -> None:
+    """Remove the innermost key on the path. List entries stay, so that their numbers still match the file."""
+    holder: tuple[dict[str, Any], str] | None = None
+    for part in path:
+        if isinstance(values, dict):
+            key = next((key for key in values if plain_key(key) == plain_key(str(part))), None)
+            if key is None:
+                return
+            holder, values = (values, key), values[key]
+        elif isinstance(values, list) and isinstance(part, int):
+            values = values[part]
+    if holder:
+        del holder[0][holder[1]]

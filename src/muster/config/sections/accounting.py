@@ -1,0 +1,7 @@
+"""`accounting:`."""
+
+from muster.config.types import Section
+
+
+class Accounting(Section):
+    pass

@@ -1,0 +1,84 @@
+"""The top level of config.yml."""
+
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from muster.config.sections.accounting import Accounting
+from muster.config.sections.azure import Azure
+from muster.config.sections.containers import Containers
+from muster.config.sections.cyclecloud import CycleCloud
+from muster.config.sections.gpu import GpuPolicy
+from muster.config.sections.hosts import GroupSection, Packages, SiteFile, Ssh, UserSection
+from muster.config.sections.images import Image
+from muster.config.sections.jobs import JobOptions
+from muster.config.sections.nodes import NodeGroup, Topology
+from muster.config.sections.queues import QueueSection, Reconcile
+from muster.config.sections.storage import Storage
+from muster.config.types import Hosts, SlurmOptions, Text, matching
+
+FORMAT_VERSION = 1
+INHERITED = ("ssh", "packages", "users", "groups", "storage", "images", "cyclecloud", "azure")
+
+
+class ClusterSection(JobOptions):
+    name: Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", "up to 40 letters, digits, - and _")]
+    """Slurm's ClusterName, which Slurm puts in lower case."""
+    metadata: dict[Text, Text] = Field(default_factory=dict)
+    controller: Hosts
+    login: Hosts = ()
+    addresses: dict[Text, Text] = Field(default_factory=dict)
+    """Host names or ranges, and their addresses. Needed only where names do not resolve."""
+    ssh: Ssh = Ssh.model_construct()
+    nodes: tuple[NodeGroup, ...] = ()
+    topology: Topology = Topology.model_construct()
+    queues: tuple[QueueSection, ...]
+    configless: bool = False
+    """Compute nodes fetch Slurm's files from the controller."""
+    slurm: SlurmOptions = Field(default_factory=dict)
+    """Any option of slurm.conf."""
+    cgroup: SlurmOptions = Field(default_factory=dict)
+    """Any option of cgroup.conf."""
+    packages: Packages = Packages.model_construct()
+    files: tuple[SiteFile, ...] = ()
+    users: tuple[UserSection, ...] = ()
+    groups: tuple[GroupSection, ...] = ()
+    gpu: GpuPolicy = GpuPolicy.model_construct()
+    containers: Containers | None = None
+    accounting: Accounting | None = None
+    storage: tuple[Storage, ...] = ()
+    images: tuple[Image, ...] = ()
+    cyclecloud: CycleCloud | None = None
+    azure: Azure | None = None
+    reconcile: Reconcile = Reconcile.model_construct()
+
+    @field_validator("queues")
+    @classmethod
+    def _some_queue(cls, queues: tuple[QueueSection, ...]) -> tuple[QueueSection, ...]:
+        if not queues:
+            raise ValueError("a cluster needs at least one queue")
+        return queues
+
+
+class SiteSection(ClusterSection):
+    """A Slurm site. The top level is its main cluster."""
+
+    version: int = FORMAT_VERSION
+    """The version of this file's format."""
+    additional_clusters: tuple[ClusterSection, ...] = ()
+
+    @field_validator("version")
+    @classmethod
+    def _known_format(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this Muster reads format {FORMAT_VERSION}, not {version}; upgrade Muster")
+        return version
+
+    def clusters(self) -> tuple[ClusterSection, ...]:
+        """Every cluster, with the site-wide sections that it does not set itself."""
+        return self, *(
+            cluster.model_copy(
+                update={key: getattr(self, key) for key in INHERITED if key not in cluster.model_fields_set}
+            )
+            for cluster in self.additional_clusters
+        )

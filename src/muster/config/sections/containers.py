@@ -1,0 +1,7 @@
+"""`containers:`."""
+
+from muster.config.types import Section
+
+
+class Containers(Section):
+    pass

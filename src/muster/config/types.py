@@ -1,0 +1,166 @@
+"""The kinds of value that the schema is made of."""
+
+import ipaddress
+import posixpath
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+    model_validator,
+)
+
+from muster.config.document import plain_key
+from muster.slurm import grammar, hostlist, times
+from muster.slurm.version import SlurmVersion
+
+T = TypeVar("T")
+_HOST = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
+_UNITS = {"k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
+UNLIMITED = -1
+
+
+class Section(BaseModel):
+    """A mapping in config.yml. Keys are matched without regard to case, and a key with no value is not set."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, str_strip_whitespace=True, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        tidy: dict[str, Any] = {}
+        for key, value in data.items():
+            if plain_key(key) in tidy:
+                raise ValueError(f"{plain_key(key)} is set twice, in different spellings; keep one")
+            tidy[plain_key(key)] = value
+        known = cls.model_fields
+        return {key: value for key, value in tidy.items() if value is not None or key not in known}
+
+
+def matching(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text[:80]!r} is not allowed; use {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+def from_text(parse: Callable[[str], Any], example: str) -> BeforeValidator:
+    def convert(value: Any) -> Any:
+        if isinstance(value, dict | list):
+            raise ValueError(f"expected one value, such as {example}")
+        return parse(value.strip()) if isinstance(value, str) else value
+
+    return BeforeValidator(convert)
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def expand_hosts(value: Any) -> tuple[str, ...]:
+    names: list[str] = []
+    for part in _as_list(value):
+        if not isinstance(part, str):
+            raise ValueError("expected host names, such as n[1-4] or a list of names")
+        names += hostlist.expand(part.strip())
+        if len(names) > hostlist.MAX_HOSTS:
+            raise ValueError(f"more than {hostlist.MAX_HOSTS:,} hosts")
+    if not names:
+        raise ValueError("names no host; give a name or a range, such as n[1-4]")
+    for name in names:
+        if not _HOST.fullmatch(name):
+            raise ValueError(f"{name[:80]!r} is not a host name; use up to 63 letters, digits, dots, - and _")
+        if len(name) in (3, 7) and name.lower() in ("all", "default"):
+            raise ValueError(f"Slurm reserves the name {name!r}; choose another")
+    return tuple(dict.fromkeys(names))
+
+
+def _megabytes(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?)\s*(?:([kmgt])(?:i?b)?)?", text.lower())
+    if not found or (size := int(float(found[1]) * _UNITS[found[2] or "m"])) < 1:
+        raise ValueError(f"{text[:80]!r} is not a size; write 192G, 4096M or a number of megabytes")
+    return size
+
+
+def _seconds(text: str) -> int:
+    seconds = times.parse_duration(text)
+    return UNLIMITED if seconds is None else seconds
+
+
+def _slurm_value(value: Any) -> str:
+    parts = _as_list(value)
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError("expected a value or a list of values; to leave an option unset, remove the key")
+    text = ",".join(part.strip() for part in parts)
+    grammar.quote(text)
+    return text
+
+
+def _absolute(path: str) -> str:
+    if not re.fullmatch(r"/[\w@+=./-]*", path) or ".." in path.split("/"):
+        raise ValueError(f"{path[:80]!r} is not allowed; use an absolute path of letters, digits and _ @ + = . -")
+    return posixpath.normpath("/" + path.lstrip("/"))
+
+
+def is_ip(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+class LocalFile(str):
+    """A small file beside config.yml. Loading reads it into `Cluster.assets`, under this name."""
+
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+_TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+"""A list, where one value stands for a list of one."""
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Text = Annotated[str, matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*", "one line of text"), WithJsonSchema(_SCALAR)]
+Name = Annotated[
+    str,
+    matching(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}", "up to 63 letters, digits, dots, - and _"),
+    _TEXT_OR_NUMBER,
+]
+UnixName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}", "a letter, then up to 31 letters, digits, . - _")]
+PackageName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9+._-]*", "a package's name")]
+Url = Annotated[str, matching(r"(https?|file):[^\s\"'\\#;]+", "an http, https or file URL")]
+AbsolutePath = Annotated[str, AfterValidator(_absolute)]
+LocalPath = Annotated[Text, AfterValidator(LocalFile)]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Hosts = Annotated[
+    tuple[str, ...],
+    BeforeValidator(expand_hosts),
+    PlainSerializer(hostlist.fold),
+    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
+]
+Megabytes = Annotated[int, from_text(_megabytes, "192G"), _TEXT_OR_NUMBER]
+Duration = Annotated[
+    int,
+    from_text(_seconds, "96h"),
+    PlainSerializer(lambda seconds: "unlimited" if seconds == UNLIMITED else f"{seconds}s"),
+    _TEXT_OR_NUMBER,
+]
+"""Seconds, or UNLIMITED. Written as 96h, 90m, 30s or in Slurm's forms, where a bare number is minutes."""
+Version = Annotated[Any, from_text(SlurmVersion.parse, "24.11"), PlainSerializer(str), _TEXT_OR_NUMBER]
+SlurmOptions = dict[
+    Annotated[str, matching(r"[A-Za-z][A-Za-z0-9_]*", "an option's name")],
+    Annotated[str, BeforeValidator(_slurm_value), WithJsonSchema({"type": [*_SCALAR["type"], "array"]})],
+]

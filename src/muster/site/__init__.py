@@ -1,0 +1,1 @@
+"""The resolved model: clusters, queues, nodes, topology and VM sizes."""

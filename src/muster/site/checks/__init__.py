@@ -1,0 +1,14 @@
+"""Checks of meaning, one file per subject. Each module's `check` yields problems with paths inside the cluster."""
+
+from collections.abc import Iterator
+
+from muster.config.problems import Problem
+from muster.site.checks import accounting, azure, cloud, containers, gpu, jobs, names, slurm_options
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+
+
+def check_cluster(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
+    yield from slurm_options.check(cluster, version)
+    for subject in (names, gpu, jobs, containers, accounting, cloud, azure):
+        yield from subject.check(cluster)

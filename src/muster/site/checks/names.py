@@ -1,0 +1,56 @@
+"""Names and ids that must be unique, or must refer to something."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from muster.config.problems import KeyPath, Problem
+from muster.site.model import Cluster
+from muster.slurm.hostlist import fold
+
+
+def repeats(values: Iterable[Hashable], section: KeyPath, key: str, way_out: str) -> Iterator[Problem]:
+    """A problem for each entry of a list whose `key` an earlier entry has too. None never repeats."""
+    first: dict[Hashable, int] = {}
+    for index, value in enumerate(values):
+        if value is not None and first.setdefault(value, index) != index:
+            message = f"{value} is used twice; {way_out}"
+            yield Problem((*section, index, key), message, see_also=(*section, first[value], key))
+
+
+def check(cluster: Cluster) -> Iterator[Problem]:
+    config = cluster.config
+    yield from repeats((queue.name for queue in config.queues), ("queues",), "name", "rename one")
+    defaults = ("default: true" if queue.default else None for queue in config.queues)
+    yield from repeats(defaults, ("queues",), "default", "keep it on one queue")
+    switches = config.topology.switches
+    yield from repeats((switch.name for switch in switches), ("topology", "switches"), "name", "rename one")
+    yield from repeats((user.name for user in config.users), ("users",), "name", "keep one")
+    yield from repeats((user.uid for user in config.users), ("users",), "uid", "give each user their own")
+    yield from repeats((group.name for group in config.groups), ("groups",), "name", "keep one")
+    yield from repeats((group.gid for group in config.groups), ("groups",), "gid", "give each group its own")
+    yield from repeats((file.path for file in config.files), ("files",), "path", "keep one")
+    yield from repeats((image.name for image in config.images), ("images",), "name", "rename one")
+    hosts = set(cluster.hosts)
+    if unknown := [host for host in cluster.addresses if host not in hosts]:
+        yield Problem(("addresses",), f"{fold(unknown)} is not a host of this cluster", "warning")
+    for index, queue in enumerate(config.queues):
+        if queue.default_time and queue.max_time and 0 < queue.max_time < queue.default_time:
+            yield Problem(("queues", index, "default_time"), "longer than max_time; shorten it")
+
+
+def check_site(clusters: Sequence[tuple[KeyPath, Cluster]]) -> Iterator[Problem]:
+    """What two clusters must not share."""
+    owners: dict[tuple[str, str], KeyPath] = {}
+    for path, cluster in clusters:
+        claims: dict[tuple[str, str], KeyPath] = {("the name", cluster.name): (*path, "name")}
+        cyclecloud = cluster.config.cyclecloud
+        if cyclecloud and any(queue.config.backend == "cyclecloud" for queue in cluster.queues):
+            name = (cyclecloud.cluster or cluster.name).lower()
+            claims["the CycleCloud cluster", f"{name} at {cyclecloud.url}"] = (*path, "cyclecloud", "cluster")
+        if len(clusters) > 1:
+            claims |= {("the host", host): (*path, "name") for host in cluster.hosts}
+        shared = [claim for claim in claims if claim in owners]
+        for kind in dict.fromkeys(kind for kind, _ in shared):
+            claim = next(claim for claim in shared if claim[0] == kind)
+            message = f"two clusters have {kind} {claim[1]}; give each its own"
+            yield Problem(claims[claim], message, see_also=owners[claim])
+        owners = claims | owners

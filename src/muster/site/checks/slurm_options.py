@@ -1,0 +1,53 @@
+"""Options that are passed through to Slurm: known to its version, and not Muster's own."""
+
+from collections.abc import Iterator, Mapping
+
+from muster.config.problems import KeyPath, Problem
+from muster.site.model import Cluster
+from muster.slurm import options
+from muster.slurm.version import OLDEST, SlurmVersion
+
+_OWNED: Mapping[options.Scope, Mapping[str, str]] = {
+    "slurm": {
+        "backupaddr": "addresses",
+        "backupcontroller": "controller",
+        "clustername": "name",
+        "controladdr": "addresses",
+        "controlmachine": "controller",
+        "include": "slurm",
+        "nodename": "nodes",
+        "nodeset": "nodes",
+        "partitionname": "queues",
+        "slurmctldhost": "controller",
+    },
+    "node": {"nodename": "names", "nodeaddr": "addresses", "nodehostname": "addresses"},
+    "partition": {"partitionname": "name", "nodes": "nodes", "default": "default"},
+}
+
+
+def check_options(
+    scope: options.Scope, given: Mapping[str, str], path: KeyPath, version: SlurmVersion | None
+) -> Iterator[Problem]:
+    seen: dict[str, str] = {}
+    for key, value in given.items():
+        if own_key := _OWNED.get(scope, {}).get(key.lower()):
+            yield Problem((*path, key), f"Muster writes this itself; use {own_key}: instead")
+        elif seen.setdefault((options.canonical(scope, key) or key).lower(), key) != key:
+            yield Problem((*path, key), "set twice, in different spellings; keep one")
+        elif finding := options.check(scope, key, value, version):
+            yield Problem((*path, key), finding.message, finding.level)
+
+
+def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
+    config = cluster.config
+    declared = config.packages.slurm.version
+    if declared and declared < OLDEST:
+        yield Problem(("packages", "slurm", "version"), f"Slurm {declared} is too old; use {OLDEST} or later")
+        return
+    version = version or declared
+    yield from check_options("slurm", config.slurm, ("slurm",), version)
+    yield from check_options("cgroup", config.cgroup, ("cgroup",), version)
+    for index, group in enumerate(config.nodes):
+        yield from check_options("node", group.slurm, ("nodes", index, "slurm"), version)
+    for index, queue in enumerate(config.queues):
+        yield from check_options("partition", queue.slurm, ("queues", index, "slurm"), version)

@@ -1,0 +1,68 @@
+"""A site as config.yml declares it, with every default settled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from muster.config.sections.cluster import ClusterSection
+from muster.config.sections.hosts import HostKind
+from muster.config.sections.nodes import NodeGroup
+from muster.config.sections.queues import QueueSection
+from muster.site.vm_sizes import VmSize
+from muster.slurm.model import Switch
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    config: QueueSection
+    nodes: tuple[str, ...]
+    vm_size: VmSize | None = None
+    """Set for a cloud queue."""
+    placement_groups: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    config: ClusterSection
+    queues: tuple[Queue, ...]
+    nodes: Mapping[str, NodeGroup]
+    """Every node, cloud nodes too, with the group that describes it."""
+    addresses: Mapping[str, str]
+    switches: Mapping[str, Switch]
+    assets: Mapping[str, bytes]
+    """The content of each file that the config names by a LocalPath."""
+
+    @property
+    def controller(self) -> str:
+        return self.config.controller[0]
+
+    @cached_property
+    def cloud_queues(self) -> tuple[Queue, ...]:
+        return tuple(queue for queue in self.queues if queue.vm_size)
+
+    @cached_property
+    def cloud_nodes(self) -> Mapping[str, Queue]:
+        return {node: queue for queue in self.cloud_queues for node in queue.nodes}
+
+    @cached_property
+    def hosts(self) -> tuple[str, ...]:
+        """The machines that Ansible reaches, controllers first."""
+        static = (node for node in self.nodes if node not in self.cloud_nodes)
+        return tuple(dict.fromkeys((*self.config.controller, *self.config.login, *static)))
+
+    def kinds(self, host: str) -> frozenset[HostKind]:
+        """With no `login:`, users work on the controller."""
+        member: dict[HostKind, bool] = {
+            "controller": host in self.config.controller,
+            "login": host in (self.config.login or self.config.controller),
+            "compute": host in self.nodes,
+        }
+        return frozenset(kind for kind, holds in member.items() if holds)
+
+
+@dataclass(frozen=True)
+class Site:
+    clusters: tuple[Cluster, ...]
+    warnings: tuple[str, ...] = ()
