@@ -1,0 +1,96 @@
+"""A host's file system: a writable layer over a shared image, and what makes it this host."""
+
+import os
+import stat
+from pathlib import Path
+
+from muster.errors import MusterError
+from muster.lab import kernel, machine
+from muster.lab.model import GPU_DEVICE_PATTERNS, LabHost, gpu_devices
+
+REPOSITORY = "var/lib/muster-lab/packages"
+
+_SSHD_CONFIG = """\
+AuthorizedKeysFile /etc/ssh/lab_authorized_keys .ssh/authorized_keys
+HostKey /etc/ssh/ssh_host_ed25519_key
+MaxSessions 200
+MaxStartups 200
+"""
+# Once sshd answers, any user can log in and gets a session.
+_SSHD_ORDER = "[Unit]\nAfter=systemd-user-sessions.service systemd-logind.service\n"
+# They would act on the machine's kernel or disk, want a console, or take apt's lock at a random moment.
+_MASKED_UNITS = (
+    "apt-daily.timer",
+    "apt-daily-upgrade.timer",
+    "console-getty.service",
+    "e2scrub_all.timer",
+    "e2scrub_reap.service",
+    "fstrim.timer",
+    "getty.target",
+    "proc-sys-fs-binfmt_misc.automount",
+    "sys-kernel-config.mount",
+    "sys-kernel-debug.mount",
+    "sys-kernel-tracing.mount",
+    "systemd-binfmt.service",
+    "systemd-journald-audit.socket",
+)
+
+
+def mount(folder: Path, rootfs: Path) -> Path:
+    """Mount the host's tree on `folder`/root, unless it is there."""
+    root, upper, work = folder / "root", folder / "upper", folder / "work"
+    if os.path.ismount(root):
+        return root
+    # `volatile` skips every sync, and marks the work folder as unfit for a second mount.
+    machine.remove_tree(work)
+    for path in (root, upper, work):
+        machine.make_folder(path)
+    lower = "".join(f"\\{letter}" if letter in ",:\\" else letter for letter in str(rootfs))
+    try:
+        kernel.mount("overlay", root, "overlay", 0, f"lowerdir={lower},upperdir={upper},workdir={work},volatile")
+    except OSError as error:
+        raise MusterError(
+            f"cannot mount {root} over {rootfs}: {os.strerror(error.errno or 0)}; "
+            "a lab needs Linux 5.10 or later with overlayfs, and /var/lib on a local file system"
+        ) from error
+    return root
+
+
+def personalise(root: Path, name: str, authorized_key: str) -> None:
+    files = {
+        "etc/hostname": f"{name}\n",
+        "etc/hosts": f"127.0.0.1\tlocalhost\n127.0.1.1\t{name}\n::1\tlocalhost ip6-localhost ip6-loopback\n",
+        "etc/resolv.conf": "",
+        "etc/machine-id": f"{os.urandom(16).hex()}\n",
+        "etc/apt/sources.list": f"deb [trusted=yes] file:/{REPOSITORY} ./\n",
+        "etc/apt/apt.conf.d/50muster-lab": 'Acquire::Languages "none";\n',
+        "etc/ssh/lab_authorized_keys": authorized_key,
+        "etc/ssh/sshd_config.d/00-muster-lab.conf": _SSHD_CONFIG,
+        "etc/systemd/system/ssh.service.d/muster-lab.conf": _SSHD_ORDER,
+    }
+    for path, text in files.items():
+        machine.write_file(root / path, text)
+    machine.make_folder(root / REPOSITORY)
+    for unit in _MASKED_UNITS:
+        link = root / "etc/systemd/system" / unit
+        link.unlink(missing_ok=True)
+        link.symlink_to("/dev/null")
+    for inherited in (*root.glob("etc/ssh/ssh_host_*"), root / "var/lib/dbus/machine-id"):
+        inherited.unlink(missing_ok=True)
+    machine.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", root / "etc/ssh/ssh_host_ed25519_key"])
+
+
+def make_device(path: Path, major: int, minor: int) -> None:
+    machine.make_folder(path.parent)
+    os.mknod(path, stat.S_IFCHR, os.makedev(major, minor))
+    path.chmod(0o666)
+
+
+def set_gpus(dev: Path, host: LabHost) -> None:
+    """Make the stand-in device nodes under a host's /dev those that it should have."""
+    wanted = {dev / name: numbers for name, numbers in gpu_devices(host).items()}
+    present = {path for pattern in GPU_DEVICE_PATTERNS for path in dev.glob(pattern) if path.is_char_device()}
+    for path in present - wanted.keys():
+        path.unlink()
+    for path in wanted.keys() - present:
+        make_device(path, *wanted[path])
