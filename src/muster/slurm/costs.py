@@ -26,6 +26,7 @@ _CLASSES = {
 _RECONFIGURE_RESTARTS = SlurmVersion(23, 11)
 """From this release, `scontrol reconfigure` starts fresh daemons."""
 _CONS_TRES_IS_DEFAULT = SlurmVersion(23, 11)
+_STEPS_SURVIVE_GATHER_CHANGE = SlurmVersion(23, 2)
 
 _FLAG_CLASSES = {
     "SlurmctldParameters": {"enable_configless": "controller"},
@@ -56,6 +57,8 @@ def setting_cost(
         return Cost.RECONFIGURE  # The daemons compare a hash of the text, and complain until they have read it.
     if option.name == "SelectType" and (before, after) == ({"cons_res"}, {"cons_tres"}):
         return Cost.RESTART_ALL
+    if option.name == "JobAcctGatherType" and version < _STEPS_SURVIVE_GATHER_CHANGE:
+        return Cost.ENDS_JOBS
     flags = _FLAG_CLASSES.get(option.name, {})
     classes = [option.cost, *(flags[flag] for flag in before ^ after if flag in flags)]
     return max(_cost(name, version) for name in classes)

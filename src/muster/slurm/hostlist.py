@@ -45,9 +45,13 @@ class _Pattern(NamedTuple):
 
     def names(self) -> list[str]:
         names = self.texts[:1]
-        for ranges, text in zip(self.brackets, self.texts[1:], strict=True):
+        for count, (ranges, text) in enumerate(zip(self.brackets, self.texts[1:], strict=True), start=1):
             tails = [str(number).zfill(width) + text for low, high, width in ranges for number in range(low, high + 1)]
-            names = [name + tail for name in names for tail in tails]
+            # Slurm varies the last bracket fastest, then the first, the second and so on.
+            if count == len(self.brackets):
+                names = [name + tail for name in names for tail in tails]
+            else:
+                names = [name + tail for tail in tails for name in names]
         return names
 
 

@@ -56,3 +56,8 @@ def test_the_scope_decides_what_a_name_costs():
 
 def test_a_changed_node_list_restarts_only_old_releases():
     assert (node_list_cost(OLD), node_list_cost(NEW)) == (ALL, RECONFIGURE)
+
+
+def test_only_the_oldest_release_needs_idle_nodes_to_change_how_usage_is_gathered():
+    change = ("slurm", "JobAcctGatherType", None, "jobacct_gather/cgroup")
+    assert [setting_cost(*change, version) for version in (SlurmVersion(22, 5), OLD, NEW)] == [JOBS, ALL, RECONFIGURE]

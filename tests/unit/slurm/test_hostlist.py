@@ -26,6 +26,7 @@ NAMES = st.builds(
         ("n[8-010]", "n8 n9 n10"),
         ("n1[08-09]", "n108 n109"),
         ("r[1-2]n[1-2]", "r1n1 r1n2 r2n1 r2n2"),
+        ("a[1-2]b[1-2]c[1-2]", "a1b1c1 a1b1c2 a2b1c1 a2b1c2 a1b2c1 a1b2c2 a2b2c1 a2b2c2"),
         ("n[1-2].example.org", "n1.example.org n2.example.org"),
         ("192.0.2.[9-10]", "192.0.2.9 192.0.2.10"),
     ],
