@@ -46,4 +46,4 @@ def is_alive(life: Path) -> bool:
 
 
 def log_tail(log: Path) -> str:
-    return machine.last_lines(log.read_text(errors="replace"))
+    return machine.last_lines(log.read_text(errors="replace")) if log.exists() else ""

@@ -77,7 +77,15 @@ class Host:
     def copy_disk(self, target: Path) -> None:
         with self._locked():
             root = disk.mount(self.folder, Path(self.record.rootfs))
-            machine.run_tethered(["cp", "--archive", "--reflink=auto", "--no-target-directory", root, target])
+            for attempts_left in (2, 1, 0):
+                try:
+                    machine.run_tethered(["cp", "--archive", "--reflink=auto", "--no-target-directory", root, target])
+                    return
+                except MusterError:
+                    # A running host may delete a file between its listing and its copy.
+                    machine.remove_tree(target)
+                    if not attempts_left:
+                        raise
 
     def _locked(self) -> AbstractContextManager[None]:
         return machine.locked(machine.make_folder(self.folder))
@@ -85,7 +93,6 @@ class Host:
     def _cut_power(self) -> None:
         self.cgroup.destroy()
         self.pid_file.unlink(missing_ok=True)
-        ssh.close_masters(self._state, self.name, self.record.address)
         network.unplug(self._state.network, self.record.address)
 
     def _make_disk(self, prepare: Callable[[Path], object] | None) -> None:

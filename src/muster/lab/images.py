@@ -83,3 +83,9 @@ class Image:
             for path in tree.glob(pattern):
                 path.unlink()
         return tree
+
+
+def os_of_tree(rootfs: Path) -> str | None:
+    version = rootfs / "etc/debian_version"
+    system = f"debian-{version.read_text().partition('.')[0]}" if version.exists() else None
+    return system if system in SUITES else None

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from muster.errors import InputError, MusterError
-from muster.lab import cgroups, daemons, kernel, machine, network, ssh
+from muster.lab import cgroups, kernel, machine, network, services, ssh
 from muster.lab.host import Host
-from muster.lab.images import DEFAULT_OS, Image
+from muster.lab.images import DEFAULT_OS, Image, os_of_tree
 from muster.lab.machine import Progress
-from muster.lab.model import GATEWAY, LabHost, is_host_name, next_address
+from muster.lab.model import GATEWAY, LabHost, next_address
 from muster.lab.repository import Repository, check_package_names
+from muster.lab.services import Service
 from muster.lab.state import HostRecord, Record, State
 
 
@@ -36,7 +37,10 @@ class Lab:
 
     @property
     def exists(self) -> bool:
-        return os.path.exists(self._state.record_file)
+        try:
+            return self._state.record_file.exists()
+        except PermissionError:
+            return True
 
     def hosts(self) -> dict[str, str]:
         """Each host's address, whether it is on or off."""
@@ -55,19 +59,22 @@ class Lab:
         """Boot the hosts that are new or off, and return once sshd answers on all that are named."""
         hosts, packages = list(hosts), list(packages)
         check_package_names(packages)
-        known = self._state.read()
-        image = Image(os or (known.os if known else DEFAULT_OS))
+        asked = Image(os) if os else None
         machine.require_root("start a lab")
+        known = self._state.read()
+        image = asked or Image(known.os if known else DEFAULT_OS)
         machine.install_missing(machine.PACKAGES_TO_RUN, progress)
         systems = {image.os, *(host.os for host in known.hosts.values())} if known else {image.os}
-        for system in sorted(systems):
-            _fill_cache(Image(system), [*packages, *(known.packages if known else ())], progress)
-        machine.make_folder(self._state.hosts)
-        with self._changing("start a lab", new_os=image.os):
+        with _explained("start a lab"):
+            for system in sorted(systems):
+                _fill_cache(Image(system), [*packages, *(known.packages if known else ())], progress)
+            self._state.create()
+        with _explained("start a lab"), machine.locked(self.state_dir, shared=True):
             self._set_up(image.os)
             with self._state.editing() as record:
                 record.packages = sorted({*record.packages, *packages})
-                regeared = [host.name for host in hosts if _enrol(record, host, image, image.rootfs)]
+                for host in hosts:
+                    _enrol(record, host, image, image.rootfs)
             members = [Host(self._state, host.name, record) for host in hosts]
             if off := [member.name for member in members if not member.is_running]:
                 progress(f"Booting {', '.join(off) if len(off) <= 8 else f'{len(off)} hosts'}")
@@ -75,8 +82,7 @@ class Lab:
                 member.start()
             for member in members:
                 member.wait_for_sshd()
-                if member.name in regeared or member.record.gpus:
-                    member.set_gpus()
+                member.set_gpus()
 
     def add_host(
         self,
@@ -90,7 +96,7 @@ class Lab:
         with self._changing("add a lab host") as known:
             if rootfs and not (rootfs / "etc").is_dir():
                 raise InputError(f"{rootfs} is not a root file system to boot {host.name} from")
-            image = Image(os or (rootfs and _os_of_tree(rootfs)) or known.os)
+            image = Image(os or (rootfs and os_of_tree(rootfs)) or known.os)
             _fill_cache(image, known.packages, _silent)
             with self._state.editing() as record:
                 if host.name in record.hosts:
@@ -101,7 +107,8 @@ class Lab:
                 member.start(prepare)
                 member.wait_for_sshd()
             except Exception:
-                self.remove_host(host.name)
+                if self._addresses().get(host.name) == member.record.address:
+                    self.remove_host(host.name)
                 raise
             return member.record.address
 
@@ -141,8 +148,8 @@ class Lab:
         machine.require_root("remove a lab")
         if record := self._state.read():
             # Services go first: they hold the lab open while they add hosts.
-            record.cgroup.child("services").destroy()
-        with suppress(FileNotFoundError), machine.locked(self.state_dir):
+            services.all_services(record).destroy()
+        with _explained("remove a lab"), suppress(FileNotFoundError), machine.locked(self.state_dir):
             if record := self._state.read():
                 record.cgroup.destroy()
             ssh.close_masters(self._state)
@@ -157,7 +164,7 @@ class Lab:
     def inventory(self, groups: Mapping[str, Sequence[str]] = {}) -> Path:
         names = [*self._state.require().hosts, *(name for members in groups.values() for name in members)]
         text = ssh.inventory_text({name: self.connection_vars(name) for name in names}, groups)
-        return machine.write_file(self._state.ssh / "inventory.json", text)
+        return machine.write_file(ssh.own_folder(self._state) / "inventory.json", text)
 
     def ssh_config(self) -> Path:
         """A file for `ssh -F`, with which each host answers to its name."""
@@ -180,24 +187,19 @@ class Lab:
 
     def start_service(self, name: str, argv: Sequence[str], env: Mapping[str, str] = {}) -> None:
         """Start a daemon that lives until `down`, unless it is running. Its output goes to `service_log(name)`."""
-        log = self.service_log(name)
-        with self._changing("start a lab service") as record, machine.locked(machine.make_folder(log.parent)):
-            cgroup = record.cgroup.child("services").child(f"service-{name}")
-            if not cgroup.members():
-                daemons.start(argv, cgroup, log, {**os.environ, **env})
+        with self._changing("start a lab service") as record:
+            Service(self._state, name, record).start(argv, {**os.environ, **env})
 
     def service_is_running(self, name: str) -> bool:
         record = self._state.read()
-        return bool(record and record.cgroup.child("services").child(f"service-{name}").members())
+        return record is not None and Service(self._state, name, record).is_running
 
     def stop_service(self, name: str) -> None:
         with self._changing("stop a lab service") as record:
-            record.cgroup.child("services").child(f"service-{name}").destroy()
+            Service(self._state, name, record).stop()
 
     def service_log(self, name: str) -> Path:
-        if not is_host_name(name):
-            raise InputError(f"{name!r} cannot name a lab service: use letters, digits, '.', '_' and '-'")
-        return self.state_dir / "services" / f"{name}.log"
+        return services.log_file(self._state, name)
 
     def listen(self, port: int = 0) -> tuple[socket.socket, socket.socket]:
         """Two listening sockets with one port: on the machine's 127.0.0.1, and on the gateway for the hosts."""
@@ -220,27 +222,34 @@ class Lab:
         return Host(self._state, name, self._state.require())
 
     @contextmanager
-    def _changing(self, action: str, new_os: str | None = None) -> Iterator[Record]:
+    def _changing(self, action: str) -> Iterator[Record]:
         """Keep `down` waiting while something is made or changed."""
         machine.require_root(action)
-        if not new_os:
-            self._state.require()
-        with machine.locked(self.state_dir, shared=True):
-            yield self._state.read() or (self._new_record(new_os) if new_os else self._state.require())
-
-    def _new_record(self, system: str) -> Record:
-        return Record(str(self.config_path), system, cgroups.detect(f"muster-lab-{self.state_dir.name}"))
+        self._state.require()
+        with _explained(action), machine.locked(self.state_dir, shared=True):
+            yield self._state.require()
 
     def _set_up(self, system: str) -> None:
         with machine.locked(self._state.hosts):
-            record = self._state.read()
-            if record is None:
-                self._state.write(self._new_record(system))
-            elif not any(folder.exists() for folder in record.cgroup.folders):
-                # The machine has rebooted, and the cgroup that the lab was started from may be gone.
-                self._state.write(replace(record, hierarchies=self._new_record(system).hierarchies))
+            record = self._state.read() or Record(str(self.config_path), system, [])
+            # Also true after the machine has rebooted, when the cgroup that the lab was started from may be gone.
+            if not any(folder.exists() for folder in record.cgroup.folders):
+                self._state.write(replace(record, hierarchies=cgroups.detect(f"muster-lab-{self.state_dir.name}")))
             network.create(self._state.network)
             ssh.set_up(self._state)
+            if caller := machine.sudo_caller():
+                uid, gid = caller
+                os.chown(self.state_dir, -1, gid)
+                self.state_dir.chmod(0o750)
+                ssh.admit(self._state, uid)
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MusterError(f"cannot {action}: {error}") from error
 
 
 def _fill_cache(image: Image, packages: Sequence[str], progress: Progress) -> None:
@@ -248,18 +257,12 @@ def _fill_cache(image: Image, packages: Sequence[str], progress: Progress) -> No
     Repository(image).provide(packages, progress)
 
 
-def _os_of_tree(rootfs: Path) -> str | None:
-    version = rootfs / "etc/debian_version"
-    return f"debian-{version.read_text().partition('.')[0]}" if version.exists() else None
-
-
-def _enrol(record: Record, host: LabHost, image: Image, rootfs: Path) -> bool:
-    """Put a host in the record. True if it was there already with other GPUs."""
+def _enrol(record: Record, host: LabHost, image: Image, rootfs: Path) -> None:
+    """Put a host in the record. Of one that is there already, only the GPUs change."""
     if known := record.hosts.get(host.name):
         record.hosts[host.name] = replace(known, gpus=host.gpus, gpu_vendor=host.gpu_vendor)
-        return known.host(host.name) != host
+        return
     taken = {other.address for other in record.hosts.values()}
     address, record.addresses_issued = next_address(record.addresses_issued, taken)
     packages = str(Repository(image).folder)
     record.hosts[host.name] = HostRecord(address, image.os, str(rootfs), packages, host.gpus, host.gpu_vendor)
-    return False

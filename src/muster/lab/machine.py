@@ -27,6 +27,12 @@ def require_root(action: str) -> None:
         raise MusterError(f"cannot {action}: a lab's namespaces, mounts and cgroups need root; run it with sudo")
 
 
+def sudo_caller() -> tuple[int, int] | None:
+    """The user and group id of the ordinary user on whose behalf this process is root."""
+    uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
+    return (int(uid), int(gid)) if uid.isdecimal() and gid.isdecimal() and int(uid) else None
+
+
 def run(argv: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] = {}, check: bool = True) -> str:
     """Run one of the machine's programs and return its output."""
     words = [str(word) for word in argv]

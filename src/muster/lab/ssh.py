@@ -1,12 +1,16 @@
 """How ssh, Ansible and testinfra reach the hosts."""
 
 import json
+import os
 import shlex
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from muster.lab import machine
+from muster.errors import MusterError
+from muster.lab import daemons, machine
+from muster.lab.services import Service
 from muster.lab.state import State
 
 HostVars = dict[str, str | int | bool]
@@ -22,8 +26,17 @@ def _key_file(state: State) -> Path:
     return state.ssh / "key"
 
 
-def _masters(state: State) -> Path:
-    return state.ssh / "masters"
+def _connector(state: State) -> list[str]:
+    # A copy, and the real interpreter, so that the lab outlives the virtual environment that started it.
+    return [str(Path(sys.executable).resolve()), "-IS", str(state.ssh / "connect.py"), str(state.folder)]
+
+
+def own_folder(state: State) -> Path:
+    """Where this user keeps shared connections and the inventory."""
+    folder = state.ssh / str(os.getuid())
+    if not folder.is_dir():
+        raise MusterError("the lab is not open to this user; run `muster lab up` as this user")
+    return folder
 
 
 def public_key(state: State) -> str:
@@ -31,14 +44,13 @@ def public_key(state: State) -> str:
 
 
 def set_up(state: State) -> None:
-    machine.make_folder(_masters(state))
+    machine.make_folder(state.ssh / "0")
     key = _key_file(state)
     if not config_file(state).exists():
         key.unlink(missing_ok=True)
         machine.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "muster-lab", "-f", key])
-    # A copy, and the real interpreter, so that the lab outlives the virtual environment that started it.
-    script = machine.write_file(state.ssh / "connect.py", Path(__file__).with_name("connect.py").read_text())
-    proxy = shlex.join([str(Path(sys.executable).resolve()), "-IS", str(script), str(state.folder)])
+    machine.write_file(state.ssh / "connect.py", Path(__file__).with_name("connect.py").read_text())
+    proxy = shlex.join(_connector(state))
     settings = {
         "User": "root",
         "IdentityFile": key,
@@ -62,16 +74,29 @@ def set_up(state: State) -> None:
     machine.write_file(config_file(state), "\n".join(lines) + "\n")
 
 
+def admit(state: State, uid: int) -> None:
+    """Let an ordinary user log in to the hosts. That makes them root there, which is as good as root here."""
+    for path in (machine.make_folder(state.ssh / str(uid)), _key_file(state)):
+        os.chown(path, uid, -1)
+    broker, address = Service(state, f"ssh-broker-{uid}", state.require()), state.ssh / f"broker-{uid}"
+    if not broker.is_running:
+        address.unlink(missing_ok=True)
+        broker.start([*_connector(state), "--broker", str(uid)], {"PATH": machine.SYSTEM_PATH})
+    while not address.exists():
+        if not broker.is_running:
+            raise MusterError(f"cannot open the lab to user {uid}:\n{daemons.log_tail(broker.log)}")
+        time.sleep(0.02)
+
+
 def _sharing(state: State) -> dict[str, str]:
-    return {"ControlMaster": "auto", "ControlPersist": _KEEP_MASTER, "ControlPath": f"{_masters(state)}/%r@%h"}
+    return {"ControlMaster": "auto", "ControlPersist": _KEEP_MASTER, "ControlPath": f"{state.ssh}/%i/%C"}
 
 
-def close_masters(state: State, *hosts: str) -> None:
-    """End the shared connections to these names and addresses, or to all hosts."""
-    for control in _masters(state).glob("*@*"):
-        if not hosts or control.name.partition("@")[2] in (host.lower() for host in hosts):
+def close_masters(state: State) -> None:
+    """A master ends by itself when its host dies; this makes sure that it has."""
+    for control in state.ssh.glob("*/*"):
+        if control.is_socket():
             machine.run(["ssh", "-F", "/dev/null", "-S", control, "-O", "exit", "lab"], check=False)
-            control.unlink(missing_ok=True)
 
 
 def login_argv(state: State, address: str, argv: Sequence[str], user: str, tty: bool) -> list[str]:

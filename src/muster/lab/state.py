@@ -56,13 +56,19 @@ class State:
     def of_config(cls, config: Path) -> "State":
         return cls(LABS / hashlib.sha256(os.fsencode(config)).hexdigest()[:12])
 
+    def create(self) -> None:
+        # The hosts' disks hold set-uid programs and secrets that are not for the machine's other users.
+        machine.make_folder(self.folder.parent)
+        self.folder.mkdir(mode=0o750, exist_ok=True)
+        machine.make_folder(self.hosts)
+
     def read(self) -> Record | None:
         try:
             fields = json.loads(self.record_file.read_bytes())
         except FileNotFoundError:
             return None
         except PermissionError as error:
-            raise MusterError(f"the lab in {self.folder} belongs to another user; use it with sudo") from error
+            raise MusterError(f"the lab in {self.folder} is not open to this user; run `muster lab up`") from error
         fields["hierarchies"] = [Hierarchy(**entry) for entry in fields["hierarchies"]]
         fields["hosts"] = {name: HostRecord(**entry) for name, entry in fields["hosts"].items()}
         return Record(**fields)
