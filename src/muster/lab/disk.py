@@ -18,8 +18,6 @@ MaxStartups 200
 """
 # Every login comes from the gateway, so a few that PAM refuses would otherwise lock everybody out.
 _SSHD_CONFIG_FROM_9_8 = "PerSourcePenalties no\n"
-# The index exists in one form only, and apt prints an error for each other form that it tries first.
-_APT_CONFIG = 'Acquire::Languages "none";\nAcquire::CompressionTypes::Order { "uncompressed"; };\n'
 # Once sshd answers, any user can log in and gets a session.
 _SSHD_ORDER = "[Unit]\nAfter=systemd-user-sessions.service systemd-logind.service\n"
 # They would act on the machine's kernel or disk, want a console, or take apt's lock at a random moment.
@@ -68,7 +66,7 @@ def personalise(root: Path, name: str, authorized_key: str) -> None:
         "etc/resolv.conf": "",
         "etc/machine-id": f"{os.urandom(16).hex()}\n",
         "etc/apt/sources.list": f"deb [trusted=yes] file:/{REPOSITORY} ./\n",
-        "etc/apt/apt.conf.d/50muster-lab": _APT_CONFIG,
+        "etc/apt/apt.conf.d/50muster-lab": 'Acquire::Languages "none";\n',
         "etc/default/locale": "LANG=C.UTF-8\n",
         "etc/locale.conf": "LANG=C.UTF-8\n",
         "etc/ssh/lab_authorized_keys": authorized_key,

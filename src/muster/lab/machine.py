@@ -83,12 +83,12 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def write_file(path: Path, text: str, mode: int = 0o644) -> Path:
+def write_file(path: Path, content: str | bytes, mode: int = 0o644) -> Path:
     """Replace a file in one step, so that no reader sees half of it."""
     draft = make_folder(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         os.fchmod(file.fileno(), mode)
-        file.write(text)
+        file.write(content.encode() if isinstance(content, str) else content)
     return draft.replace(path)
 
 

@@ -1,6 +1,7 @@
 """The `file:` apt repository from which hosts install, since they have no way out."""
 
 import hashlib
+import lzma
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -92,7 +93,10 @@ class Repository:
                 if not published.exists():
                     published.hardlink_to(archive)
                 stanzas.append(_stanza(published))
-        machine.write_file(index, "".join(stanzas))
+        text = "".join(stanzas)
+        # apt asks for this form first, and prints an error for each form that is absent.
+        machine.write_file(index.with_suffix(".xz"), lzma.compress(text.encode(), preset=0))
+        machine.write_file(index, text)
 
 
 def _stanza(package: Path) -> str:

@@ -1,0 +1,90 @@
+"""Unix users and groups."""
+
+from __future__ import annotations
+
+import grp
+import pwd
+from collections.abc import Iterable
+from typing import Any
+
+from . import files
+from .process import HostError, run
+
+_EXPIRED = "1"
+
+
+def _expired() -> set[str]:
+    rows = (line.split(":") for line in files.read_text("/etc/shadow").splitlines())
+    return {row[0] for row in rows if row[7:8] == [_EXPIRED]}
+
+
+def describe_users(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    users, expired = {}, _expired()
+    for name in set(names):
+        try:
+            user = pwd.getpwnam(name)
+        except KeyError:
+            continue
+        users[name] = {
+            "uid": user.pw_uid,
+            "gid": user.pw_gid,
+            "shell": user.pw_shell,
+            "comment": user.pw_gecos,
+            "locked": name in expired,
+        }
+    return users
+
+
+def describe_groups(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    groups = {}
+    for name in set(names):
+        try:
+            group = grp.getgrnam(name)
+        except KeyError:
+            continue
+        groups[name] = {"gid": group.gr_gid, "members": group.gr_mem}
+    return groups
+
+
+def ensure_group(group: dict[str, Any]) -> bool:
+    name = group["name"]
+    if describe_groups([name]):
+        return False
+    number = [] if group["gid"] is None else ["--gid", str(group["gid"])]
+    run(["groupadd", *(["--system"] if group["system"] else []), *number, name], doing=f"add the group {name}")
+    return True
+
+
+def ensure_user(user: dict[str, Any]) -> bool:
+    name = user["name"]
+    found = describe_users([name]).get(name)
+    wanted = {key: user[key] for key in ("shell", "comment") if user[key] is not None}
+    if found is None:
+        home = ["--system", "--home-dir", "/nonexistent"] if user["system"] else ["--create-home"]
+        number = [] if user["uid"] is None else ["--uid", str(user["uid"])]
+        # "*" is no password, yet unlike "!" it lets SSH keys work without PAM.
+        details = ["--gid", user["group"], "--password", "*", *(f"--{key}={value}" for key, value in wanted.items())]
+        run(["useradd", *home, *number, *details, name], doing=f"add the user {name}")
+        changes = []
+    elif user["uid"] not in (None, found["uid"]):
+        raise HostError(f"{name} has uid {found['uid']} here, not {user['uid']}; Muster never renumbers a user")
+    else:
+        changes = [] if user["system"] else [f"--{key}={value}" for key, value in wanted.items() if found[key] != value]
+        changes += ["--expiredate="] if found["locked"] and not user["system"] else []
+    joins = [group for group, entry in describe_groups(user["groups"]).items() if name not in entry["members"]]
+    changes += ["--append", "--groups", ",".join(joins)] if joins else []
+    if changes:
+        run(["usermod", *changes, name], doing=f"change the user {name}")
+    return found is None or bool(changes)
+
+
+def leave_groups(name: str, groups: Iterable[str]) -> None:
+    for group, entry in describe_groups(groups).items():
+        if name in entry["members"]:
+            run(["gpasswd", "--delete", name, group])
+
+
+def lock_user(name: str) -> None:
+    """Expiry also stops logins by key. The home and running jobs stay."""
+    if describe_users([name]):
+        run(["usermod", "--expiredate", _EXPIRED, name], doing=f"lock the user {name}")

@@ -1,0 +1,86 @@
+"""What the controller keeps for Muster: the last applied configuration, the lock and the generated secrets."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import time
+from typing import Any
+
+from . import files
+from .manifest import HOME
+from .process import HostError
+
+STATE = f"{HOME}/state.json"
+SECRETS = f"{HOME}/secrets"
+# In memory, so that a full disk neither keeps a lock nor refuses one.
+LOCK = "/run/muster/apply.json"
+
+
+class Outdated(Exception):
+    """The cluster is no longer as the plan saw it. Nothing is wrong: look again, and plan again."""
+
+
+def read_state() -> str:
+    return files.read_text(STATE)
+
+
+def last_good_config(state: str) -> str:
+    try:
+        return str(json.loads(state)["applied"]["slurm.conf"])
+    except (ValueError, KeyError, TypeError):
+        return ""
+
+
+def save_state(changes: dict[str, Any]) -> None:
+    state = {**json.loads(read_state() or "{}"), **changes}
+    files.write([files.Content(STATE, json.dumps(state, indent=1, sort_keys=True).encode(), 0o600)])
+
+
+def read_lock() -> dict[str, Any] | None:
+    """The holder, with the seconds since it last showed a sign of life."""
+    data = files.read(LOCK)
+    return {**json.loads(data), "idle": time.time() - os.stat(LOCK).st_mtime} if data else None
+
+
+def take_lock(holder: dict[str, Any], replaces: str | None) -> None:
+    """`replaces` is the id of a holder that is known to be dead."""
+    with files.exclusive(f"{LOCK}.guard"):
+        current = read_lock()
+        if current and current["id"] not in (holder["id"], replaces):
+            raise HostError(f"another apply holds this cluster: {current['name']}; wait for it to end")
+        files.write([files.Content(LOCK, json.dumps(holder).encode(), 0o600)])
+
+
+def renew_lock(holder: dict[str, Any]) -> None:
+    with files.exclusive(f"{LOCK}.guard"):
+        if (read_lock() or {}).get("id") != holder["id"]:
+            raise HostError("another apply took the lock over; run this one again when that has ended")
+        os.utime(LOCK)
+
+
+def release_lock(holder: dict[str, Any]) -> None:
+    with files.exclusive(f"{LOCK}.guard"):
+        if (read_lock() or {}).get("id") == holder["id"]:
+            files.remove(LOCK)
+
+
+def make_secret(name: str, size: int, text: bool, seed_file: str, replace: bool) -> None:
+    if replace or not os.path.exists(f"{SECRETS}/{name}"):
+        fresh = os.urandom(size).hex().encode() if text else os.urandom(size)
+        seed = files.read(seed_file) if seed_file and not replace else None
+        files.make_parents(SECRETS)
+        os.makedirs(SECRETS, 0o700, exist_ok=True)
+        files.write([files.Content(f"{SECRETS}/{name}", seed or fresh, 0o600)])
+
+
+def seal(data: bytes, name: str, key: str) -> bytes:
+    """Its own inverse. Ansible prints a module's raw reply at -vvv, so secrets travel under a pad used once."""
+    pad = hashlib.shake_256(f"{key}/{name}".encode()).digest(len(data))
+    return bytes(byte ^ pad[index] for index, byte in enumerate(data))
+
+
+def sealed_secrets(names: list[str], key: str) -> dict[str, str]:
+    found = {name: files.read(f"{SECRETS}/{name}") for name in names}
+    return {name: seal(data, name, key).hex() for name, data in found.items() if data}

@@ -1,0 +1,65 @@
+"""Everything that a plan needs to know about this host, read from the host itself. Changes nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from . import accounts, controller_state, files, packages, system, units
+from .manifest import Manifest
+from .process import attempt
+from .slurm import Slurm
+
+_CHECK_SECONDS = 120
+
+
+def _slurm_version(request: dict[str, Any], installed: dict[str, Any]) -> dict[str, str | None]:
+    """The Slurm that is here, or else the one that the package manager would bring."""
+    names = request["slurm_packages"]
+    version = next((installed[name]["version"] for name in names if name in installed), None)
+    for program in () if version else ("sbin/slurmctld", "sbin/slurmd", "bin/sinfo"):
+        path = f"{request['slurm']['prefix']}/{program}"
+        if os.path.exists(path) and (found := re.search(r"\d+\.\d+\.\S+", attempt([path, "-V"], timeout=30).stdout)):
+            return {"installed": found[0], "offered": None}
+    offers = () if version else map(packages.manager().offered, request["offer_packages"])
+    return {"installed": version, "offered": next(filter(None, offers), None)}
+
+
+def observe(request: dict[str, Any]) -> dict[str, Any]:
+    manifest = Manifest()
+
+    def named(*kinds: str) -> set[str]:
+        return {name for kind in kinds for name in (*manifest.entries(kind), *request["probe"].get(kind, ()))}
+
+    installed = packages.manager().installed([*named("packages"), *request["slurm_packages"]])
+    commands = manifest.entries("commands")
+    observed = {
+        "system": system.describe(),
+        "hardware": system.hardware(),
+        "slurm": _slurm_version(request, installed),
+        "manifest": manifest.wire(),
+        "paths": {path: files.describe(path) for path in named("files", "directories", "links", "absent")},
+        "blocks": {path: files.describe(path, block=True) for path in named("blocks")},
+        "packages": installed,
+        "users": accounts.describe_users(named("users")),
+        "groups": accounts.describe_groups(named("groups")),
+        "units": units.describe(named("units")),
+        "checks": {name: not attempt(c["check"], timeout=_CHECK_SECONDS).returncode for name, c in commands.items()},
+    }
+    if request["controller"]:
+        observed["controller"] = _controller(request["controller"], Slurm(request["slurm"]))
+    return observed
+
+
+def _controller(request: dict[str, Any], slurm: Slurm) -> dict[str, Any]:
+    state = controller_state.read_state()
+    answers = {name: attempt(argv, env=slurm.env, timeout=_CHECK_SECONDS) for name, argv in request["queries"].items()}
+    return {
+        "state": state,
+        "lock": controller_state.read_lock(),
+        "secrets": controller_state.sealed_secrets(request["secrets"], request["seal"]),
+        "files": slurm.config_files(),
+        "answers": {name: [item.returncode, item.stdout, item.stderr] for name, item in answers.items()},
+        **slurm.observe(controller_state.last_good_config(state)),
+    }

@@ -1,0 +1,130 @@
+"""Slurm's commands and daemons on this host."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from . import files, slurm_output, units
+from .process import HostError, attempt, complaint, wait_until
+
+_INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
+_MAX_FILES = 200
+_SLURMD_SECONDS = 90
+QUERIES = {
+    "config": ("scontrol", "show", "config"),
+    "partitions": ("scontrol", "--all", "--oneliner", "show", "partition"),
+    "nodes": ("scontrol", "--all", "--oneliner", "show", "node"),
+    "reservations": ("scontrol", "--oneliner", "show", "reservation"),
+    "jobs": ("squeue", "--all", "--noheader", "--states=all", "--format", slurm_output.JOB_FORMAT),
+}
+
+
+def _has_process(name: str) -> bool:
+    for path in glob.glob("/proc/[0-9]*/comm"):
+        try:
+            if files.read_text(path).strip() == name:
+                return True
+        except OSError:
+            continue
+    return False
+
+
+class Slurm:
+    def __init__(self, paths: dict[str, str]) -> None:
+        self.prefix = paths["prefix"]
+        self.directory = paths["config_dir"]
+        self.logs = {"slurmctld": paths["controller_log"], "slurmd": paths["node_log"]}
+        self.env = {"SLURM_BITSTR_LEN": "0"}
+        if os.path.exists(f"{self.directory}/slurm.conf"):
+            self.env["SLURM_CONF"] = f"{self.directory}/slurm.conf"
+
+    def attempt(self, program: str, *arguments: str, conf: str = "", stdin: str = "") -> subprocess.CompletedProcess[str]:
+        env = {**self.env, "SLURM_CONF": conf} if conf else self.env
+        path = program if program.startswith("/") else f"{self.prefix}/bin/{program}"
+        return attempt([path, *arguments], stdin, env, timeout=600)
+
+    def query(self, name: str, conf: str = "") -> str:
+        result = self.attempt(*QUERIES[name], conf=conf)
+        if result.returncode:
+            raise HostError(f"slurmctld does not answer: {complaint(result)}")
+        return result.stdout
+
+    def config_files(self) -> dict[str, str]:
+        """The files on disk, with those that they include."""
+        found: dict[str, str] = {}
+        waiting = [f"{self.directory}/{name}.conf" for name in ("topology", "cgroup", "gres", "slurm")]
+        cluster = ""
+        while waiting and len(found) < _MAX_FILES:
+            path = waiting.pop()
+            if path not in found and os.path.isfile(path):
+                text = found[path] = files.read_text(path)
+                cluster = cluster or "".join(re.findall(r"(?im)^\s*ClusterName\s*=\s*([\w-]+)", text)[-1:]).lower()
+                included = (name.replace("%c", cluster) for name in _INCLUDE.findall(text))
+                waiting += [os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in included]
+        return found
+
+    def observe(self, last_good: str) -> dict[str, Any]:
+        """All of the live cluster or none of it: half a reply must not pass for an empty queue."""
+        # Asking a controller that is not there takes many seconds.
+        if not _has_process("slurmctld"):
+            return {"live": None, "silence": "slurmctld is not running"}
+        try:
+            return {"live": self._live(""), "silence": ""}
+        except HostError as error:
+            silence = str(error)
+        if last_good and last_good != files.read_text(f"{self.directory}/slurm.conf"):
+            with tempfile.NamedTemporaryFile("w", dir="/run") as copy:
+                copy.write(last_good)
+                copy.flush()
+                try:
+                    return {"live": {**self._live(copy.name), "runs_files": False}, "silence": ""}
+                except HostError:
+                    pass
+        return {"live": None, "silence": silence}
+
+    def _live(self, conf: str) -> dict[str, Any]:
+        with ThreadPoolExecutor(len(QUERIES)) as pool:
+            texts = dict(pool.map(lambda name: (name, self.query(name, conf)), QUERIES))
+        return {
+            "runs_files": slurm_output.runs_local_file(texts["config"]),
+            "partitions": slurm_output.partitions(texts["partitions"]),
+            "nodes": slurm_output.nodes(texts["nodes"]),
+            "jobs": slurm_output.jobs(texts["jobs"]),
+            "reservations": slurm_output.reservations(texts["reservations"]),
+        }
+
+    def died(self, daemon: str, since: float) -> HostError:
+        return HostError(f"{daemon} stopped: {units.last_words(daemon, since, self.logs[daemon])}")
+
+    def ensure_slurmd(self, restart: bool) -> None:
+        """Returns once slurmd listens, which it does only after it has taken its configuration."""
+        since = time.time() - (0 if restart else _SLURMD_SECONDS)
+        if restart:
+            attempt(["systemctl", "reset-failed", "slurmd"])
+            attempt(["systemctl", "restart", "slurmd"])
+
+        def obstacle() -> str:
+            shown = attempt(["systemctl", "show", "--property=ActiveState,MainPID", "slurmd"]).stdout
+            unit = dict(line.partition("=")[::2] for line in shown.splitlines())
+            if unit.get("ActiveState") in ("failed", "inactive"):
+                raise self.died("slurmd", since)
+            return "" if _listens(unit.get("MainPID", "0")) else "slurmd did not start"
+
+        if found := wait_until(obstacle, _SLURMD_SECONDS):
+            raise HostError(f"{found}: {units.last_words('slurmd', since, self.logs['slurmd'])}")
+
+
+def _listens(pid: str) -> bool:
+    rows = (line.split() for table in ("tcp", "tcp6") for line in files.read_text(f"/proc/net/{table}").splitlines())
+    listening = {f"socket:[{row[9]}]" for row in rows if row[3] == "0A"}
+    try:
+        return any(os.readlink(path) in listening for path in glob.glob(f"/proc/{pid}/fd/*"))
+    except OSError:
+        return False

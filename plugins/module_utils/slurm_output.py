@@ -1,0 +1,74 @@
+"""Read what scontrol and squeue print. Delimited text is the one form that every release has."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+JOB_FORMAT = "%i|%T|%P|%N|%n|%u|%r"
+"""No job name: a user could put a line break in it."""
+ENDED = frozenset("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split())  # noqa: SIM905
+_PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
+_REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*| Comment=.*| Extra=.*)?$")
+_DERIVED = frozenset({"PartitionName", "TotalCPUs", "TotalNodes", "TRES"})
+_NODE_KEYS = ("NodeAddr", "CPUTot", "Boards", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "Gres")
+_RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
+OWN_DRAIN = "muster:"
+REGISTRATION_FAULTS = ("Low ", "gres/", "Count of gres", "GresPlugin")
+
+
+def _records(text: str, key: str) -> list[tuple[dict[str, str], str]]:
+    lines = (line for line in text.splitlines() if line.startswith(f"{key}="))
+    # Free text comes last and may look like more pairs, so the first of a key counts.
+    return [(dict(reversed(_PAIR.findall(line))), line) for line in lines]
+
+
+def partitions(text: str) -> dict[str, dict[str, str]]:
+    return {
+        record["PartitionName"]: {key: value for key, value in record.items() if key not in _DERIVED}
+        for record, _ in _records(text, "PartitionName")
+    }
+
+
+def _problem(states: set[str], reason: str, registered: bool) -> str:
+    """Why a node fails verification. One that an admin took out, or that is powered down, passes."""
+    if states & _RESTING:
+        return ""
+    if "INVALID_REG" in states:
+        return f"has less than its definition says: {reason}"
+    if reason and not reason.startswith((OWN_DRAIN, "Not responding", *REGISTRATION_FAULTS)):
+        return ""
+    if states & {"NOT_RESPONDING", "DOWN"}:
+        return "does not respond to the controller"
+    return "" if registered and "UNKNOWN" not in states else "has not registered with the controller"
+
+
+def nodes(text: str) -> dict[str, dict[str, Any]]:
+    found = {}
+    for record, line in _records(text, "NodeName"):
+        state = record.get("State", "")
+        states = set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
+        reason = match[1].strip() if (match := _REASON.search(line)) else ""
+        found[record["NodeName"]] = {
+            "states": sorted(states),
+            "reason": reason,
+            "problem": _problem(states, reason, record.get("SlurmdStartTime") != "None"),
+            "details": {key: record[key] for key in _NODE_KEYS if record.get(key, "(null)") != "(null)"},
+        }
+    return found
+
+
+def jobs(text: str) -> list[list[str]]:
+    """Those that have not ended, as rows in the order of JOB_FORMAT."""
+    rows = [line.split("|", JOB_FORMAT.count("|")) for line in text.splitlines()]
+    return [row for row in rows if len(row) > JOB_FORMAT.count("|") and row[1] not in ENDED]
+
+
+def reservations(text: str) -> list[list[str]]:
+    keys = ("ReservationName", "PartitionName", "Nodes")
+    return [[record.get(key, "").replace("(null)", "") for key in keys] for record, _ in _records(text, keys[0])]
+
+
+def runs_local_file(config: str) -> bool:
+    """Whether the controller runs the slurm.conf that scontrol read: it compares their hashes."""
+    return bool(re.search(r"^HASH_VAL\s*= Match", config, re.MULTILINE))

@@ -1,0 +1,45 @@
+"""What this host is: its system and its hardware."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import time
+from typing import Any
+
+from . import files, gpus
+
+
+def describe() -> dict[str, Any]:
+    lines = (line.partition("=") for line in files.read_text("/etc/os-release").splitlines())
+    release = {key: value.strip("\"'") for key, _, value in lines}
+    return {
+        "id": release.get("ID", ""),
+        "version": release.get("VERSION_ID", ""),
+        "title": release.get("PRETTY_NAME", "an unknown system"),
+        "hostname": os.uname().nodename.partition(".")[0],
+        "time": time.time(),
+    }
+
+
+def _cgroup_layout() -> str:
+    if os.path.exists("/sys/fs/cgroup/cgroup.controllers"):
+        return "v2"
+    return "hybrid" if os.path.exists("/sys/fs/cgroup/unified/cgroup.controllers") else "v1"
+
+
+def hardware() -> dict[str, Any]:
+    """As slurmd counts it, but before Slurm is installed."""
+    online = glob.glob("/sys/devices/system/cpu/cpu[0-9]*/topology")
+    sockets = len({files.read(f"{cpu}/physical_package_id") for cpu in online}) or 1
+    cores = len({files.read(f"{cpu}/thread_siblings_list") for cpu in online}) or os.cpu_count() or 1
+    kilobytes = re.findall(r"MemTotal:\s+(\d+)", files.read_text("/proc/meminfo"))[0]
+    return {
+        "sockets": sockets,
+        "cores_per_socket": max(1, cores // sockets),
+        "threads_per_core": max(1, len(online) // cores),
+        "memory": int(kilobytes) // 1024,
+        "gpus": gpus.discover(),
+        "cgroup": _cgroup_layout(),
+    }

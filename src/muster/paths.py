@@ -1,0 +1,17 @@
+"""Where the collection's own files lie."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def collection_root() -> Path:
+    """Beside the package in a wheel, else the checkout."""
+    installed = _PACKAGE.parent / "ansible_collections" / "muster" / "hpc"
+    return installed if installed.is_dir() else _PACKAGE.parent.parent
+
+
+def collections_path() -> Path:
+    """The folder in which Ansible finds that collection by name."""
+    root = collection_root()
+    return root / ".collections" if (root / "pyproject.toml").exists() else root.parents[2]

@@ -1,0 +1,1 @@
+"""Site to files and per-host desired state. Pure."""

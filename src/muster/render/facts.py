@@ -1,0 +1,80 @@
+"""What rendering needs to know beyond config.yml. Offline, the defaults stand in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from muster.config.sections.hosts import HostKind
+from muster.config.sections.nodes import NodeGroup
+from muster.render.devices import Gpu
+from muster.site.distributions import DEBIAN_13, Distribution
+from muster.site.model import Cluster
+from muster.slurm.model import SlurmConfig
+from muster.slurm.version import DEFAULT, SlurmVersion
+
+
+@dataclass(frozen=True, slots=True)
+class Hardware:
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+    memory: int
+    """Megabytes in all."""
+    gpus: tuple[Gpu, ...] = ()
+    cgroup: str = "v2"
+    """v1, v2 or hybrid."""
+
+    @property
+    def cpus(self) -> int:
+        return self.sockets * self.cores_per_socket * self.threads_per_core
+
+    @classmethod
+    def from_wire(cls, wire: Mapping[str, Any]) -> "Hardware":
+        layout = wire["sockets"], wire["cores_per_socket"], wire["threads_per_core"]
+        return cls(*layout, wire["memory"], tuple(map(Gpu.from_wire, wire["gpus"])), wire["cgroup"])
+
+
+@dataclass(frozen=True)
+class Facts:
+    version: SlurmVersion = DEFAULT
+    """The controller's Slurm."""
+    hardware: Mapping[str, Hardware] = field(default_factory=dict)
+    hostnames: Mapping[str, str] = field(default_factory=dict)
+    """What a host calls itself, where that is not its name in the file."""
+    uids: Mapping[str, int] = field(default_factory=dict)
+    gids: Mapping[str, int] = field(default_factory=dict)
+    """The ids that users and groups have on the controller."""
+    secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    running: SlurmConfig | None = None
+    """What the controller runs now, including queues that are on their way out."""
+    memory: Mapping[str, Any] = field(default_factory=dict)
+    """What features keep in the controller's state, each under its own key."""
+    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What features found out on the control node, each under its own key."""
+    lab: bool = False
+
+    def secret(self, name: str) -> bytes:
+        """Empty until it is made, which a plan for bare hosts has to live with."""
+        return self.secrets.get(name, b"")
+
+
+@dataclass(frozen=True)
+class Host:
+    """A host, as a role sees it. Compute nodes that are alike are rendered once, as a host with no name."""
+
+    cluster: Cluster
+    facts: Facts
+    kinds: frozenset[HostKind]
+    name: str | None = None
+    """Set for controllers, login hosts, hosts that a role names, and nodes that call themselves otherwise."""
+    distribution: Distribution = DEBIAN_13
+    slurm: SlurmVersion = DEFAULT
+    """Its own Slurm, which may be older than the controller's."""
+    group: NodeGroup | None = None
+    hardware: Hardware | None = None
+    cloud: bool = False
+    """A virtual machine of a cloud queue."""
+
+    @property
+    def configless(self) -> bool:
+        return self.cloud or (self.cluster.config.configless and self.kinds == {"compute"})

@@ -1,0 +1,36 @@
+"""Where Slurm's files and programs lie on a host."""
+
+from muster.site.model import Cluster
+from muster.slurm.options import canonical
+
+DEFAULT_PATHS = {
+    "StateSaveLocation": "/var/lib/slurm/slurmctld",
+    "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
+    "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
+    "SlurmdPidFile": "/run/slurmd.pid",
+    "SlurmctldLogFile": "/var/log/slurm/slurmctld.log",
+    "SlurmdLogFile": "/var/log/slurm/slurmd.log",
+}
+SLURM_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf")
+
+
+def own_setting(cluster: Cluster, key: str, default: str = "") -> str:
+    """The value that the file's `slurm:` gives an option."""
+    return next((value for name, value in cluster.config.slurm.items() if canonical("slurm", name) == key), default)
+
+
+def slurm_path(cluster: Cluster, key: str) -> str:
+    return own_setting(cluster, key, DEFAULT_PATHS[key])
+
+
+def slurm_user(cluster: Cluster) -> str:
+    return own_setting(cluster, "SlurmUser", "slurm")
+
+
+def prefix(cluster: Cluster) -> str:
+    return cluster.config.packages.slurm.prefix or "/usr"
+
+
+def config_dir(cluster: Cluster) -> str:
+    slurm = cluster.config.packages.slurm
+    return slurm.config_dir or (f"{slurm.prefix}/etc" if slurm.prefix else "/etc/slurm")

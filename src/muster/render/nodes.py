@@ -1,0 +1,78 @@
+"""A node's definition, from what the file declares and what its host reported."""
+
+from collections.abc import Mapping
+
+from muster.config.sections.nodes import NodeGroup
+from muster.render.facts import Facts, Hardware
+from muster.render.gpus import gpu_resources
+from muster.site.model import Cluster
+from muster.slurm.model import NodeDefinition, Pairs
+from muster.slurm.options import Scope, canonical
+
+SYSTEM_MEMORY_SHARE = 0.05
+SYSTEM_MEMORY_LEAST = 1024
+NOMINAL_MEMORY_SLACK = 0.1
+"""How far below the size of its memory modules a host may report."""
+
+
+def usable_memory(total: int) -> int:
+    """What is left for jobs, rounded so that hosts of one model share a line."""
+    left = max(total // 2, total - max(SYSTEM_MEMORY_LEAST, round(total * SYSTEM_MEMORY_SHARE)))
+    return left - left % 128 or left
+
+
+def spelt(scope: Scope, options: Mapping[str, str]) -> dict[str, str]:
+    return {canonical(scope, key) or key: value for key, value in options.items()}
+
+
+def node_definitions(cluster: Cluster, facts: Facts) -> dict[str, NodeDefinition]:
+    alike: dict[tuple[int, Hardware | None], NodeDefinition] = {}
+    definitions = {}
+    for name, group in cluster.nodes.items():
+        hardware = facts.hardware.get(name)
+        definition = alike.get((id(group), hardware))
+        if definition is None:
+            definition = alike[id(group), hardware] = _define(group, hardware, name in cluster.cloud_nodes, facts)
+        definitions[name] = definition
+    return definitions
+
+
+def _memory(declared: int | None, hardware: Hardware | None) -> int | None:
+    if hardware is None:
+        return declared
+    usable = usable_memory(hardware.memory)
+    is_nominal = declared is None or usable < declared <= hardware.memory / (1 - NOMINAL_MEMORY_SLACK)
+    return usable if is_nominal else declared
+
+
+def _layout(group: NodeGroup, hardware: Hardware | None, own: Mapping[str, str]) -> dict[str, int | None]:
+    # A bare CPUs count would contradict a layout that the admin never wrote.
+    found = None if own.keys() & {"CPUs", "Boards", "SocketsPerBoard"} else hardware
+    sockets = group.sockets or (found.sockets if found else None)
+    threads = group.threads_per_core or (found.threads_per_core if found else None)
+    cores = group.cores_per_socket
+    if cores is None and found and sockets and threads:
+        cores = max(1, found.cpus // (sockets * threads))
+    complete = sockets and cores and not own.keys() & {"Sockets", "CoresPerSocket", "ThreadsPerCore", "Boards"}
+    cpus = (sockets or 1) * (cores or 1) * (threads or 1) if complete else None
+    return {"CPUs": cpus, "Sockets": sockets, "CoresPerSocket": cores, "ThreadsPerCore": threads}
+
+
+def _define(group: NodeGroup, hardware: Hardware | None, cloud: bool, facts: Facts) -> NodeDefinition:
+    own = spelt("node", group.slurm)
+    counts, lines = gpu_resources(group, hardware, facts)
+    for resource in group.gres:
+        count = str(len(resource.files) or resource.count)
+        counts.append(":".join(filter(None, (resource.name, resource.type, count))))
+        kind: Pairs = (("Type", resource.type),) if resource.type else ()
+        amounts = [("File", path) for path in resource.files] or [("Count", count)]
+        lines += [(("Name", resource.name), *kind, amount) for amount in amounts]
+    options = {
+        **_layout(group, hardware, own),
+        "RealMemory": _memory(group.memory, hardware),
+        "Gres": ",".join(counts),
+        "Features": ",".join(group.features),
+        "State": "CLOUD" if cloud else None,
+    }
+    pairs = {key: str(value) for key, value in options.items() if value} | own
+    return NodeDefinition(tuple(pairs.items()), tuple(lines))

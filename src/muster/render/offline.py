@@ -1,0 +1,39 @@
+"""What `muster render` writes: the files that follow from config.yml alone."""
+
+from collections.abc import Iterator
+
+from muster.render.facts import Facts
+from muster.render.roles import cloud
+from muster.render.slurm import slurm_config
+from muster.render.slurm_files import slurm_files
+from muster.site.model import Cluster, Site
+from muster.slurm.hostlist import fold
+from muster.slurm.version import DEFAULT, SlurmVersion
+
+
+def release_for(cluster: Cluster, version: SlurmVersion | None) -> SlurmVersion:
+    return version or cluster.config.packages.slurm.version or DEFAULT
+
+
+def render_site(site: Site, version: SlurmVersion | None = None) -> dict[str, str]:
+    """By path below the output folder."""
+    rendered = {}
+    for cluster in site.clusters:
+        facts = Facts(release_for(cluster, version))
+        files = slurm_files(slurm_config(cluster, facts)) | cloud.offline_files(cluster, facts)
+        rendered |= {f"{cluster.name}/{name}": text for name, text in files.items()}
+    return rendered
+
+
+def offline_notes(site: Site) -> Iterator[str]:
+    for cluster in site.clusters:
+        partial = [
+            name
+            for name, group in cluster.nodes.items()
+            if not (group.memory and group.sockets and group.cores_per_socket)
+        ]
+        if partial:
+            yield (
+                f"{cluster.name}: the file leaves out hardware of {fold(partial)}; these files have Slurm's defaults "
+                "for it, and apply reads it from the hosts"
+            )

@@ -1,0 +1,36 @@
+"""What each role wants on a host. One module for each folder under roles/."""
+
+from muster.render.roles import (
+    accounting,
+    apptainer,
+    cloud,
+    files,
+    gpu,
+    jobs,
+    munge,
+    names,
+    packages,
+    slurm_controller,
+    slurm_login,
+    slurm_node,
+    users,
+)
+
+FOUNDATION = (users.ROLE, packages.ROLE)
+"""What these install can change what a host reports, so hosts are observed again after them."""
+
+ROLES = (
+    *FOUNDATION,
+    names.ROLE,
+    files.ROLE,
+    munge.ROLE,
+    gpu.ROLE,
+    apptainer.ROLE,
+    slurm_login.ROLE,
+    slurm_controller.ROLE,
+    slurm_node.ROLE,
+    jobs.ROLE,
+    accounting.ROLE,
+    cloud.ROLE,
+)
+"""In the order in which they run. Slurm's own files are switched after all of them."""

@@ -1,0 +1,3 @@
+from muster.render.role import Role
+
+ROLE = Role("accounting", lambda host: None)

@@ -1,0 +1,17 @@
+"""The admin's own files."""
+
+from muster.render.facts import Host
+from muster.render.resources import File, RoleState
+from muster.render.role import Role
+
+
+def _state(host: Host) -> RoleState | None:
+    files = tuple(
+        File(file.path, host.cluster.assets[file.source], int(file.mode, 8), file.owner, file.group)
+        for file in host.cluster.config.files
+        if host.kinds.intersection(file.hosts)
+    )
+    return RoleState(files=files) if files else None
+
+
+ROLE = Role("files", _state)

@@ -1,0 +1,3 @@
+from muster.render.role import Role
+
+ROLE = Role("gpu", lambda host: None)

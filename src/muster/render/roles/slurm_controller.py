@@ -1,0 +1,24 @@
+"""slurmctld."""
+
+from muster.render import layout
+from muster.render.daemons import log_directory, unit_file
+from muster.render.facts import Host
+from muster.render.resources import Directory, RoleState, Unit
+from muster.render.role import Role
+from muster.render.roles.packages import slurm_packages
+
+
+def _state(host: Host) -> RoleState | None:
+    if "controller" not in host.kinds:
+        return None
+    user = layout.slurm_user(host.cluster)
+    state = layout.slurm_path(host.cluster, "StateSaveLocation")
+    return RoleState(
+        packages=slurm_packages(host, "controller"),
+        directories=(Directory(state, 0o755, user, user), *log_directory(host, "SlurmctldLogFile")),
+        files=(unit_file(host, "slurmctld", user=user),),
+        units=(Unit("slurmctld", running=False),),
+    )
+
+
+ROLE = Role("slurm_controller", _state)

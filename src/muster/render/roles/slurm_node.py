@@ -1,0 +1,32 @@
+"""slurmd."""
+
+from muster.render import layout
+from muster.render.daemons import log_directory, unit_file
+from muster.render.facts import Host
+from muster.render.resources import RoleState, Unit
+from muster.render.role import Role
+from muster.render.roles.packages import slurm_packages
+
+
+def _arguments(host: Host) -> list[str]:
+    cluster = host.cluster
+    arguments = ["-N", host.name] if host.name in host.facts.hostnames and host.name else []
+    if host.configless:
+        port = layout.own_setting(cluster, "SlurmctldPort", "6817").partition("-")[0]
+        servers = (f"{cluster.addresses.get(name, name)}:{port}" for name in cluster.config.controller)
+        arguments += ["--conf-server", ",".join(servers)]
+    return arguments
+
+
+def _state(host: Host) -> RoleState | None:
+    if "compute" not in host.kinds:
+        return None
+    return RoleState(
+        packages=slurm_packages(host, "compute"),
+        directories=log_directory(host, "SlurmdLogFile"),
+        files=(unit_file(host, "slurmd", _arguments(host)),),
+        units=(Unit("slurmd", running=False),),
+    )
+
+
+ROLE = Role("slurm_node", _state)

@@ -1,0 +1,48 @@
+"""Users and groups, with the same ids on every host."""
+
+from zlib import crc32
+
+from muster.render.facts import Facts, Host
+from muster.render.layout import slurm_user
+from muster.render.resources import Group, RoleState, User
+from muster.render.role import Role
+from muster.site.model import Cluster
+
+SLURM_ID = 64030
+"""The id that Debian's packages give Slurm's user."""
+DERIVED_IDS = range(20_000, 60_000)
+FIRST_ORDINARY_ID = 1000
+_HOST_GROUPS = frozenset({"adm", "sudo", "wheel", "users", "video", "render", "docker", "systemd-journal"})
+
+
+def derived_id(name: str) -> int:
+    """From the name alone, so that hosts added later agree without anything being stored."""
+    return DERIVED_IDS[crc32(name.encode()) % len(DERIVED_IDS)]
+
+
+def site_group(cluster: Cluster, facts: Facts, name: str) -> Group:
+    """A group that the file mentions. One that the distribution brings keeps each host's own id."""
+    declared = next((group.gid for group in cluster.config.groups if group.name == name), None)
+    if declared is None and (name in _HOST_GROUPS or facts.gids.get(name, FIRST_ORDINARY_ID) < FIRST_ORDINARY_ID):
+        return Group(name, system=True)
+    return Group(name, declared or facts.gids.get(name) or derived_id(name))
+
+
+def _state(host: Host) -> RoleState:
+    config, facts = host.cluster.config, host.facts
+    slurm = slurm_user(host.cluster)
+    uid = config.packages.slurm.uid or facts.uids.get(slurm, SLURM_ID)
+    groups = {slurm: Group(slurm, facts.gids.get(slurm, uid), system=True)}
+    users = [User(slurm, slurm, uid, system=True)]
+    declared = {group.name for group in config.groups}
+    for name in (*sorted(declared), *(name for user in config.users for name in user.groups)):
+        groups.setdefault(name, site_group(host.cluster, facts, name))
+    for user in config.users:
+        uid = user.uid or facts.uids.get(user.name) or derived_id(user.name)
+        if user.name not in declared:
+            groups[user.name] = Group(user.name, user.gid or facts.gids.get(user.name, uid))
+        users.append(User(user.name, user.name, uid, user.groups, user.shell, user.comment))
+    return RoleState(groups=tuple(groups.values()), users=tuple(users))
+
+
+ROLE = Role("users", _state)

@@ -1,0 +1,74 @@
+"""A Slurm configuration as text. Equal configurations give equal bytes, however they were arrived at."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from muster.render.templates import fill
+from muster.slurm.grammar import quote
+from muster.slurm.hostlist import expand, fold, natural_key
+from muster.slurm.model import NodeDefinition, Pairs, SlurmConfig
+
+
+def _line(pairs: Iterable[tuple[str, str]]) -> str:
+    return " ".join(f"{key}={quote(value)}" for key, value in pairs)
+
+
+def _alike_nodes(config: SlurmConfig) -> dict[tuple[NodeDefinition, bool, bool], list[str]]:
+    # By identity first: hashing a definition for each of 100,000 nodes is the slow way.
+    by_identity: dict[tuple[int, bool, bool], list[str]] = defaultdict(list)
+    for name, definition in config.nodes.items():
+        by_identity[id(definition), name in config.addresses, name in config.hostnames].append(name)
+    alike: dict[tuple[NodeDefinition, bool, bool], list[str]] = defaultdict(list)
+    for (_, addressed, renamed), names in by_identity.items():
+        alike[config.nodes[names[0]], addressed, renamed] += names
+    return alike
+
+
+def _node_lines(config: SlurmConfig) -> tuple[list[str], list[str]]:
+    """The lines of slurm.conf and of gres.conf."""
+    lines = []
+    sharing: dict[tuple[Pairs, ...], list[str]] = defaultdict(list)
+    for (definition, addressed, renamed), names in _alike_nodes(config).items():
+        folded = fold(names)
+        pairs = [("NodeName", folded)]
+        if renamed:
+            pairs.append(("NodeHostname", ",".join(config.hostnames[name] for name in expand(folded))))
+        if addressed:
+            pairs.append(("NodeAddr", ",".join(config.addresses[name] for name in expand(folded))))
+        lines.append((natural_key(folded), _line([*pairs, *definition.options])))
+        if definition.gres:
+            sharing[definition.gres] += names
+    gres = sorted(((fold(names), entries) for entries, names in sharing.items()), key=lambda item: natural_key(item[0]))
+    return (
+        [line for _, line in sorted(lines)],
+        [_line([("NodeName", names), *entry]) for names, entries in gres for entry in entries],
+    )
+
+
+def _switch_lines(config: SlurmConfig) -> Iterator[str]:
+    for name, switch in config.switches.items():
+        below = ("Nodes", fold(switch.nodes)) if switch.nodes else ("Switches", ",".join(switch.switches))
+        yield _line([("SwitchName", name), below])
+
+
+def slurm_files(config: SlurmConfig) -> dict[str, str]:
+    nodes, gres = _node_lines(config)
+    settings = list(config.settings.items())
+    settings[1:1] = [("SlurmctldHost", host) for host in config.controllers]
+    partitions = [
+        _line([("PartitionName", name), ("Nodes", fold(partition.nodes)), *partition.options.items()])
+        for name, partition in config.partitions.items()
+    ]
+    return {
+        "slurm.conf": fill(
+            "slurm/slurm.conf", settings=[_line([pair]) for pair in settings], nodes=nodes, partitions=partitions
+        ),
+        "gres.conf": fill("slurm/lines.conf", lines=gres),
+        "cgroup.conf": fill("slurm/lines.conf", lines=[_line([pair]) for pair in config.cgroup.items()]),
+        "topology.conf": fill("slurm/lines.conf", lines=list(_switch_lines(config))),
+    }
+
+
+def without_queues(slurm_conf: str) -> str:
+    """Client commands ask the controller about partitions, so a login host can do without them."""
+    return "".join(line for line in slurm_conf.splitlines(keepends=True) if not line.startswith("PartitionName="))
