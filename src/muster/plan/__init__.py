@@ -1,0 +1,1 @@
+"""Desired and live state to ordered steps. Pure."""

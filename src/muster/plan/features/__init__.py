@@ -1,0 +1,5 @@
+"""The subjects that plan work of their own, beyond their roles' resources and Slurm's files."""
+
+from muster.plan.features import accounting, azure, cloud, containers, cyclecloud, gpu
+
+FEATURES = (gpu.FEATURE, containers.FEATURE, accounting.FEATURE, cloud.FEATURE, cyclecloud.FEATURE, azure.FEATURE)

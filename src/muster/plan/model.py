@@ -1,0 +1,132 @@
+"""What a planner says: steps for the admin to read, and the stages that carry them out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from enum import IntEnum, auto
+from typing import Any
+
+from muster.render.resources import RoleState
+
+Operation = Mapping[str, Any]
+"""`op` names a method in module_utils/operations.py, and the other keys are its arguments."""
+
+
+class Phase(IntEnum):
+    """A round carries out the first phase that has work. Then the site is observed and planned again."""
+
+    FOUNDATION = auto()
+    HOSTS = auto()
+    BEFORE_SLURM = auto()
+    SLURM = auto()
+    AFTER_SLURM = auto()
+    DELETE = auto()
+    AFTER_DELETE = auto()
+    TIDY = auto()
+    IMAGES = auto()
+    WAIT = auto()
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str
+    target: str
+    reason: str
+    hosts: tuple[str, ...] = ()
+    before: str | None = field(default=None, repr=False)
+    after: str | None = field(default=None, repr=False)
+    """The texts for a diff. Never a secret."""
+    removes: bool = False
+    """On a terminal, apply asks first."""
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A removal or change that waits."""
+
+    target: str
+    jobs: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class HostTask:
+    """One host's call of the converge module."""
+
+    state: RoleState | None = None
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    vital: bool = False
+    """Its failure ends the round. Otherwise only that host is left behind, unless it is the controller."""
+
+
+@dataclass(frozen=True)
+class OnHosts:
+    role: str
+    tasks: Mapping[str, HostTask]
+
+
+@dataclass(frozen=True)
+class OnController:
+    operations: tuple[Operation, ...]
+
+
+@dataclass(frozen=True)
+class InShell:
+    """A script for a controller on which Muster runs no module."""
+
+    script: str
+
+
+@dataclass(frozen=True)
+class Locally:
+    """A call on the control node: `function(context, **arguments)`. It may return notes, or raise MusterError."""
+
+    function: str
+    """As "module:name", so that planners import no SDK."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+
+Stage = OnHosts | OnController | InShell | Locally
+
+
+@dataclass(frozen=True)
+class Work:
+    """Steps that are done together. With no stages it is a forecast, which a later round will fill in."""
+
+    phase: Phase
+    steps: tuple[Step, ...]
+    stages: tuple[Stage, ...] = ()
+    tags: tuple[str, ...] = ()
+    final: bool = False
+    """It verifies its own outcome and leads to nothing more, so a run that has no other work may end with it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One cluster's plan, or a part of it."""
+
+    work: tuple[Work, ...] = ()
+    pending: tuple[Pending, ...] = ()
+    refusals: tuple[str, ...] = ()
+    """Nothing at all is done until the admin consents, or the jobs are gone. Each says why, and the way forward."""
+    errors: tuple[str, ...] = ()
+    """As refusals, but no flag lifts them, and `plan` fails too."""
+    faults: tuple[str, ...] = ()
+    """The rest goes ahead, and the run fails at its end."""
+    notes: tuple[str, ...] = ()
+    report: Mapping[str, Any] | None = None
+    """The answer of a job that only looks."""
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for work in self.work for step in work.steps)
+
+
+def combine(parts: Iterable[Plan]) -> Plan:
+    plans = list(parts)
+    joined: dict[str, Any] = {
+        key.name: tuple(item for plan in plans for item in getattr(plan, key.name))
+        for key in fields(Plan)
+        if key.name != "report"
+    }
+    joined["work"] = tuple(sorted(joined["work"], key=lambda work: work.phase))
+    return Plan(**joined, report=next((plan.report for plan in plans if plan.report), None))

@@ -1,0 +1,147 @@
+"""What the hosts and the controller reported."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from muster.plan.state import State
+from muster.render.facts import Hardware
+from muster.site.distributions import Distribution, find_distribution
+from muster.slurm.hostlist import expand
+from muster.slurm.version import SlurmVersion
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str
+    state: str
+    queues: tuple[str, ...]
+    nodes: tuple[str, ...] = ()
+    """Those that it runs on."""
+    named: tuple[str, ...] = ()
+    """Those in its --nodelist."""
+    user: str = ""
+    reason: str = ""
+
+    @classmethod
+    def from_wire(cls, row: list[str]) -> "Job":
+        job, state, queues, nodes, named, user, reason = row
+        return cls(job, state, tuple(queues.split(",")), _hosts(nodes), _hosts(named), user, reason)
+
+
+class Reservation(NamedTuple):
+    name: str
+    queue: str
+    nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LiveNode:
+    states: frozenset[str] = frozenset({"IDLE"})
+    reason: str = ""
+    problem: str = ""
+    """Why it fails verification."""
+    details: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Live:
+    """One complete reading of the controller."""
+
+    runs_files: bool
+    """Whether it runs the slurm.conf that is on its disk."""
+    partitions: Mapping[str, Mapping[str, str]]
+    nodes: Mapping[str, LiveNode]
+    jobs: tuple[Job, ...] = ()
+    reservations: tuple[Reservation, ...] = ()
+
+    @classmethod
+    def from_wire(cls, wire: Mapping[str, Any]) -> "Live":
+        nodes = {
+            name: LiveNode(frozenset(node["states"]), node["reason"], node["problem"], node["details"])
+            for name, node in wire["nodes"].items()
+        }
+        reservations = tuple(Reservation(name, queue, _hosts(hosts)) for name, queue, hosts in wire["reservations"])
+        return cls(wire["runs_files"], wire["partitions"], nodes, tuple(map(Job.from_wire, wire["jobs"])), reservations)
+
+
+class Answer(NamedTuple):
+    status: int
+    output: str
+    error: str
+
+
+@dataclass(frozen=True)
+class ControllerView:
+    state: State = field(default_factory=State)
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Slurm's files on its disk, by path."""
+    live: Live | None = None
+    """None is unknown, never empty."""
+    silence: str = ""
+    """Why `live` is None."""
+    lock: Mapping[str, Any] | None = None
+    secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    """To the features' queries."""
+
+
+@dataclass(frozen=True, eq=False)
+class HostView:
+    """A reply of the observe module, without what only that one host can have. Hosts that are alike share one."""
+
+    reply: Mapping[str, Any]
+
+    @cached_property
+    def distribution(self) -> Distribution | None:
+        return find_distribution(self.reply["system"]["id"], self.reply["system"]["version"])
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        return Hardware.from_wire(self.reply["hardware"])
+
+    @cached_property
+    def installed_slurm(self) -> SlurmVersion | None:
+        return _release(self.reply["slurm"]["installed"])
+
+    @cached_property
+    def offered_slurm(self) -> SlurmVersion | None:
+        return _release(self.reply["slurm"]["offered"])
+
+    @property
+    def owed(self) -> Mapping[str, str]:
+        """The units that have yet to restart or reload."""
+        return self.reply["manifest"]["owed"]  # type: ignore[no-any-return]
+
+    def is_active(self, unit: str) -> bool:
+        return bool(self.reply["units"].get(unit, {}).get("active"))
+
+
+@dataclass(frozen=True)
+class Observed:
+    hosts: Mapping[str, HostView] = field(default_factory=dict)
+    lost: Mapping[str, str] = field(default_factory=dict)
+    """Hosts that could not be reached, or on which work failed, with the cause."""
+    hostnames: Mapping[str, str] = field(default_factory=dict)
+    clock_offsets: Mapping[str, float] = field(default_factory=dict)
+    """Seconds by which each host's clock is known to be ahead of the control node's; negative if behind."""
+    controller: ControllerView | None = None
+    shell_output: str | None = None
+    """In place of all that, from a controller on which Muster runs no module."""
+    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What each feature's observer returned."""
+    secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """Those that config.yml refers to."""
+
+
+@cache
+def _hosts(hostlist: str) -> tuple[str, ...]:
+    return tuple(expand(hostlist)) if hostlist and hostlist != "(null)" else ()
+
+
+def _release(text: str | None) -> SlurmVersion | None:
+    try:
+        return SlurmVersion.parse(text) if text else None
+    except ValueError:
+        return None

@@ -1,0 +1,44 @@
+"""Operations for the controller that several planners need."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from muster.plan.model import Operation
+from muster.slurm.hostlist import fold
+
+OWN_DRAIN = "muster:"
+"""Starts the reason of every drain that Muster makes. Any other drain is the admin's, and stays."""
+
+
+def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: str = "") -> Operation:
+    """A Slurm command, or a program by its full path.
+
+    A complaint that matches the pattern `harmless` is success; one that matches `outdated` starts a new round.
+    """
+    return {"op": "run", "argv": argv, "doing": doing, "stdin": stdin, "harmless": harmless, "outdated": outdated}
+
+
+def drain(nodes: Iterable[str], why: str) -> Operation:
+    names = fold(nodes)
+    reason = f"Reason={OWN_DRAIN} {why}"
+    return run("scontrol", "update", f"NodeName={names}", "State=DRAIN", reason, doing=f"drain {names}")
+
+
+def undrain(nodes: Iterable[str]) -> Operation:
+    names = fold(nodes)
+    return run("scontrol", "update", f"NodeName={names}", "State=UNDRAIN", doing=f"resume {names}")
+
+
+def expect_no_jobs(queues: Iterable[str] = (), nodes: Iterable[str] = (), at_all: bool = False) -> Operation:
+    """Starts a new round if a job has arrived since the plan."""
+    return {"op": "expect_no_jobs", "queues": list(queues), "nodes": list(nodes), "at_all": at_all}
+
+
+def remember(key: str, value: Any) -> Operation:
+    """Keeps JSON data in the controller's state, for `Facts.memory`. None forgets it."""
+    return {"op": "remember", "key": key, "value": value}
+
+
+def wait(job_sets: Iterable[Iterable[str]], seconds: float) -> Operation:
+    """Until every job of one of the sets has ended, or the time is up."""
+    return {"op": "wait", "job_sets": [list(jobs) for jobs in job_sets], "seconds": seconds}

@@ -1,0 +1,26 @@
+"""What the admin asked of this run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Options:
+    job: str = "site"
+    """The playbook's name."""
+    lab: bool = False
+    adopt: bool = False
+    allow_mass_removal: bool = False
+    force: tuple[str, ...] = ()
+    """Queues whose jobs may be ended."""
+    move_jobs: Mapping[str, str] = field(default_factory=dict)
+    """The queue that takes each queue's pending jobs."""
+    wait: float = 0
+    """Seconds that are left for waiting on jobs."""
+    limit: frozenset[str] | None = None
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    """Every other `muster_NAME` variable, as text and by NAME. A list is joined with commas."""
+    run_id: str = ""
+
+    def flag(self, name: str) -> bool:
+        return self.arguments.get(name, "").lower() in ("true", "yes", "on", "1")

@@ -1,0 +1,90 @@
+"""What the controller keeps for Muster, in /var/lib/muster/state.json."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from muster.errors import MusterError
+from muster.render.facts import Hardware
+from muster.slurm.costs import Cost
+from muster.slurm.hostlist import expand, fold
+
+FORMAT = 1
+PATH = "/var/lib/muster/state.json"
+
+
+@dataclass(frozen=True)
+class Names:
+    queues: frozenset[str] = frozenset()
+    nodes: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, queues: Iterable[str], nodes: Iterable[str]) -> "Names":
+        return cls(frozenset(queues), frozenset(nodes))
+
+    @classmethod
+    def from_wire(cls, wire: Mapping[str, Any]) -> "Names":
+        return cls.of(wire.get("queues", ()), expand(wire["nodes"]) if wire.get("nodes") else ())
+
+    def wire(self) -> dict[str, Any]:
+        return {"queues": sorted(self.queues), "nodes": fold(self.nodes)}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A switch that began and was not verified."""
+
+    cost: Cost
+    served: bool = False
+    """The controller has run the new files, so jobs may depend on them."""
+
+
+@dataclass(frozen=True)
+class State:
+    digest: str = sha256(b"").hexdigest()
+    began_bare: bool | None = None
+    """Whether the controller had no slurm.conf when Muster came. None until Muster has."""
+    applied: Mapping[str, str] = field(default_factory=dict)
+    """The last files that were verified, by name."""
+    attempt: Attempt | None = None
+    charge: Names = Names()
+    """What Muster may delete."""
+    leaving: Names = Names()
+    """Removals that have begun, and so need no consent again."""
+    hardware: Mapping[str, Hardware] = field(default_factory=dict)
+    partitions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """What scontrol showed when `applied` was verified."""
+    memory: Mapping[str, Any] = field(default_factory=dict)
+
+
+def read_state(text: str) -> State:
+    try:
+        stored = json.loads(text or "{}")
+        if stored.get("format", FORMAT) > FORMAT:
+            raise MusterError(f"a newer Muster wrote {PATH} on the controller; upgrade Muster")
+        attempt = stored.get("attempt")
+        kinds = [(names, Hardware.from_wire(wire)) for names, wire in stored.get("hardware", {}).items()]
+        return State(
+            digest=sha256(text.encode()).hexdigest(),
+            began_bare=stored.get("began_bare"),
+            applied=stored.get("applied", {}),
+            attempt=attempt and Attempt(Cost[attempt["cost"]], attempt["served"]),
+            charge=Names.from_wire(stored.get("charge", {})),
+            leaving=Names.from_wire(stored.get("leaving", {})),
+            hardware={name: hardware for names, hardware in kinds for name in expand(names)},
+            partitions=stored.get("partitions", {}),
+            memory=stored.get("memory", {}),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        way_out = "restore it, or move it away and apply with --adopt"
+        raise MusterError(f"{PATH} on the controller is damaged ({error}); {way_out}") from None
+
+
+def hardware_wire(hardware: Mapping[str, Hardware]) -> dict[str, Any]:
+    alike: dict[Hardware, list[str]] = defaultdict(list)
+    for name, kind in hardware.items():
+        alike[kind].append(name)
+    return {fold(names): asdict(kind) for kind, names in alike.items()}
