@@ -2,8 +2,12 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
+from muster.config.sections.azure_queue import AzureQueue
+from muster.config.sections.cyclecloud import ArrayOptions
 from muster.config.sections.gpu import Gpus
-from muster.config.types import AnyCase, Count, Megabytes, Name, Section, Text
+from muster.config.types import AnyCase, Count, Duration, LocalPath, Many, Megabytes, Name, Section, Text
 
 
 class VmHardware(Section):
@@ -18,6 +22,17 @@ class VmHardware(Section):
     infiniband: bool | None = None
 
 
+class Disk(Section):
+    """A VM's system disk."""
+
+    size: Megabytes | None = None
+    """Such as 128G. Default: the image's size."""
+    type: Name | None = None
+    """The storage type, such as Premium_LRS."""
+    ephemeral: bool = False
+    """Keep it on the VM's local storage, which is quicker and costs nothing."""
+
+
 class CloudOptions(Section):
     backend: Annotated[Literal["static", "cyclecloud", "azure"], AnyCase] = "static"
     """Where the queue's nodes come from."""
@@ -29,4 +44,21 @@ class CloudOptions(Section):
     placement_group_size: Count | None = None
     """Nodes per placement group, which a job never leaves. Default: 100 for InfiniBand sizes, else no groups."""
     image: Text | None = None
+    """A name under `images:`, or an image as the cloud names it."""
     spot: bool = False
+    """Use spare capacity, which the cloud may take back. An evicted node's jobs are requeued."""
+    max_price: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    """The most to pay for a spot VM, in US dollars an hour. Default: up to the regular price."""
+    disk: Disk = Disk.model_construct()
+    idle_time: Duration | None = None
+    """How long a node may be idle before its VM is deleted. Default: `slurm.SuspendTime`, else 5m."""
+    warm_nodes: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """This many nodes, once started, stay up past the idle time."""
+    start_time: Duration | None = None
+    """How long a VM may take to join before it is given up. Default: `slurm.ResumeTimeout`, else 30m."""
+    startup: Many[LocalPath] = ()
+    """Scripts that each new VM runs as root, in order, once it is set up and before it takes jobs."""
+    cyclecloud: ArrayOptions = ArrayOptions.model_construct()
+    """What only a CycleCloud queue has."""
+    azure: AzureQueue = AzureQueue.model_construct()
+    """What only an Azure queue has."""

@@ -1,0 +1,96 @@
+"""What the autoscaler needs of a cloud.
+
+A backend NAME has two halves:
+
+`muster.render.NAME` is pure and runs on the control node:
+    secrets(cluster) -> Mapping[str, Secret]            what `connection` reads with `facts.secret`
+    connection(cluster, facts) -> Connection            how the controller reaches the cloud
+    pool_options(cluster, queue, facts) -> Mapping      `Pool.options`
+
+`muster.backends.NAME.driver` runs on the controller, where there is no pydantic, Jinja or Ansible:
+    connect(settings: Mapping[str, Any], state: Path) -> Backend
+It makes no request. `state` is a folder in which the backend may keep files and locks between calls.
+
+Several processes use a backend at once, for different nodes. Each call batches its requests or sends them side by
+side, and itself retries what was throttled or dropped, without ever making a second VM for a node.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+from muster.errors import MusterError
+from muster.render.pool import Pool
+
+
+class CloudError(MusterError):
+    """The cloud gave no complete answer, or refused the call as a whole. The message holds no secret."""
+
+
+class Cause(StrEnum):
+    QUOTA = "quota"
+    CAPACITY = "capacity"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    message: str
+    """In the cloud's words."""
+
+
+class VmState(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    FAILED = "failed"
+    """It will never run, and must be stopped before its node can start again."""
+    EVICTED = "evicted"
+    """Switched off, but still there. An evicted VM may also just vanish from the list."""
+
+
+@dataclass(frozen=True)
+class Vm:
+    id: str
+    """The backend's own handle, which a later VM of the same node does not share."""
+    queue: str
+    node: str
+    """Slurm's name for it. Empty for a VM in the queue's array or scale set that no node owns."""
+    state: VmState
+    address: str = ""
+    """Its private address, as the cloud's API gives it. Always set while it is running."""
+    generation: str = ""
+    """`Pool.generation` at the time it was started. Empty if Muster did not start it."""
+    vm_size: str = ""
+    image: str = ""
+    failure: Failure | None = None
+    keep: bool = False
+    """An admin protected it in the cloud, so Muster leaves it."""
+
+
+class Backend(Protocol):
+    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, Failure]:
+        """Ask for a VM for each node that has none, and return the nodes that were refused.
+
+        It does not wait for them to boot: what fails later shows in `vms`. `startup` is a shell script that each VM
+        runs once, as root. It is the same for all VMs of a cluster and holds no secret, only a public key with which
+        the controller then logs in, at `Vm.address`, and sets the node up.
+        """
+
+    def stop(self, vms: Sequence[Vm]) -> Mapping[str, Failure]:
+        """Ask for these VMs to be deleted with their disks, and return the refusals by `Vm.id`.
+
+        It does not wait. A VM that is already gone is a success.
+        """
+
+    def vms(self, pools: Sequence[Pool]) -> Sequence[Vm]:
+        """All VMs that this cluster has in these pools, or CloudError: never a part. A missing pool has none."""
+
+
+def connect(backend: str, settings: Mapping[str, Any], state: Path) -> Backend:
+    driver: Backend = import_module(f"muster.backends.{backend}.driver").connect(settings, state)
+    return driver

@@ -1,0 +1,7 @@
+"""A queue's `azure:`."""
+
+from muster.config.types import Section
+
+
+class AzureQueue(Section):
+    pass
