@@ -1,0 +1,59 @@
+"""What a node's definition comes to, however it is spelt."""
+
+from typing import NamedTuple
+
+from muster.slurm.hostlist import expand
+from muster.slurm.model import NodeDefinition, Pairs
+
+
+class Layout(NamedTuple):
+    boards: int
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+    cpus: int
+
+
+def number(node: NodeDefinition, key: str, default: int = 0) -> int:
+    value = node.get(key)
+    return int(value) if value.isascii() and value.isdigit() else default
+
+
+def layout(node: NodeDefinition) -> Layout:
+    """With the figures that the line leaves out filled in, as Slurm does it."""
+    boards, cores, threads = (number(node, key) or 1 for key in ("Boards", "CoresPerSocket", "ThreadsPerCore"))
+    cpus = number(node, "CPUs")
+    sockets = boards * number(node, "SocketsPerBoard") or number(node, "Sockets") or cpus // (cores * threads) or boards
+    if cpus not in (sockets, sockets * cores):
+        cpus = sockets * cores * threads
+    return Layout(boards, sockets, cores, threads, cpus)
+
+
+def resources(node: NodeDefinition) -> list[str]:
+    """The entries of its Gres option, each ending in a count."""
+    entries = filter(None, node.get("Gres").split(","))
+    return [entry if _has_count(entry) else f"{entry}:1" for entry in entries]
+
+
+def _has_count(entry: str) -> bool:
+    return ":" in entry and entry.rpartition(":")[2].rstrip("KMGTPkmgtp").isdigit()
+
+
+def devices(node: NodeDefinition) -> list[Pairs]:
+    """Its gres.conf lines, one for each device file."""
+    found = []
+    for line in node.gres:
+        options = dict(line)
+        try:
+            files = expand(options.get("File", ""), limit=4096)
+        except ValueError:
+            files = []
+        if files and options.get("Count") == str(len(files)):
+            del options["Count"]
+        found += [tuple(sorted(each.items())) for each in [options | {"File": file} for file in files] or [options]]
+    return found
+
+
+def shape(node: NodeDefinition) -> object:
+    """What must stay equal while a job runs on the node."""
+    return layout(node), sorted(resources(node)), devices(node)
