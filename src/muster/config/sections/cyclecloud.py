@@ -12,7 +12,7 @@ from muster.config.types import AnyCase, LocalPath, Many, Megabytes, Name, Secti
 UNWRITABLE = re.compile(r"[\"`#$\\\x00-\x1f\x7f\x85\u2028\u2029]|'''")
 """What a template has no documented way to escape."""
 KEY_PART = r"[A-Za-z0-9_][A-Za-z0-9_-]*"
-SPEC = r"([\w.-]+/)?[\w.-]+:[\w.-]+(:[\w.-]+)?"
+SPEC = r"([\w.-]+/)?[\w.-]+:[\w-]+(:[\w.-]+)?"
 
 
 def _writable(text: str) -> str:
@@ -104,7 +104,7 @@ class ArrayParts(Section):
     """What to take from a live array, with all that lies below it. All else that the file lacks is kept."""
 
 
-class ArrayOptions(ArrayParts):
+class CycleCloudQueue(ArrayParts):
     """`cyclecloud:` of a queue."""
 
     array: Name | None = None
@@ -114,7 +114,7 @@ class ArrayOptions(ArrayParts):
 
 
 class CycleCloud(ArrayParts):
-    url: Annotated[str, matching(r"https://[\w.:\[\]-]+(/[\w./-]*)?", "an https URL with no user name in it")]
+    url: Annotated[str, matching(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", "an https URL with no user name in it")]
     username: Annotated[Text, matching(r"[^:]+", "a user name without a colon")]
     password: Secret
     ca_file: LocalPath | None = None

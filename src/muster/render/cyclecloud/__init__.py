@@ -1,0 +1,40 @@
+"""CycleCloud's cluster template, and the pure half of its backend."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from muster.config.secrets import Secret
+from muster.render.cyclecloud.arrays import array_name, array_queues, cluster_name, declared_arrays, section
+from muster.render.cyclecloud.template import template
+from muster.render.facts import Facts
+from muster.render.pool import Connection
+from muster.site.model import Cluster, Queue
+
+PASSWORD = "cyclecloud-password"
+
+
+def offline_files(cluster: Cluster, facts: Facts) -> dict[str, str]:
+    if not array_queues(cluster):
+        return {}
+    arrays = [declared.as_new() for declared in declared_arrays(cluster, facts)]
+    return {"cyclecloud.txt": template(cluster_name(cluster), arrays).text}
+
+
+def secrets(cluster: Cluster) -> Mapping[str, Secret]:
+    return {PASSWORD: section(cluster).password}
+
+
+def connection(cluster: Cluster, facts: Facts) -> Connection:
+    config = section(cluster)
+    settings = {
+        "url": config.url,
+        "username": config.username,
+        "password": facts.secret(PASSWORD).decode(),
+        "cluster": cluster_name(cluster),
+    }
+    return Connection(settings, {"ca_file": cluster.assets[config.ca_file]} if config.ca_file else {})
+
+
+def pool_options(cluster: Cluster, queue: Queue, facts: Facts) -> Mapping[str, Any]:
+    config, own = section(cluster), queue.config.cyclecloud
+    return {"array": array_name(queue), "region": own.region or config.region, "subnet": own.subnet or config.subnet}
