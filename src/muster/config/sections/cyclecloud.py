@@ -104,7 +104,7 @@ class ArrayParts(Section):
     """What to take from a live array, with all that lies below it. All else that the file lacks is kept."""
 
 
-class CycleCloudQueue(ArrayParts):
+class ArrayOptions(ArrayParts):
     """`cyclecloud:` of a queue."""
 
     array: Name | None = None
