@@ -1,6 +1,7 @@
 """Check a document against the schema, and word what does not fit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -9,6 +10,7 @@ from pydantic_core import ErrorDetails
 from muster.config.document import Document, plain_key
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.cluster import SiteSection
+from muster.slurm import hostlist
 
 _EXPECTED = {
     "bool": "true or false",
@@ -24,6 +26,8 @@ _EXPECTED = {
 def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
     """The config and its problems. Keys that do not fit are left out, so that the rest can be checked as well."""
     values = document.values()
+    if sum(_mentions(values)) > hostlist.MAX_MENTIONS:
+        return None, [Problem((), f"its ranges come to more than {hostlist.MAX_MENTIONS:,} names; check them")]
     try:
         return SiteSection.model_validate(values), []
     except ValidationError as failure:
@@ -35,6 +39,17 @@ def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
         return SiteSection.model_validate(values), problems
     except ValidationError:
         return None, problems
+
+
+def _mentions(value: Any) -> Iterator[int]:
+    """The size of each range, so that a file full of huge ones is refused before any is expanded."""
+    if isinstance(value, dict | list):
+        for member in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _mentions(member)
+    elif isinstance(value, str) and "[" in value:
+        with suppress(ValueError):
+            if (size := hostlist.count(value)) <= hostlist.MAX_HOSTS:
+                yield size
 
 
 def _word(error: ErrorDetails) -> Problem:

@@ -129,6 +129,7 @@ class LocalFile(str):
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
+_HOSTLIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
 
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 """A list, where one value stands for a list of one."""
@@ -145,12 +146,14 @@ Url = Annotated[str, matching(r"(https?|file):[^\s\"'\\#;]+", "an http, https or
 AbsolutePath = Annotated[str, AfterValidator(_absolute)]
 LocalPath = Annotated[Text, AfterValidator(LocalFile)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
-Hosts = Annotated[
+Hosts = Annotated[tuple[str, ...], BeforeValidator(expand_hosts), PlainSerializer(hostlist.fold), _HOSTLIST]
+HostsOrNone = Annotated[
     tuple[str, ...],
-    BeforeValidator(expand_hosts),
-    PlainSerializer(hostlist.fold),
-    WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}}),
+    BeforeValidator(lambda value: () if value == [] else expand_hosts(value)),
+    PlainSerializer(lambda names: hostlist.fold(names) or []),
+    _HOSTLIST,
 ]
+"""As Hosts, but `[]` is allowed."""
 Megabytes = Annotated[int, from_text(_megabytes, "192G"), _TEXT_OR_NUMBER]
 Duration = Annotated[
     int,

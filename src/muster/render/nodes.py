@@ -7,7 +7,7 @@ from muster.render.facts import Facts, Hardware
 from muster.render.gpus import gpu_resources
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Pairs
-from muster.slurm.options import Scope, canonical
+from muster.slurm.options import Scope, canonical, slurm_value
 
 SYSTEM_MEMORY_SHARE = 0.05
 SYSTEM_MEMORY_LEAST = 1024
@@ -22,17 +22,19 @@ def usable_memory(total: int) -> int:
 
 
 def spelt(scope: Scope, options: Mapping[str, str]) -> dict[str, str]:
-    return {canonical(scope, key) or key: value for key, value in options.items()}
+    return {canonical(scope, key) or key: slurm_value(scope, key, value) for key, value in options.items()}
 
 
 def node_definitions(cluster: Cluster, facts: Facts) -> dict[str, NodeDefinition]:
     alike: dict[tuple[int, Hardware | None], NodeDefinition] = {}
     definitions = {}
     for name, group in cluster.nodes.items():
-        hardware = facts.hardware.get(name)
+        cloud = name in cluster.cloud_nodes
+        as_written = cluster.config.defaults == "slurm" and not cloud
+        hardware = None if as_written else facts.hardware.get(name)
         definition = alike.get((id(group), hardware))
         if definition is None:
-            definition = alike[id(group), hardware] = _define(group, hardware, name in cluster.cloud_nodes, facts)
+            definition = alike[id(group), hardware] = define(group, hardware, facts, cloud, as_written)
         definitions[name] = definition
     return definitions
 
@@ -47,26 +49,34 @@ def _memory(declared: int | None, hardware: Hardware | None) -> int | None:
 
 def _layout(group: NodeGroup, hardware: Hardware | None, own: Mapping[str, str]) -> dict[str, int | None]:
     # A bare CPUs count would contradict a layout that the admin never wrote.
-    found = None if own.keys() & {"CPUs", "Boards", "SocketsPerBoard"} else hardware
+    found = None if group.cpus or own.keys() & {"CPUs", "Boards", "SocketsPerBoard"} else hardware
     sockets = group.sockets or (found.sockets if found else None)
     threads = group.threads_per_core or (found.threads_per_core if found else None)
     cores = group.cores_per_socket
     if cores is None and found and sockets and threads:
         cores = max(1, found.cpus // (sockets * threads))
-    complete = sockets and cores and not own.keys() & {"Sockets", "CoresPerSocket", "ThreadsPerCore", "Boards"}
+    complete = (
+        sockets
+        and cores
+        and not own.keys() & {"Sockets", "CoresPerSocket", "ThreadsPerCore", "Boards", "SocketsPerBoard"}
+    )
     cpus = (sockets or 1) * (cores or 1) * (threads or 1) if complete else None
-    return {"CPUs": cpus, "Sockets": sockets, "CoresPerSocket": cores, "ThreadsPerCore": threads}
+    return {"CPUs": group.cpus or cpus, "Sockets": sockets, "CoresPerSocket": cores, "ThreadsPerCore": threads}
 
 
-def _define(group: NodeGroup, hardware: Hardware | None, cloud: bool, facts: Facts) -> NodeDefinition:
+def define(group: NodeGroup, hardware: Hardware | None, facts: Facts, cloud: bool, as_written: bool) -> NodeDefinition:
     own = spelt("node", group.slurm)
     counts, lines = gpu_resources(group, hardware, facts)
+    if as_written and not (group.gpus and group.gpus.vendor):
+        lines = [tuple(pair for pair in line if pair[0] != "Flags") for line in lines]
     for resource in group.gres:
         count = str(len(resource.files) or resource.count)
         counts.append(":".join(filter(None, (resource.name, resource.type, count))))
         kind: Pairs = (("Type", resource.type),) if resource.type else ()
         amounts = [("File", path) for path in resource.files] or [("Count", count)]
         lines += [(("Name", resource.name), *kind, amount) for amount in amounts]
+    if group.gres_conf is not None:
+        lines = [tuple(spelt("gres", line).items()) for line in group.gres_conf]
     options = {
         **_layout(group, hardware, own),
         "RealMemory": _memory(group.memory, hardware),

@@ -30,9 +30,9 @@ def offline_notes(site: Site) -> Iterator[str]:
         partial = [
             name
             for name, group in cluster.nodes.items()
-            if not (group.memory and group.sockets and group.cores_per_socket)
+            if not (group.memory and (group.cpus or (group.sockets and group.cores_per_socket)))
         ]
-        if partial:
+        if partial and cluster.config.defaults == "muster":
             yield (
                 f"{cluster.name}: the file leaves out hardware of {fold(partial)}; these files have Slurm's defaults "
                 "for it, and apply reads it from the hosts"

@@ -1,12 +1,12 @@
 """A queue's partition."""
 
 from collections.abc import Iterable, Mapping
-from math import prod
 
 from muster.config.types import UNLIMITED
 from muster.render.nodes import spelt
 from muster.site.model import Cluster, Queue
 from muster.slurm.model import NodeDefinition, Partition, Settings
+from muster.slurm.shape import layout, number
 from muster.slurm.times import format_slurm_time
 
 _MEMORY_DEFAULTS = frozenset({"DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU"})
@@ -20,33 +20,28 @@ def has_gpus(definition: NodeDefinition) -> bool:
     return any(entry.partition(":")[0] == "gpu" for entry in definition.get("Gres").split(","))
 
 
-def default_queue(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> str:
-    marked = (queue for queue in cluster.queues if queue.config.default)
+def default_queue(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> str | None:
+    marked = next((queue.name for queue in cluster.queues if queue.config.default), None)
+    if marked or cluster.config.defaults == "slurm":
+        return marked
     no_gpus = (queue for queue in cluster.queues if not any(map(has_gpus, distinct_definitions(queue.nodes, nodes))))
-    return (next(marked, None) or next(no_gpus, cluster.queues[0])).name
-
-
-def _number(definition: NodeDefinition, key: str, default: int) -> int:
-    value = definition.get(key)
-    return int(value) if value.isdigit() else default
+    return next(no_gpus, cluster.queues[0]).name
 
 
 def cpu_count(definition: NodeDefinition) -> int:
-    layout = ("Boards", "SocketsPerBoard", "Sockets", "CoresPerSocket", "ThreadsPerCore")
-    return _number(definition, "CPUs", 0) or prod(_number(definition, key, 1) or 1 for key in layout)
+    return layout(definition).cpus
 
 
 def _memory_per_cpu(definitions: Iterable[NodeDefinition]) -> int:
     """A CPU's share on the queue's leanest node; 0 where the memory of a node is not known."""
-    shares = [
-        (_number(node, "RealMemory", 0) - _number(node, "MemSpecLimit", 0)) // cpu_count(node) for node in definitions
-    ]
+    shares = [(number(node, "RealMemory") - number(node, "MemSpecLimit")) // cpu_count(node) for node in definitions]
     return max(0, min(shares, default=0))
 
 
 def partition(
     queue: Queue, is_default: bool, nodes: Mapping[str, NodeDefinition], settings: Settings, from_roles: Settings
 ) -> Partition:
+    """A job's default memory follows from those of the queue's nodes that are in `nodes`."""
     config = queue.config
     options = {"Default": "YES" if is_default else "NO"}
     for key, seconds in (("MaxTime", config.max_time), ("DefaultTime", config.default_time)):
@@ -57,4 +52,5 @@ def partition(
     if share and not _MEMORY_DEFAULTS.intersection([*given, *settings]):
         limit = given.get("MaxMemPerCPU") or settings.get("MaxMemPerCPU", "")
         options["DefMemPerCPU"] = str(min(share, int(limit) or share) if limit.isdigit() else share)
-    return Partition(queue.nodes, options | given | {"State": given.get("State", "UP").upper()})
+    sets = tuple(dict.fromkeys(node_set.pair for node_set in config.node_sets))
+    return Partition(queue.nodes, options | given | {"State": given.get("State", "UP").upper()}, sets)

@@ -1,6 +1,6 @@
 """The Slurm configuration that a cluster declares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from muster.render import layout
 from muster.render.facts import Facts
@@ -10,6 +10,7 @@ from muster.render.roles import ROLES
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Settings, SlurmConfig
 from muster.slurm.options import LIST_OPTIONS
+from muster.slurm.shape import resources
 
 # Defaults that moved between releases are written out, so that an upgrade changes nothing.
 _SETTINGS = {
@@ -47,9 +48,23 @@ def merge_settings(*layers: Settings) -> dict[str, str]:
     return merged
 
 
+def _resource_names(definitions: Iterable[NodeDefinition]) -> set[str]:
+    return {entry.partition(":")[0] for node in definitions for entry in resources(node)}
+
+
 def gres_types(definitions: Iterable[NodeDefinition]) -> Settings:
-    names = {entry.partition(":")[0] for node in definitions for entry in node.get("Gres").split(",")}
-    return {"GresTypes": ",".join(["gpu", *sorted(names - {"gpu", ""})])}
+    return {"GresTypes": ",".join(["gpu", *sorted(_resource_names(definitions) - {"gpu"})])}
+
+
+def _own_settings(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> Settings:
+    config = cluster.config
+    blocks = {"TopologyPlugin": "topology/block"} if config.topology.blocks else {}
+    if config.defaults == "muster":
+        return {**_SETTINGS, **blocks, **gres_types(distinct_definitions(nodes, nodes))}
+    tree = {"TopologyPlugin": "topology/tree"} if any(queue.placement_groups for queue in cluster.queues) else {}
+    keyed = (name for name, group in cluster.nodes.items() if group.gpus or group.gres)
+    types = sorted(_resource_names(distinct_definitions(keyed, nodes)))
+    return {**tree, **blocks, **({"GresTypes": ",".join(types)} if types else {})}
 
 
 def _controller(cluster: Cluster, facts: Facts, name: str) -> str:
@@ -65,30 +80,48 @@ def _cgroup_plugin(facts: Facts) -> str:
     return "cgroup/v1" if "hybrid" in layouts and "v2" not in layouts else "autodetect"
 
 
+def _own_cgroup(cluster: Cluster, facts: Facts) -> Settings:
+    plugin = {"CgroupPlugin": _cgroup_plugin(facts)}
+    if cluster.config.defaults == "muster":
+        return plugin | _CGROUP
+    # Lab hosts have this machine's cgroups, which the site's own file knows nothing of.
+    rehearses = facts.lab and (facts.running is None or "CgroupPlugin" in facts.running.cgroup)
+    return plugin if rehearses else {}
+
+
 def slurm_config(cluster: Cluster, facts: Facts) -> SlurmConfig:
     config = cluster.config
     nodes = node_definitions(cluster, facts)
     settings = merge_settings(
         {"ClusterName": cluster.name},
-        _SETTINGS,
-        gres_types(distinct_definitions(nodes, nodes)),
+        _own_settings(cluster, nodes),
         {"SlurmctldParameters": "enable_configless"} if config.configless else {},
         # Lab hosts are smaller than the hardware that they stand for.
         {"SlurmdParameters": "config_overrides"} if facts.lab else {},
         *(role.slurm_settings(cluster, facts) for role in ROLES),
         spelt("slurm", config.slurm),
     )
+    written = settings.pop("SlurmctldHost", "")
+    controllers = [_controller(cluster, facts, name) for name in config.controller]
+    hostnames = {
+        name: host for group in config.nodes for name, host in group.hostname_by_node().items() if host != name
+    }
     default = default_queue(cluster, nodes)
     partitions = {}
     for queue in cluster.queues:
         from_roles = merge_settings(*(role.partition_options(cluster, queue, facts) for role in ROLES))
-        partitions[queue.name] = partition(queue, queue.name == default, nodes, settings, from_roles)
+        sizing = nodes if config.defaults == "muster" or queue.vm_size else {}
+        partitions[queue.name] = partition(queue, queue.name == default, sizing, settings, from_roles)
     return SlurmConfig(
         settings=settings,
-        controllers=tuple(_controller(cluster, facts, name) for name in config.controller),
+        controllers=tuple(written.split(",") if written and not facts.lab else controllers),
         nodes=nodes,
-        addresses={name: address for name, address in cluster.addresses.items() if name in nodes},
+        addresses={
+            name: at for name, at in cluster.addresses.items() if name in nodes and at != hostnames.get(name, name)
+        },
+        hostnames=hostnames,
         partitions=partitions,
         switches=cluster.switches,
-        cgroup={"CgroupPlugin": _cgroup_plugin(facts), **_CGROUP, **spelt("cgroup", config.cgroup)},
+        cgroup={**_own_cgroup(cluster, facts), **spelt("cgroup", config.cgroup)},
+        block_sizes=",".join(map(str, config.topology.block_sizes)),
     )

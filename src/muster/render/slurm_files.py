@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from muster.render.templates import fill
 from muster.slurm.grammar import quote
 from muster.slurm.hostlist import expand, fold, natural_key
-from muster.slurm.model import NodeDefinition, Pairs, SlurmConfig
+from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, uses_blocks
 
 
 def _line(pairs: Iterable[tuple[str, str]]) -> str:
@@ -46,19 +46,34 @@ def _node_lines(config: SlurmConfig) -> tuple[list[str], list[str]]:
 
 
 def _switch_lines(config: SlurmConfig) -> Iterator[str]:
+    kind = "BlockName" if uses_blocks(config.settings) else "SwitchName"
     for name, switch in config.switches.items():
         below = ("Nodes", fold(switch.nodes)) if switch.nodes else ("Switches", ",".join(switch.switches))
-        yield _line([("SwitchName", name), below])
+        yield _line([(kind, name), below])
+    if config.block_sizes:
+        yield _line([("BlockSizes", config.block_sizes)])
+
+
+def _members(partition: Partition, config: SlurmConfig) -> str:
+    if not partition.sets:
+        return fold(partition.nodes)
+    named = fold(name for name in partition.nodes if not config.nodes[name].is_in(partition.sets))
+    return ",".join(filter(None, [named, *(name for name, _ in partition.sets)]))
+
+
+def _partition_lines(config: SlurmConfig) -> Iterator[str]:
+    sets = {name: feature for partition in config.partitions.values() for name, feature in partition.sets if feature}
+    for name, feature in sets.items():
+        yield _line([("NodeSet", name), ("Feature", feature)])
+    for name, partition in config.partitions.items():
+        yield _line([("PartitionName", name), ("Nodes", _members(partition, config)), *partition.options.items()])
 
 
 def slurm_files(config: SlurmConfig) -> dict[str, str]:
     nodes, gres = _node_lines(config)
     settings = list(config.settings.items())
     settings[1:1] = [("SlurmctldHost", host) for host in config.controllers]
-    partitions = [
-        _line([("PartitionName", name), ("Nodes", fold(partition.nodes)), *partition.options.items()])
-        for name, partition in config.partitions.items()
-    ]
+    partitions = list(_partition_lines(config))
     return {
         "slurm.conf": fill(
             "slurm/slurm.conf", settings=[_line([pair]) for pair in settings], nodes=nodes, partitions=partitions

@@ -7,10 +7,11 @@ from muster.config.problems import KeyPath, Problem
 from muster.config.sections.cloud import CloudOptions
 from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.nodes import NodeGroup
+from muster.config.sections.queues import QueueSection
 from muster.config.types import expand_hosts, is_ip
 from muster.site.cloud import cloud_queue
 from muster.site.model import Cluster, Queue
-from muster.site.topology import check_switches, resolve_switches
+from muster.site.topology import check_topology, resolve_switches
 from muster.slurm.hostlist import MAX_HOSTS, expand, fold
 
 UNDESCRIBED = NodeGroup.model_construct(names=())
@@ -19,13 +20,13 @@ UNDESCRIBED = NodeGroup.model_construct(names=())
 
 def resolve_cluster(config: ClusterSection, assets: Mapping[str, bytes], problems: list[Problem]) -> Cluster:
     nodes = _static_nodes(config, problems)
-    static = dict.fromkeys(nodes)
+    static = dict(nodes)
     queues = []
     for index, section in enumerate(config.queues):
         path: KeyPath = ("queues", index)
         if section.backend == "static":
-            queues.append(Queue(section.name, section, section.nodes))
-            if not section.nodes:
+            queues.append(Queue(section.name, section, _members(section, static)))
+            if not section.model_fields_set & {"nodes", "node_sets"}:
                 problems.append(Problem((*path, "nodes"), "required; name the queue's nodes, or give it a backend"))
             for key in sorted(section.model_fields_set.intersection(CloudOptions.model_fields) - {"backend"}):
                 problems.append(Problem((*path, key), "only for cloud queues; add backend: cyclecloud or azure"))
@@ -37,10 +38,18 @@ def resolve_cluster(config: ClusterSection, assets: Mapping[str, bytes], problem
             queues.append(queue)
     if len(nodes) > MAX_HOSTS:
         problems.append(Problem(("queues",), f"more than {MAX_HOSTS:,} nodes in one cluster"))
-    problems += check_switches(config.topology.switches, static)
+    problems += check_topology(config, static)
     addresses = _addresses(config, problems)
-    switches = resolve_switches(config.topology.switches, static, queues)
+    switches = resolve_switches(config, static, queues)
     return Cluster(config.name.lower(), config, tuple(queues), nodes, addresses, switches, assets)
+
+
+def _members(queue: QueueSection, nodes: Mapping[str, NodeGroup]) -> tuple[str, ...]:
+    features = {node_set.pair[1] for node_set in queue.node_sets}
+    if not features:
+        return queue.nodes
+    in_sets = (name for name, group in nodes.items() if features.intersection(("", *group.features)))
+    return tuple(dict.fromkeys((*queue.nodes, *in_sets)))
 
 
 def _static_nodes(config: ClusterSection, problems: list[Problem]) -> dict[str, NodeGroup]:
@@ -62,6 +71,9 @@ def _addresses(config: ClusterSection, problems: list[Problem]) -> dict[str, str
     for names, values in config.addresses.items():
         try:
             hosts, given = expand_hosts(names), [values] if is_ip(values) else expand(values)
+            # In a file written by hand this is a slip, but Slurm allows it for nodes that share a machine.
+            if len(given) == 1 and config.defaults == "slurm":
+                given *= len(hosts)
             if len(hosts) != len(given):
                 raise ValueError(f"{len(hosts)} hosts but {len(given)} addresses; give one for each")
             for address in given:

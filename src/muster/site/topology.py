@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from muster.config.problems import KeyPath, Problem, suggestion
+from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.nodes import SwitchSection
 from muster.site.model import Queue
 from muster.slurm.hostlist import fold
@@ -14,10 +15,24 @@ ROOT = "muster-root"
 _MAX_NAME = 63
 
 
+def _has_cloud(config: ClusterSection) -> bool:
+    return any(queue.backend != "static" for queue in config.queues)
+
+
+def _is_completed(config: ClusterSection) -> bool:
+    """Whether Muster adds switches of its own."""
+    return config.defaults == "muster" or _has_cloud(config)
+
+
 def resolve_switches(
-    declared: Sequence[SwitchSection], static_nodes: Collection[str], queues: Sequence[Queue]
+    config: ClusterSection, static_nodes: Collection[str], queues: Sequence[Queue]
 ) -> dict[str, Switch]:
+    if config.topology.blocks:
+        return {block.name: Switch(block.nodes) for block in config.topology.blocks}
+    declared = config.topology.switches
     switches = {switch.name: Switch(switch.nodes, switch.switches) for switch in declared}
+    if not _is_completed(config):
+        return switches
     placed = {node for switch in declared for node in switch.nodes}
     if unplaced := tuple(node for node in static_nodes if node not in placed):
         children = {child for switch in declared for child in switch.switches}
@@ -28,7 +43,7 @@ def resolve_switches(
             switches[ROOT] = Switch(switches=(roots[0], UNPLACED))
     for queue in queues:
         # No common parent: InfiniBand does not cross placement groups, so a job must not either.
-        groups = queue.placement_groups or ([queue.nodes] if queue.vm_size else [])
+        groups = queue.placement_groups or ([queue.nodes] if queue.vm_size and queue.nodes else [])
         for index, group in enumerate(groups):
             suffix = f"-pg{index}" if queue.placement_groups else "-nodes"
             name = queue.name[: _MAX_NAME - len(suffix) - 3] + suffix
@@ -38,16 +53,33 @@ def resolve_switches(
     return switches
 
 
-def check_switches(declared: Sequence[SwitchSection], static_nodes: Collection[str]) -> Iterator[Problem]:
+def check_topology(config: ClusterSection, static_nodes: Collection[str]) -> Iterator[Problem]:
+    topology = config.topology
+    yield from _check_switches(topology.switches, static_nodes)
+    for index, switch in enumerate(topology.switches):
+        if switch.name in (UNPLACED, ROOT) and _is_completed(config):
+            message = f"Muster uses the name {switch.name} itself; choose another"
+            yield Problem(("topology", "switches", index, "name"), message)
+    if topology.blocks and (topology.switches or _has_cloud(config)):
+        yield Problem(("topology", "blocks"), "Slurm takes blocks or switches, which cloud queues need; keep one kind")
+    if topology.block_sizes and not topology.blocks:
+        yield Problem(("topology", "block_sizes"), "there are no blocks; add them, or remove this")
+    for index, block in enumerate(topology.blocks):
+        yield from _unknown_nodes(block.nodes, static_nodes, ("topology", "blocks", index, "nodes"))
+
+
+def _unknown_nodes(nodes: Sequence[str], static_nodes: Collection[str], path: KeyPath) -> Iterator[Problem]:
+    if unknown := [node for node in nodes if node not in static_nodes]:
+        yield Problem(path, f"{fold(unknown)} is in no queue or node group; add it, or mend the range")
+
+
+def _check_switches(declared: Sequence[SwitchSection], static_nodes: Collection[str]) -> Iterator[Problem]:
     names = {switch.name for switch in declared}
     for index, switch in enumerate(declared):
         path: KeyPath = ("topology", "switches", index)
-        if switch.name in (UNPLACED, ROOT):
-            yield Problem((*path, "name"), f"Muster uses the name {switch.name} itself; choose another")
         if bool(switch.nodes) == bool(switch.switches):
             yield Problem(path, f"switch {switch.name} needs either nodes or switches, and not both")
-        if unknown := [node for node in switch.nodes if node not in static_nodes]:
-            yield Problem((*path, "nodes"), f"{fold(unknown)} is in no queue or node group; add it, or mend the range")
+        yield from _unknown_nodes(switch.nodes, static_nodes, (*path, "nodes"))
         for child in switch.switches:
             if child not in names:
                 way_out = suggestion(child, names - {switch.name}, "declare it")

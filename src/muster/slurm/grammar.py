@@ -10,6 +10,7 @@ from muster.slurm.model import Pairs
 
 MAX_INCLUDE_DEPTH = 16
 MAX_INCLUDES = 10_000
+MAX_CHARACTERS = 64 * 2**20
 
 # Slurm's blanks are ASCII: any other space is part of a value.
 _BLANKS = " \t\r\f\v"
@@ -47,13 +48,15 @@ def quote(value: str) -> str:
     return escaped if value.split() == [value] and not value.endswith("\\") else f'"{escaped}"'
 
 
-def read_lines(files: Mapping[str, str], path: str, cluster: str = "") -> Iterator[Line]:
+def read_lines(
+    files: Mapping[str, str], path: str, cluster: str = "", notes: list[str] | None = None
+) -> Iterator[Line]:
     """The lines of the file at `path`, each Include replaced by the lines of the file that it names.
 
     `files` is only asked for paths, never listed, so it can read them on demand. `cluster` stands for %c until a
     ClusterName line is met.
     """
-    return _Includes(files, posixpath.dirname(path), cluster).lines((path,))
+    return _Includes(files, posixpath.dirname(path), cluster, [] if notes is None else notes).lines((path,))
 
 
 @dataclass(slots=True)
@@ -61,13 +64,18 @@ class _Includes:
     files: Mapping[str, str]
     directory: str
     cluster: str
+    notes: list[str]
     followed: int = 0
+    characters: int = 0
 
     def lines(self, chain: tuple[str, ...]) -> Iterator[Line]:
         path = chain[-1]
         for number, text in _joined_lines(self.files[path]):
             if include := _INCLUDE.fullmatch(text):
-                yield from self.lines((*chain, self._target(Line(path, number, ()), include, chain)))
+                if "*" in include[1]:
+                    self.notes.append(f"{path}:{number}: Include {include[1]} is skipped, as Slurm skips wildcards")
+                else:
+                    yield from self.lines((*chain, self._target(Line(path, number, ()), include, chain)))
                 continue
             line = _parse_line(path, number, text)
             for key, value in line.pairs:
@@ -79,8 +87,6 @@ class _Includes:
         name, rest = include.groups()
         if rest:
             raise line.error("Include takes one file name, without blanks")
-        if "*" in name:
-            raise line.error(f"Slurm does not expand the wildcard in Include {name}; name each file")
         if "%c" in name and not self.cluster:
             raise line.error(f"Include {name} uses %c before ClusterName is set; set that first")
         # A relative name starts from the main file's directory, even in a file that was included from elsewhere.
@@ -94,6 +100,9 @@ class _Includes:
             raise line.error(f"more than {MAX_INCLUDES:,} files are included")
         if path not in self.files:
             raise line.error(f"the included file {path} is missing")
+        self.characters += len(self.files[path])
+        if self.characters > MAX_CHARACTERS:
+            raise line.error(f"the included files come to more than {MAX_CHARACTERS // 2**20} MiB")
         return path
 
 

@@ -12,6 +12,8 @@ from math import prod
 from typing import NamedTuple
 
 MAX_HOSTS = 200_000
+MAX_MENTIONS = 10_000_000
+"""How many names all the ranges of a site's files may come to."""
 MAX_RANGE = 65_536
 """Slurm's limit on the hosts of one range. `expand` takes longer ones, and `fold` splits them."""
 
@@ -45,20 +47,33 @@ class _Pattern(NamedTuple):
 
     def names(self) -> list[str]:
         names = self.texts[:1]
-        for count, (ranges, text) in enumerate(zip(self.brackets, self.texts[1:], strict=True), start=1):
+        for place, (ranges, text) in enumerate(zip(self.brackets, self.texts[1:], strict=True), start=1):
             tails = [str(number).zfill(width) + text for low, high, width in ranges for number in range(low, high + 1)]
             # Slurm varies the last bracket fastest, then the first, the second and so on.
-            if count == len(self.brackets):
+            if place == len(self.brackets):
                 names = [name + tail for name in names for tail in tails]
             else:
                 names = [name + tail for tail in tails for name in names]
         return names
 
 
+def _items(text: str) -> "list[str | _Pattern]":
+    return [_parse(item) if "[" in item or "]" in item else item for item in _ITEM.findall(text)]
+
+
+def _count(items: "list[str | _Pattern]") -> int:
+    return sum(1 if isinstance(item, str) else item.size() for item in items)
+
+
+def count(text: str) -> int:
+    """How many names `expand` would give, without making them."""
+    return _count(_items(text))
+
+
 def expand(text: str, limit: int = MAX_HOSTS) -> list[str]:
     """The names of a hostlist, in order and with any repeats. Commas and blanks both separate names, as in Slurm."""
-    items = [_parse(item) if "[" in item or "]" in item else item for item in _ITEM.findall(text)]
-    if sum(1 if isinstance(item, str) else item.size() for item in items) > limit:
+    items = _items(text)
+    if _count(items) > limit:
         raise ValueError(f"{_shown(text)} names more than {limit:,} hosts")
     names: list[str] = []
     for item in items:

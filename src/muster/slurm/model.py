@@ -21,11 +21,19 @@ class NodeDefinition:
     def get(self, key: str, default: str = "") -> str:
         return next((value for name, value in self.options if name == key), default)
 
+    def has_feature(self, feature: str) -> bool:
+        return feature in self.get("Features").split(",")
+
+    def is_in(self, sets: Pairs) -> bool:
+        return any(not feature or self.has_feature(feature) for _, feature in sets)
+
 
 @dataclass(frozen=True, slots=True)
 class Partition:
     nodes: tuple[str, ...]
     options: Settings = field(default_factory=dict)
+    sets: Pairs = ()
+    """The node sets through which dynamic nodes join: each one's name and feature. ALL has no feature."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +55,10 @@ class SlurmConfig:
     """NodeHostname, for the nodes that have one."""
     partitions: Mapping[str, Partition] = field(default_factory=dict)
     switches: Mapping[str, Switch] = field(default_factory=dict)
+    """Under topology/block, the blocks."""
     cgroup: Settings = field(default_factory=dict)
+    block_sizes: str = ""
+
+
+def uses_blocks(settings: Settings) -> bool:
+    return settings.get("TopologyPlugin", "").lower().endswith("block")

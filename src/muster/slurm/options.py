@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 from muster.slurm.catalog import Option, Scope, lookup, options_of
 from muster.slurm.grammar import KEY, quote
 from muster.slurm.times import format_slurm_time, is_slurm_time, parse_duration
-from muster.slurm.version import DEFAULT, NEWEST_KNOWN, RELEASES, SlurmVersion
+from muster.slurm.version import DEFAULT, NEWEST_KNOWN, OLDEST, RELEASES, SlurmVersion
 
-__all__ = ["LIST_OPTIONS", "Finding", "Scope", "canonical", "check"]
+__all__ = ["LIST_OPTIONS", "Finding", "Scope", "canonical", "check", "slurm_value"]
 
 LIST_OPTIONS = frozenset(
     """
@@ -43,8 +43,25 @@ class _ValueRule(NamedTuple):
     advice: str
 
 
+def _long_gone(values: str, advice: str) -> tuple[_ValueRule, ...]:
+    return tuple(_ValueRule(value, "removed", OLDEST, advice) for value in values.split())
+
+
 _VALUE_RULES: dict[tuple[Scope, str], tuple[_ValueRule, ...]] = {
-    ("slurm", "SelectType"): (_ValueRule("cons_res", "removed", SlurmVersion(23, 11), "use select/cons_tres"),),
+    ("slurm", "SelectType"): (
+        _ValueRule("cons_res", "removed", SlurmVersion(23, 11), "use select/cons_tres"),
+        *_long_gone("serial", "use select/cons_tres"),
+    ),
+    ("slurm", "AccountingStorageType"): _long_gone("filetxt mysql", "use accounting_storage/slurmdbd"),
+    ("slurm", "JobCompType"): _long_gone("slurmdbd", "remove it"),
+    ("slurm", "JobAcctGatherParams"): _long_gone("noovermemorykill", "remove it"),
+    ("slurm", "MpiDefault"): _long_gone(
+        "openmpi mvapich lam mpich1_p4 mpich1_shmem mpichgm mpichmx", "use pmi2 or pmix"
+    ),
+    ("slurm", "PreemptMode"): _long_gone("checkpoint", "use REQUEUE"),
+    ("partition", "PreemptMode"): _long_gone("checkpoint", "use REQUEUE"),
+    ("slurm", "SchedulerType"): _long_gone("wiki wiki2 hold", "use sched/backfill"),
+    ("slurm", "TaskPluginParam"): _long_gone("cpusets", "remove it"),
     ("slurm", "SelectTypeParameters"): (_ValueRule("other_cons_res", "removed", SlurmVersion(23, 11), "remove it"),),
     ("slurm", "TopologyPlugin"): (
         _ValueRule("block", "since", SlurmVersion(23, 11), "use topology/tree"),
@@ -68,6 +85,9 @@ _SCOPE_NAMES: dict[Scope, str] = {
     "slurmdbd": "slurmdbd.conf",
 }
 _BOOLEANS = frozenset({"yes", "up", "true", "1", "no", "down", "false", "0"})
+_YAML_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_YES_NO_TEXTS = frozenset({"EnforcePartLimits", "Exclusive", "OverSubscribe"})
+_CHOICES = {"PriorityUsageResetPeriod": ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")}
 _NO_LIMIT = frozenset({"unlimited", "infinite"})
 # As C reads numbers: 0x starts hexadecimal and 0 octal. Slurm adds k for 1024, except to its 16-bit options.
 _INTEGER = re.compile(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,30}))(k?)")
@@ -78,6 +98,21 @@ def canonical(scope: Scope, key: str) -> str | None:
     """The manual's spelling of an option that some release had, or None."""
     option = lookup(scope, key)
     return option.name if option else None
+
+
+def slurm_value(scope: Scope, key: str, value: str) -> str:
+    """YAML's true and false, as this option spells them. Any other value stays."""
+    option, truth = lookup(scope, key), _YAML_BOOLEANS.get(value.lower())
+    if option is None or truth is None:
+        return value
+    if option.kind == "flag":
+        return str(int(truth))
+    if option.name == "PreemptMode" and not truth and value.lower() != "off":
+        return "OFF"
+    if (option.kind == "bool" or option.name in _YES_NO_TEXTS) and value.lower() not in ("yes", "no"):
+        word = "YES" if truth else "NO"
+        return word.lower() if scope == "cgroup" else word
+    return value
 
 
 def check(scope: Scope, key: str, value: str, version: SlurmVersion | None) -> Finding | None:
@@ -112,6 +147,8 @@ def _check_known(scope: Scope, option: Option, value: str, version: SlurmVersion
         return Finding("error", f"Slurm {option.ignored} and later refuse FastSchedule={value}; remove it")
     if wanted := _wanted(option.kind, value.lower()):
         return Finding("error", f"{name} takes {wanted}, not {value!r}")
+    if name in _CHOICES and value.lower() not in _CHOICES[name]:
+        return Finding("error", f"{name} takes one of {', '.join(_CHOICES[name]).upper()}, not {value!r}")
     if option.ignored and version >= option.ignored:
         return Finding("warning", f"Slurm {option.ignored} and later ignore {name}; {advice}")
     if option.outdated and version >= option.outdated:
@@ -151,13 +188,14 @@ def _wanted(kind: str, value: str) -> str:
         return ""
     if kind == "float":
         return "" if _FLOAT.fullmatch(value) else "a number"
-    return _wanted_integer(int(kind.removeprefix("u")), value)
+    return _wanted_integer(kind, value)
 
 
-def _wanted_integer(bits: int, value: str) -> str:
+def _wanted_integer(kind: str, value: str) -> str:
+    bits = 16 if kind == "flag" else int(kind.removeprefix("u"))
     match = _INTEGER.fullmatch(value)
     if not match or (match[4] and bits == 16):
-        if value in _BOOLEANS:
+        if kind == "flag":
             return "a number (1 for yes, 0 for no)"
         return "a whole number, with no unit, sign or leading zero"
     hexadecimal, octal, decimal, kilo = match.groups()

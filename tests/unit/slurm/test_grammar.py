@@ -47,7 +47,6 @@ def test_includes_are_inlined_and_lines_keep_their_place():
         ("hello", "found 'hello'"),
         ("Include gone", "/etc/gone is missing"),
         ("Include main", "loop"),
-        ("Include *.conf", "wildcard"),
         ("Include %c.conf", "before ClusterName"),
         ("Include a b", "one file name"),
     ],

@@ -116,7 +116,7 @@ def test_warnings(scope, setting, version, words):
 @pytest.mark.parametrize("scope", SCOPES)
 def test_the_catalog_is_consistent(scope):
     for option in options_of(scope).values():
-        assert option.kind in {"text", "bool", "u16", "u32", "u64", "float", "time", "line"}, option
+        assert option.kind in {"text", "bool", "u16", "u32", "u64", "float", "time", "flag", "line"}, option
         assert option.since in (None, *RELEASES[1:]), option
         successor = option.use.partition("=")[0]
         assert not successor or successor in (canonical(scope, successor), canonical("slurm", successor)), option

@@ -1,6 +1,6 @@
 """The top level of config.yml."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -15,15 +15,17 @@ from muster.config.sections.jobs import JobOptions
 from muster.config.sections.nodes import NodeGroup, Topology
 from muster.config.sections.queues import QueueSection, Reconcile
 from muster.config.sections.storage import Storage
-from muster.config.types import Hosts, SlurmOptions, Text, matching
+from muster.config.types import AnyCase, Hosts, SlurmOptions, Text, matching
 
 FORMAT_VERSION = 1
 INHERITED = ("ssh", "packages", "users", "groups", "storage", "images", "cyclecloud", "azure")
 
 
 class ClusterSection(JobOptions):
-    name: Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", "up to 40 letters, digits, - and _")]
+    name: Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", "up to 40 letters, digits, dots, - and _")]
     """Slurm's ClusterName, which Slurm puts in lower case."""
+    defaults: Annotated[Literal["muster", "slurm"], AnyCase] = "muster"
+    """Whose defaults fill what the file leaves out. With `slurm`, Muster adds no setting and reads no hardware."""
     metadata: dict[Text, Text] = Field(default_factory=dict)
     controller: Hosts
     login: Hosts = ()
@@ -51,6 +53,11 @@ class ClusterSection(JobOptions):
     cyclecloud: CycleCloud | None = None
     azure: Azure | None = None
     reconcile: Reconcile = Reconcile.model_construct()
+
+    @field_validator("containers", "accounting", mode="before")
+    @classmethod
+    def _switched_off(cls, value: object) -> object:
+        return None if str(value).lower() == "false" else value
 
     @field_validator("queues")
     @classmethod

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from muster.config.sections.gpu import Gpus
 from muster.config.sections.jobs import NodeJobOptions
@@ -15,8 +15,11 @@ from muster.config.types import (
     Name,
     Section,
     SlurmOptions,
+    Text,
+    expand_hosts,
     matching,
 )
+from muster.slurm.hostlist import expand
 
 
 class Resource(Section):
@@ -31,6 +34,10 @@ class Resource(Section):
 
 class NodeGroup(NodeJobOptions):
     names: Hosts
+    hostnames: Text | None = None
+    """Slurm's NodeHostname, where it is not the node's name: one for each node, or one for all."""
+    cpus: Count | None = None
+    """Default: sockets x cores_per_socket x threads_per_core."""
     sockets: Count | None = None
     cores_per_socket: Count | None = None
     threads_per_core: Count | None = None
@@ -39,8 +46,28 @@ class NodeGroup(NodeJobOptions):
     features: Many[Name] = ()
     gpus: Gpus | None = None
     gres: Many[Resource] = ()
+    gres_conf: tuple[SlurmOptions, ...] | None = None
+    """The nodes' lines of gres.conf, without NodeName, in place of those that Muster would write."""
     slurm: SlurmOptions = Field(default_factory=dict)
     """Any option of slurm.conf's NodeName lines."""
+
+    @field_validator("hostnames")
+    @classmethod
+    def _one_each(cls, hostnames: str, info: ValidationInfo) -> str:
+        expand_hosts(hostnames)
+        given, names = expand(hostnames), info.data.get("names")
+        if names and len(given) not in (1, len(names)):
+            raise ValueError(f"{len(names)} names but {len(given)} hostnames; give one for each, or one for all")
+        return hostnames
+
+    def hostname_by_node(self) -> dict[str, str]:
+        given = expand(self.hostnames or "")
+        return dict(zip(self.names, given * len(self.names) if len(given) == 1 else given, strict=False))
+
+    @property
+    def is_absent(self) -> bool:
+        """The nodes are defined for Slurm's sake, and there is no machine to log in to."""
+        return any(key.lower() == "state" and value.upper() in ("CLOUD", "FUTURE") for key, value in self.slurm.items())
 
 
 class SwitchSection(Section):
@@ -49,5 +76,13 @@ class SwitchSection(Section):
     switches: Hosts = ()
 
 
+class BlockSection(Section):
+    name: Name
+    nodes: Hosts
+
+
 class Topology(Section):
     switches: tuple[SwitchSection, ...] = ()
+    blocks: tuple[BlockSection, ...] = ()
+    """For Slurm's block topology, in place of switches."""
+    block_sizes: Many[Count] = ()

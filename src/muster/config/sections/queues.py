@@ -1,15 +1,35 @@
 """`queues:` and `reconcile:`."""
 
-from pydantic import Field, field_validator
+from typing import Any
+
+from pydantic import Field, field_validator, model_validator
 
 from muster.config.sections.cloud import CloudOptions
 from muster.config.sections.jobs import JobOptions
-from muster.config.types import Duration, Hosts, Many, Name, Section, SlurmOptions, Text
+from muster.config.types import Duration, HostsOrNone, Many, Name, Section, SlurmOptions, Text
+
+
+class NodeSet(Section):
+    name: Name
+    """The NodeSet's name, or ALL for every node."""
+    feature: Name | None = None
+    """Nodes with this feature belong to it. Default: its name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return ("ALL", "") if self.name.upper() == "ALL" else (self.name, self.feature or self.name)
 
 
 class QueueSection(CloudOptions, JobOptions):
     name: Name
-    nodes: Hosts = ()
+    nodes: HostsOrNone = ()
+    node_sets: Many[NodeSet] = ()
+    """For dynamic nodes, which register by themselves and which Muster does not set up."""
     default: bool = False
     """Takes the jobs that name no queue. If none has it: the first queue without GPUs, else the first."""
     max_time: Duration | None = None

@@ -23,6 +23,9 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     yield from repeats(defaults, ("queues",), "default", "keep it on one queue")
     switches = config.topology.switches
     yield from repeats((switch.name for switch in switches), ("topology", "switches"), "name", "rename one")
+    blocks = config.topology.blocks
+    yield from repeats((block.name for block in blocks), ("topology", "blocks"), "name", "rename one")
+    yield from _node_sets(cluster)
     yield from repeats((user.name for user in config.users), ("users",), "name", "keep one")
     yield from repeats((user.uid for user in config.users), ("users",), "uid", "give each user their own")
     yield from repeats((group.name for group in config.groups), ("groups",), "name", "keep one")
@@ -35,6 +38,18 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     for index, queue in enumerate(config.queues):
         if queue.default_time and queue.max_time and 0 < queue.max_time < queue.default_time:
             yield Problem(("queues", index, "default_time"), "longer than max_time; shorten it")
+
+
+def _node_sets(cluster: Cluster) -> Iterator[Problem]:
+    features: dict[str, str] = {}
+    has_room = any(key.lower() == "maxnodecount" for key in cluster.config.slurm)
+    for index, queue in enumerate(cluster.config.queues):
+        path = ("queues", index, "node_sets")
+        if queue.node_sets and not has_room:
+            yield Problem(path, "dynamic nodes need room; set MaxNodeCount under slurm:")
+        for name, feature in (node_set.pair for node_set in queue.node_sets):
+            if name in cluster.nodes or features.setdefault(name, feature) != feature:
+                yield Problem(path, f"{name} is the name of a node or of another set; rename it")
 
 
 def check_site(clusters: Sequence[tuple[KeyPath, Cluster]]) -> Iterator[Problem]:

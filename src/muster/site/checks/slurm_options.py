@@ -14,13 +14,15 @@ _OWNED: Mapping[options.Scope, Mapping[str, str]] = {
         "clustername": "name",
         "controladdr": "addresses",
         "controlmachine": "controller",
+        "downnodes": "nodes",
         "include": "slurm",
         "nodename": "nodes",
-        "nodeset": "nodes",
+        "nodeset": "node_sets",
         "partitionname": "queues",
         "slurmctldhost": "controller",
     },
-    "node": {"nodename": "names", "nodeaddr": "addresses", "nodehostname": "addresses"},
+    "node": {"nodename": "names", "nodeaddr": "addresses", "nodehostname": "hostnames"},
+    "gres": {"nodename": "names"},
     "partition": {"partitionname": "name", "nodes": "nodes", "default": "default"},
 }
 
@@ -34,7 +36,7 @@ def check_options(
             yield Problem((*path, key), f"Muster writes this itself; use {own_key}: instead")
         elif seen.setdefault((options.canonical(scope, key) or key).lower(), key) != key:
             yield Problem((*path, key), "set twice, in different spellings; keep one")
-        elif finding := options.check(scope, key, value, version):
+        elif finding := options.check(scope, key, options.slurm_value(scope, key, value), version):
             yield Problem((*path, key), finding.message, finding.level)
 
 
@@ -45,9 +47,18 @@ def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
         yield Problem(("packages", "slurm", "version"), f"Slurm {declared} is too old; use {OLDEST} or later")
         return
     version = version or declared
-    yield from check_options("slurm", config.slurm, ("slurm",), version)
+    # An imported site may give its controller another address as a controller than as a node.
+    exempt = "SlurmctldHost" if config.defaults == "slurm" else None
+    settings = {key: value for key, value in config.slurm.items() if key != exempt}
+    yield from check_options("slurm", settings, ("slurm",), version)
+    if config.topology.blocks and (finding := options.check("slurm", "TopologyPlugin", "topology/block", version)):
+        yield Problem(("topology", "blocks"), finding.message, finding.level)
     yield from check_options("cgroup", config.cgroup, ("cgroup",), version)
     for index, group in enumerate(config.nodes):
         yield from check_options("node", group.slurm, ("nodes", index, "slurm"), version)
+        for number, line in enumerate(group.gres_conf or ()):
+            yield from check_options("gres", line, ("nodes", index, "gres_conf", number), version)
+            if not {"name", "autodetect"}.intersection(map(str.lower, line)):
+                yield Problem(("nodes", index, "gres_conf", number), "needs a Name or an AutoDetect; add one")
     for index, queue in enumerate(config.queues):
         yield from check_options("partition", queue.slurm, ("queues", index, "slurm"), version)
