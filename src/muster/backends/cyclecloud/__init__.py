@@ -1,0 +1,1 @@
+"""CycleCloud over its REST API."""

@@ -1,0 +1,52 @@
+"""CycleCloud's node records, which have no published schema. Whatever is not known to be off counts as live."""
+
+import re
+
+from muster.backends.cyclecloud.client import Record
+from muster.backends.protocol import Cause, Failure, Vm, VmState
+
+
+def is_off(node: Record) -> bool:
+    return node.get("Status") in (None, "Off", "Terminated") and node.get("TargetState") != "Started"
+
+
+def is_kept_alive(node: Record) -> bool:
+    return str(node.get("KeepAlive")).lower() == "true"
+
+
+def generation(node: Record) -> str:
+    return str(((node.get("Configuration") or {}).get("muster") or {}).get("generation", ""))
+
+
+def failure(message: str) -> Failure:
+    if re.search(r"quota", message, re.IGNORECASE):
+        return Failure(Cause.QUOTA, message)
+    no_room = re.search(r"capacity|allocation ?failed|SkuNotAvailable", message, re.IGNORECASE)
+    return Failure(Cause.CAPACITY if no_room else Cause.OTHER, message)
+
+
+def as_vm(node: Record, queue: str) -> Vm:
+    state = _state(node)
+    return Vm(
+        id=node.get("NodeId", ""),
+        queue=queue,
+        node=node["Name"],
+        state=state,
+        address=node.get("PrivateIp") or "",
+        generation=generation(node),
+        vm_size=node.get("MachineType") or "",
+        image=node.get("ImageName") or "",
+        failure=failure(node.get("StatusMessage") or "CycleCloud gives no reason") if state is VmState.FAILED else None,
+        keep=is_kept_alive(node),
+    )
+
+
+def _state(node: Record) -> VmState:
+    status = node.get("Status")
+    if node.get("TargetState") == "Terminated" or status == "Terminating":
+        return VmState.STOPPING
+    if status == "Deallocated":
+        return VmState.EVICTED
+    if status == "Failed":
+        return VmState.FAILED
+    return VmState.RUNNING if status == "Ready" and node.get("PrivateIp") else VmState.STARTING

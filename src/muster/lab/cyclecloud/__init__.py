@@ -1,0 +1,1 @@
+"""A stand-in for a CycleCloud server, and for a scheduler that cyclecloud-slurm set up."""
