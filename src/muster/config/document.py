@@ -179,7 +179,7 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
     return ConfigError([f"{name}:{index + 1}: not valid YAML: {getattr(error, 'problem', '')}; {hint}"])
 
 
-def read_document(data: bytes, name: str) -> Document:
+def read_document(data: bytes, name: str, needs: str = "name, controller and queues") -> Document:
     text = _decode(data, name)
     builder = _Builder(name, yaml.parse(text, Loader=_LOADER))
     roots = []
@@ -190,7 +190,7 @@ def read_document(data: bytes, name: str) -> Document:
     except yaml.YAMLError as error:
         raise _syntax_error(error, text, name) from None
     if not roots:
-        raise builder.refuse(1, "the file is empty; it needs at least name, controller and queues")
+        raise builder.refuse(1, f"the file is empty; it needs at least {needs}")
     if len(roots) > 1:
         raise builder.refuse(roots[1].line, "a second YAML document starts here; use additional_clusters")
     return Document(name, roots[0], tuple(builder.faults))

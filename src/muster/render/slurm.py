@@ -67,10 +67,9 @@ def _own_settings(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> Sett
     return {**tree, **blocks, **({"GresTypes": ",".join(types)} if types else {})}
 
 
-def _controller(cluster: Cluster, facts: Facts, name: str) -> str:
+def controller_line(name: str, address: str, hostname: str | None = None) -> str:
     """slurmctld starts only under the name that its host calls itself."""
-    short = facts.hostnames.get(name, name.partition(".")[0])
-    address = cluster.addresses.get(name, name)
+    short = hostname or name.partition(".")[0]
     return short if address == short else f"{short}({address})"
 
 
@@ -102,7 +101,10 @@ def slurm_config(cluster: Cluster, facts: Facts) -> SlurmConfig:
         spelt("slurm", config.slurm),
     )
     written = settings.pop("SlurmctldHost", "")
-    controllers = [_controller(cluster, facts, name) for name in config.controller]
+    controllers = [
+        controller_line(name, cluster.addresses.get(name, name), facts.hostnames.get(name))
+        for name in config.controller
+    ]
     hostnames = {
         name: host for group in config.nodes for name, host in group.hostname_by_node().items() if host != name
     }

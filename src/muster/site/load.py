@@ -1,5 +1,6 @@
 """config.yml to Site. `load` is pure; `read_site` gives it the files."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from muster.config.document import MAX_BYTES, read_document
 from muster.config.parse import parse
 from muster.config.problems import ConfigError, KeyPath, Problem
 from muster.config.sections.cluster import SiteSection
-from muster.config.types import LocalFile
+from muster.config.types import PLACEHOLDER, LocalFile
 from muster.site.checks import check_cluster
 from muster.site.checks.names import check_site
 from muster.site.model import Cluster, Site
@@ -24,11 +25,15 @@ _NO_FILES = frozenset({"names", "nodes", "controller", "login", "switches"})
 
 
 def read_site(path: Path, versions: Versions = None) -> Site:
+    return load(read_input(path), str(path), lambda name: _read(path.parent / os.path.expanduser(name)), versions)
+
+
+def read_input(path: Path) -> bytes:
+    """A file that the user named, up to one byte past the limit."""
     try:
-        data = _read(path)
+        return _read(path)
     except OSError as error:
         raise ConfigError([f"{path}: cannot be read: {error.strerror}"]) from None
-    return load(data, str(path), lambda name: _read(path.parent / Path(name).expanduser()), versions)
 
 
 def _read(path: Path) -> bytes:
@@ -45,20 +50,32 @@ def load(
 ) -> Site:
     """Raises ConfigError with everything that is wrong."""
     document = read_document(data, name)
-    config, problems = parse(document)
+    config, faults = parse(document)
+    problems = list(faults)
     clusters: list[tuple[KeyPath, Cluster]] = []
+    for path in _placeholders(document.values(), ()) if PLACEHOLDER.encode() in data else ():
+        problems.append(Problem(path, f"replace {PLACEHOLDER}... with the real value before you apply", "warning"))
     if config is not None:
         found: list[Problem] = []
         clusters = list(_resolve(config, _assets(config, read_file, found), versions, found))
         found += check_site(clusters)
         # A key that was refused is missing from here on, which is no second fault.
-        refused = {problem.path[:length] for problem in problems for length in range(2, len(problem.path) + 1)}
+        refused = {problem.path[:length] for problem in faults for length in range(2, len(problem.path) + 1)}
         problems += [problem for problem in found if problem.path not in refused]
     problems.sort(key=lambda problem: document.line(problem.path))
     messages = tuple(dict.fromkeys([*document.faults, *map(document.describe, problems)]))
     if document.faults or any(problem.level == "error" for problem in problems):
         raise ConfigError(messages)
     return Site(tuple(cluster for _, cluster in clusters), messages)
+
+
+def _placeholders(value: Any, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(value, dict | list):
+        members: Any = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, member in members:
+            yield from _placeholders(member, (*path, key))
+    elif PLACEHOLDER in (value or ""):
+        yield path
 
 
 def _resolve(

@@ -85,4 +85,6 @@ def _addresses(config: ClusterSection, problems: list[Problem]) -> dict[str, str
             problems.append(Problem(("addresses", names), str(error)))
         else:
             addresses.update(zip(hosts, given, strict=True))
-    return addresses
+    # As in Slurm, a node with no address is looked for under its host name.
+    hostnames = {name: host for group in config.nodes for name, host in group.hostname_by_node().items()}
+    return hostnames | addresses
