@@ -1,11 +1,87 @@
 """`azure:`."""
 
-from muster.config.types import Name, Section, Text
+import ipaddress
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from muster.config.secrets import Secret
+from muster.config.sections.azure_queue import Subnet, Tags
+from muster.config.types import AnyCase, LocalPath, Many, Megabytes, Name, Section, Text, matching
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ipaddress.IPv4Network(text))
+    except ValueError as error:
+        raise ValueError(f"{str(error)[:120]}; write an IPv4 address or range, such as 203.0.113.0/24") from None
+
+
+Network = Annotated[str, AfterValidator(_network)]
+Origin = Annotated[str, matching(r"https://[\w.-]+(:\d+)?/?", "an https URL with no path")]
+Identifier = Annotated[Text, matching(r"[^\s/\\?#%{}']+", "an id as Azure shows it")]
+
+
+class Credential(Section):
+    """One way of signing in. Muster tries no other."""
+
+    kind: Annotated[Literal["cli", "service_principal", "workload_identity", "managed_identity"], AnyCase]
+    tenant: Identifier | None = None
+    client_id: Identifier | None = None
+    """The application, or a user-assigned managed identity."""
+    secret: Secret | None = None
+    """A service principal's client secret."""
+    token_file: Text | None = None
+    """A workload identity's federated token. Default: the file that AZURE_FEDERATED_TOKEN_FILE names."""
+
+
+class Bootstrap(Section):
+    """Muster makes the resource group, the network, and a VM for each controller and login host."""
+
+    ssh_from: Annotated[Many[Network], Field(min_length=1)]
+    """The addresses from which SSH is open."""
+    public_key: LocalPath
+    """The file of the SSH key with which `ssh.user` logs in."""
+    controller_size: Name = "Standard_D4s_v5"
+    login_size: Name = "Standard_D4s_v5"
+    image: Text | None = None
+    """A marketplace URN or an image's id. Default: Debian 13."""
+    disk: Megabytes = 128 * 1024
+    """The size of each VM's system disk."""
+    address_space: Network = "10.42.0.0/16"
+    """Of the network that is made when `subnet` names none."""
+    public_addresses: bool = True
+    """False where the control node reaches the network by a VPN or a peering."""
+    identity: bool = True
+    """Give the controller a managed identity and a role, which takes the right to assign roles. With false, set
+    `controller_credential`."""
 
 
 class Azure(Section):
-    subscription: Text
-    resource_group: Text
-    region: Name
-    subnet: Text | None = None
+    subscription: Identifier
+    resource_group: Annotated[str, matching(r"[\w().-]{0,89}[\w()-]", "up to 90 letters, digits and . _ - ( )")]
+    region: Annotated[Name, AnyCase]
+    subnet: Subnet | None = None
+    """An existing subnet, as resource-group/network/subnet. Without it, `bootstrap` makes a network."""
     gallery: Name | None = None
+    credential: Credential = Credential.model_construct(kind="cli")
+    """How the control node signs in. Default: as the Azure CLI's user."""
+    controller_credential: Credential | None = None
+    """How the controller signs in. Default: a service principal under `credential` unless `bootstrap` made the
+    controller, else its managed identity."""
+    endpoint: Origin = "https://management.azure.com"
+    """The resource manager of a sovereign cloud."""
+    authority: Origin = "https://login.microsoftonline.com"
+    ca_file: LocalPath | None = None
+    """Certificates to trust in place of the usual ones."""
+    tags: Tags = Field(default_factory=dict)
+    """For every resource that Muster makes."""
+    bootstrap: Bootstrap | None = None
+
+    @property
+    def on_controller(self) -> Credential:
+        if self.controller_credential:
+            return self.controller_credential
+        if self.credential.kind == "service_principal" and not self.bootstrap:
+            return self.credential
+        return Credential.model_construct(kind="managed_identity")

@@ -1,0 +1,112 @@
+"""The Azure backend, as the controller's autoscaler uses it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from muster.backends.azure import flexible, scale_sets
+from muster.backends.azure.arm import Arm, side_by_side
+from muster.backends.azure.errors import explained
+from muster.backends.azure.scale_sets import is_uniform
+from muster.backends.azure.uniform import Owner, UniformSet
+from muster.backends.protocol import Backend, Cause, Failure, Vm, VmState
+from muster.render.azure.names import GENERATION_TAG, NODE_TAG, QUEUE_TAG, Json, tags_of
+from muster.render.pool import Pool
+
+
+def connect(settings: Mapping[str, Any], state: Path) -> Backend:
+    return AzureBackend(Arm(settings), state)
+
+
+class AzureBackend:
+    def __init__(self, arm: Arm, state: Path) -> None:
+        self._arm, self._state = arm, state
+
+    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, Failure]:
+        with explained(f"start VMs for {pool.queue}"):
+            sets = self._sets_of([pool])
+            served = {vm.node for scale_set in sets.values() for _, vm in self._members(scale_set)}
+            batches: dict[str, list[str]] = defaultdict(list)
+            for node in dict.fromkeys(nodes):
+                if node not in served:
+                    batches[self._arm.place.set_name(pool.queue, pool.groups.get(node))].append(node)
+
+            def start_in(name: str) -> Mapping[str, Failure]:
+                if name not in sets:
+                    reason = f"this cluster has no scale set {name}; muster apply makes it"
+                    return dict.fromkeys(batches[name], Failure(Cause.OTHER, reason))
+                if is_uniform(sets[name]):
+                    return UniformSet(self._arm, self._state, sets[name]).start(pool, batches[name], startup)
+                return flexible.start(self._arm, pool, batches[name], startup)
+
+            return {node: refusal for part in side_by_side(start_in, batches) for node, refusal in part.items()}
+
+    def stop(self, vms: Sequence[Vm]) -> Mapping[str, Failure]:
+        refused: dict[str, Failure] = {}
+        with explained("delete VMs"):
+            if plain := [vm.id for vm in vms if "/virtualmachinescalesets/" not in vm.id]:
+                refused |= flexible.stop(self._arm, plain)
+            for scale_set in self._own_sets().values() if len(plain) < len(vms) else ():
+                if inside := [vm.id for vm in vms if vm.id.startswith(f"{scale_set['id'].lower()}/")]:
+                    refused |= UniformSet(self._arm, self._state, scale_set).stop(inside)
+        return refused
+
+    def vms(self, pools: Sequence[Pool]) -> Sequence[Vm]:
+        with explained("list VMs"):
+            sets = list(self._sets_of(pools).values())
+            listed = side_by_side(lambda scale_set: list(self._members(scale_set)), sets)
+            busy = [scale_set for scale_set, members in zip(sets, listed, strict=True) if members]
+            sources: list[Json | None] = [scale_set for scale_set in busy if is_uniform(scale_set)]
+            sources += [None] if len(sources) < len(busy) else []
+            parts = side_by_side(lambda source: scale_sets.addresses(self._arm, source), sources)
+        addresses = {vm: address for part in parts for vm, address in part.items()}
+        return [_at(vm, addresses.get(resource, "")) for members in listed for resource, vm in members]
+
+    def _own_sets(self) -> dict[str, Json]:
+        return {name: item for name, item in scale_sets.all_sets(self._arm).items() if self._arm.place.owns(item)}
+
+    def _sets_of(self, pools: Sequence[Pool]) -> dict[str, Json]:
+        """By tag, so with the sets that a queue had before its size or its placement groups changed."""
+        queues = {pool.queue for pool in pools}
+        return {name: item for name, item in self._own_sets().items() if tags_of(item).get(QUEUE_TAG) in queues}
+
+    def _members(self, scale_set: Json) -> Iterator[tuple[str, Vm]]:
+        """Each with its resource's id in lower case, and without its address."""
+        if is_uniform(scale_set):
+            members = UniformSet(self._arm, self._state, scale_set).instances()
+        else:
+            members = [(vm, self._tagged_owner(vm)) for vm in scale_sets.members(self._arm, scale_set)]
+        for vm, owner in members:
+            properties, (state, failure) = vm["properties"], scale_sets.condition(vm)
+            yield (
+                vm["id"].lower(),
+                Vm(
+                    id=scale_sets.handle(vm),
+                    queue=tags_of(scale_set)[QUEUE_TAG],
+                    node=owner.node if owner else "",
+                    state=state,
+                    generation=owner.generation if owner else "",
+                    vm_size=properties.get("hardwareProfile", {}).get("vmSize") or vm.get("sku", {}).get("name", ""),
+                    image=_image_name(properties.get("storageProfile", {}).get("imageReference", {})),
+                    failure=failure,
+                    keep=scale_sets.is_protected(self._arm, scale_set, vm),
+                ),
+            )
+
+    def _tagged_owner(self, vm: Json) -> Owner | None:
+        tags = tags_of(vm)
+        return Owner(tags.get(NODE_TAG, ""), tags.get(GENERATION_TAG, "")) if self._arm.place.owns(vm) else None
+
+
+def _at(vm: Vm, address: str) -> Vm:
+    """Azure may list a VM before its network interface."""
+    return replace(
+        vm, address=address, state=VmState.STARTING if vm.state is VmState.RUNNING and not address else vm.state
+    )
+
+
+def _image_name(reference: Mapping[str, str]) -> str:
+    by_id = reference.get("id") or reference.get("communityGalleryImageId") or reference.get("sharedGalleryImageId")
+    return by_id or ":".join(reference[key] for key in ("publisher", "offer", "sku", "version") if key in reference)

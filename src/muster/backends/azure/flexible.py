@@ -1,0 +1,68 @@
+"""Ethernet queues: a Flexible set, whose VMs are ordinary ones with names of Muster's choice."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from azure.core import MatchConditions
+from azure.core.exceptions import AzureError, ResourceNotFoundError
+
+from muster.backends.azure.arm import AT_ONCE, Arm, side_by_side
+from muster.backends.azure.errors import failure
+from muster.backends.azure.scale_sets import handle, unused_key
+from muster.backends.protocol import Cause, Failure
+from muster.render.azure import bodies
+from muster.render.azure.names import NODE_TAG, tags_of
+from muster.render.pool import Pool
+
+_WAVE = 2 * AT_ONCE
+
+
+def start(arm: Arm, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str, Failure]:
+    key = unused_key()
+    refused: dict[str, Failure] = {}
+    for first in range(0, len(nodes), _WAVE):
+        wave = nodes[first : first + _WAVE]
+        outcomes = side_by_side(lambda node: _create(arm, pool, node, startup, key), wave)
+        refused |= {node: outcome for node, outcome in zip(wave, outcomes, strict=True) if outcome}
+        if outcomes[0] and all(outcomes):
+            # The rest would fare no better, and would use up the subscription's request limit.
+            return refused | dict.fromkeys(nodes[first + _WAVE :], outcomes[0])
+    return refused
+
+
+def _create(arm: Arm, pool: Pool, node: str, startup: str, key: str) -> Failure | None:
+    place, machines = arm.place, arm.compute.virtual_machines
+    name = place.name(node)
+    body: Any = bodies.flexible_vm(place, pool, node, startup, key)
+    try:
+        machines.begin_create_or_update(
+            place.group, name, body, match_condition=MatchConditions.IfMissing, polling=False
+        )
+        return None
+    except AzureError as error:
+        if getattr(error, "status_code", None) != 412:
+            return failure(error)
+    # Either this very request made it and the reply was lost, or the name is taken.
+    try:
+        found = machines.get(place.group, name).as_dict()
+    except AzureError as error:
+        return failure(error)
+    if place.owns(found) and tags_of(found).get(NODE_TAG) == node:
+        return None
+    return Failure(Cause.OTHER, f"a VM named {name} exists and is not this node's; remove it, or rename the queue")
+
+
+def stop(arm: Arm, handles: Sequence[str]) -> dict[str, Failure]:
+    machines, group = arm.compute.virtual_machines, arm.place.group
+    listed = (vm.as_dict() for vm in machines.list(group))
+    own = {handle(vm): vm["name"] for vm in listed if arm.place.owns(vm)}
+
+    def delete(wanted: str) -> Failure | None:
+        try:
+            machines.begin_delete(group, own[wanted], polling=False)
+        except AzureError as error:
+            return None if isinstance(error, ResourceNotFoundError) else failure(error)
+        return None
+
+    present = [wanted for wanted in handles if wanted in own]
+    return {wanted: outcome for wanted, outcome in zip(present, side_by_side(delete, present), strict=True) if outcome}

@@ -1,0 +1,120 @@
+"""Reading scale sets and their VMs, and making a set."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from azure.core import MatchConditions
+from azure.core.exceptions import ResourceExistsError, ResourceNotFoundError
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from muster.backends.azure.arm import Arm, finish
+from muster.backends.azure.errors import classify
+from muster.backends.protocol import Cause, CloudError, Failure, VmState
+from muster.render.azure import bodies
+from muster.render.azure.names import KEEP_TAG, NIC, Json, tags_of
+from muster.render.pool import Pool
+
+_SET_NICS_VERSION = "2018-10-01"
+_SWITCHED_OFF = ("powerstate/deallocat", "powerstate/stop")
+
+
+def unused_key() -> str:
+    """Azure wants a key for the VM's own login. Nobody has the other half of this one."""
+    return Ed25519PrivateKey.generate().public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
+def all_sets(arm: Arm) -> dict[str, Json]:
+    """Everybody's in the resource group, by their names in lower case."""
+    listed = [item.as_dict() for item in arm.compute.virtual_machine_scale_sets.list(arm.place.group)]
+    return {item["name"].lower(): item for item in listed}
+
+
+def is_uniform(scale_set: Json) -> bool:
+    return bool(scale_set["properties"].get("orchestrationMode") != "Flexible")
+
+
+def members(arm: Arm, scale_set: Json) -> list[Json]:
+    """With their power states. A set that is gone has none."""
+    compute, group, listed = arm.compute, arm.place.group, []
+    found: Iterable[Any]
+    if is_uniform(scale_set):
+        found = compute.virtual_machine_scale_set_vms.list(group, scale_set["name"], expand="instanceView")
+    else:
+        in_set = f"'virtualMachineScaleSet/id' eq '{scale_set['id']}'"
+        found = compute.virtual_machines.list(group, filter=in_set, expand="instanceView")
+    try:
+        listed = [vm.as_dict() for vm in found]
+    except ResourceNotFoundError:
+        if arm.read(scale_set["id"]):
+            raise
+    return listed
+
+
+def addresses(arm: Arm, uniform_set: Json | None) -> dict[str, str]:
+    """By each VM's id in lower case: of a Uniform set's instances, or else of the group's own VMs."""
+    if uniform_set:
+        interfaces = arm.listing(f"{uniform_set['id']}/networkInterfaces", _SET_NICS_VERSION)
+    else:
+        interfaces = arm.listing(arm.place.collection(NIC))
+    attached = (item["properties"] for item in interfaces if item["properties"].get("virtualMachine"))
+    return {
+        item["virtualMachine"]["id"].lower(): private_address(item) for item in attached if item.get("primary", True)
+    }
+
+
+def private_address(interface: Json) -> str:
+    found = (item["properties"].get("privateIPAddress") for item in interface.get("ipConfigurations", ()))
+    return next(filter(None, found), "")
+
+
+def handle(vm: Json) -> str:
+    """Azure uses names and instance ids again, but never a vmId."""
+    return f"{vm['id'].lower()}#{vm['properties'].get('vmId', '')}"
+
+
+def is_protected(arm: Arm, scale_set: Json, vm: Json) -> bool:
+    """By an admin, or by being somebody else's VM that was attached to the set."""
+    protection = vm["properties"].get("protectionPolicy") or {}
+    return KEEP_TAG in tags_of(vm) or any(protection.values()) or not (is_uniform(scale_set) or arm.place.owns(vm))
+
+
+def condition(vm: Json) -> tuple[VmState, Failure | None]:
+    properties = vm["properties"]
+    statuses = (properties.get("instanceView") or {}).get("statuses") or ()
+    codes = {status.get("code", "").lower(): status for status in statuses}
+    provisioning = properties.get("provisioningState", "").lower()
+    if provisioning == "deleting":
+        return VmState.STOPPING, None
+    # An update or an extension that fails marks a VM so too, while its jobs run on.
+    if "powerstate/running" in codes and provisioning != "creating" and not _never_came_up(codes):
+        return VmState.RUNNING, None
+    if provisioning == "failed":
+        for code, status in codes.items():
+            if code.startswith("provisioningstate/failed/"):
+                return VmState.FAILED, classify(status["code"].rpartition("/")[2], status.get("message", ""))
+        return VmState.FAILED, Failure(Cause.OTHER, "Azure could not make the VM, and gives no reason")
+    if provisioning != "creating" and any(code.startswith(_SWITCHED_OFF) for code in codes):
+        return VmState.EVICTED, None
+    return VmState.STARTING, None
+
+
+def _never_came_up(codes: Iterable[str]) -> bool:
+    return any(code.startswith("provisioningstate/failed/osprovisioning") for code in codes)
+
+
+def create(arm: Arm, pool: Pool, name: str, tags: Mapping[str, str]) -> None:
+    """Never over a set that exists."""
+    place = arm.place
+    body: Any = (
+        bodies.uniform_set(place, pool, name, tags, unused_key()) if pool.groups else bodies.flexible_set(place, tags)
+    )
+    sets = arm.compute.virtual_machine_scale_sets
+    try:
+        finish(sets.begin_create_or_update(place.group, name, body, match_condition=MatchConditions.IfMissing), name)
+    except ResourceExistsError as error:
+        if error.status_code != 412:
+            raise
+        # The SDK sends a request again when its reply was lost.
+        if not place.owns(sets.get(place.group, name).as_dict()):
+            raise CloudError(f"the scale set {name} exists and is not this cluster's; rename the queue") from None

@@ -1,0 +1,78 @@
+"""The Azure backend's pure half. The controller imports this, `names` and `bodies`, so they need no pydantic."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from muster.render.azure.names import Json, Place
+from muster.render.pool import Connection
+from muster.slurm.version import SlurmVersion
+
+if TYPE_CHECKING:
+    from muster.config.secrets import Secret
+    from muster.config.sections.azure import Azure, Credential
+    from muster.render.facts import Facts
+    from muster.site.model import Cluster, Queue
+
+_SECRET = "azure-client-secret"
+
+
+def section(cluster: Cluster) -> Azure:
+    assert cluster.config.azure
+    return cluster.config.azure
+
+
+def place_of(cluster: Cluster) -> Place:
+    azure = section(cluster)
+    return Place(azure.subscription, azure.resource_group, azure.region, cluster.name)
+
+
+def azure_queues(cluster: Cluster) -> tuple[Queue, ...]:
+    return tuple(queue for queue in cluster.cloud_queues if queue.config.backend == "azure")
+
+
+def subnet_id(cluster: Cluster, queue: Queue | None = None) -> str:
+    place = place_of(cluster)
+    named = (queue.config.azure.subnet if queue else None) or section(cluster).subnet
+    return place.subnet_id(named or f"{place.group}/{place.name('network')}/cluster")
+
+
+def debian_image(release: int, arch: str) -> str:
+    return f"Debian:debian-{release}:{release}-{'gen2' if arch == 'x86_64' else 'arm64'}:latest"
+
+
+def settings(cluster: Cluster, credential: Credential, secret: str, lab: bool) -> Json:
+    azure = section(cluster)
+    return {
+        "place": asdict(place_of(cluster)),
+        "endpoint": azure.endpoint.rstrip("/"),
+        "authority": azure.authority.rstrip("/"),
+        "credential": credential.model_dump(exclude={"secret"}) | {"secret": secret},
+        "proxies": not lab,
+    }
+
+
+def secrets(cluster: Cluster) -> dict[str, Secret]:
+    secret = cluster.config.azure and cluster.config.azure.on_controller.secret
+    return {_SECRET: secret} if secret else {}
+
+
+def connection(cluster: Cluster, facts: Facts) -> Connection:
+    azure = section(cluster)
+    files = {"ca_file": cluster.assets[azure.ca_file]} if azure.ca_file else {}
+    return Connection(settings(cluster, azure.on_controller, facts.secret(_SECRET).decode(), facts.lab), files)
+
+
+def pool_options(cluster: Cluster, queue: Queue, facts: Facts) -> Json:
+    assert queue.vm_size
+    own = queue.config.azure
+    options = {
+        "subnet": subnet_id(cluster, queue),
+        "accelerated_networking": own.accelerated_networking,
+        "plan": own.image_plan and own.image_plan.model_dump(),
+        "tags": section(cluster).tags | own.tags,
+    }
+    # A node's Slurm may not be newer than the controller's.
+    release = 13 if facts.version >= SlurmVersion(24, 11) else 12
+    return options if queue.config.image else options | {"image": debian_image(release, queue.vm_size.arch)}
