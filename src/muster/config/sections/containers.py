@@ -34,6 +34,12 @@ def _image_source(source: str) -> str:
     return source
 
 
+def package_form(name: str) -> str:
+    """deb, rpm or archive, by a file's name or URL."""
+    suffix = name.partition("?")[0].rpartition(".")[2].lower()
+    return suffix if suffix in ("deb", "rpm") else "archive"
+
+
 Capability = Annotated[str, AfterValidator(_capability)]
 
 
@@ -71,7 +77,7 @@ class Install(Section):
     version: Annotated[str, matching(r"\d+\.\d+\.\d+", "a version, such as 1.4.5")] = "1.4.5"
     """Of the makers' release or conda-forge's build."""
     url: Url | None = None
-    """Where hosts get the makers' .deb or .rpm instead, such as a mirror."""
+    """Where hosts get a .deb, an .rpm or an archive in place of the makers' release, such as a mirror."""
     sha256: Annotated[str, AnyCase, matching(r"[0-9a-f]{64}", "64 hexadecimal digits")] | None = None
     """The checksum that the downloaded package must have."""
     file: Text | None = None
@@ -137,7 +143,7 @@ class Containers(Section):
     images: Many[ContainerImage] = ()
     image_dir: AbsolutePath = "/srv/containers"
     """Where named images lie on every host."""
-    apptainer: dict[Annotated[str, matching(r"[a-z][a-z0-9 -]*", "a directive, in lower case with spaces")], Text] = (
+    apptainer: dict[Annotated[str, matching(r"[a-z][a-z0-9_ -]*", "a directive, in lower case with spaces")], Text] = (
         Field(default_factory=dict)
     )
     """Any directive of apptainer.conf."""

@@ -1,4 +1,14 @@
+from muster.plan.accounting.ledger import queries
+from muster.plan.accounting.planner import Planner
 from muster.plan.feature import Feature
 from muster.plan.model import Plan
+from muster.plan.situation import Situation
+from muster.plan.transition import Transition
 
-FEATURE = Feature("accounting", lambda situation, transition: Plan())
+
+def _plan(situation: Situation, transition: Transition) -> Plan:
+    accounting = situation.cluster.config.accounting
+    return Planner(situation, accounting).plan() if accounting else Plan()
+
+
+FEATURE = Feature("accounting", _plan, queries)

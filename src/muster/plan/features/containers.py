@@ -1,4 +1,144 @@
-from muster.plan.feature import Feature
-from muster.plan.model import Plan
+"""Named images, and a package of Apptainer that lies beside config.yml."""
 
-FEATURE = Feature("containers", lambda situation, transition: Plan())
+from collections.abc import Iterator, Sequence
+
+from muster.config.problems import suggestion
+from muster.config.sections.containers import Containers
+from muster.plan import operations
+from muster.plan.container_images import Version, Versions, local_files, pinned, protocol, queries, versions
+from muster.plan.drift import drift, leftovers
+from muster.plan.feature import Feature
+from muster.plan.hosts import merge_steps
+from muster.plan.model import HostTask, OnController, OnHosts, Pending, Phase, Plan, Step, Work
+from muster.plan.situation import Situation
+from muster.plan.transition import Transition
+from muster.plan.uploads import Upload, upload
+from muster.render.apptainer_install import uploaded_package
+from muster.render.resources import Command, RoleState
+from muster.render.roles.apptainer import IMAGE_HELPER
+
+ROLE = "container_images"
+_TAGS = ("apptainer", "hosts")
+_LINK = 'test -e "$1" && ln -sfn ".versions/${1##*/}" "$2"'
+_PULL = f'test -e "$1" || "$3" pull "$4" "$5" "$1" && {_LINK}'
+# On a shared folder another host may have been first.
+_REMOVE = 'if [ "$1" -ef "$2" ]; then rm -f "$2"; fi; rm -f "$1"; true'
+
+
+def _file(containers: Containers, version: Version) -> str:
+    return f"{containers.image_dir}/.versions/{version.image.name}@{version.id}.sif"
+
+
+def _command(containers: Containers, version: Version, pulls: bool) -> Command:
+    paths = _file(containers, version), f"{containers.image_dir}/{version.image.name}.sif"
+    pull = "sh", "-c", _PULL, "sh", *paths, IMAGE_HELPER, pinned(version), protocol(containers, version.image)
+    return Command(
+        f"provide {paths[1]} ({version.id})",
+        check=("test", paths[0], "-ef", paths[1]),
+        run=pull if pulls and not version.image.is_local else ("sh", "-c", _LINK, "sh", *paths),
+        undo=("sh", "-c", _REMOVE, "sh", *paths),
+    )
+
+
+def _state(containers: Containers | None, wanted: Sequence[Version], pulls: bool) -> RoleState:
+    return RoleState(commands=tuple(_command(containers, version, pulls) for version in wanted if containers))
+
+
+def _upload(situation: Situation, containers: Containers, version: Version) -> Upload:
+    path = _file(containers, version)
+    if version.image.is_local:
+        return Upload(path, situation.facts.extras["containers"][version.image.source]["path"])
+    return Upload(path, path, situation.cluster.controller)
+
+
+def _provide(situation: Situation, containers: Containers, wanted: Sequence[Version], pulls: bool) -> Iterator[Work]:
+    """For the controller if `pulls`, else for the other hosts."""
+    state = _state(containers, wanted, pulls)
+    by_name = {command.name: version for command, version in zip(state.commands, wanted, strict=True)}
+    steps: list[tuple[Step, list[str]]] = []
+    files: dict[str, list[Upload]] = {}
+    for hosts in situation.host_classes:
+        if (hosts.host.name == situation.cluster.controller) == pulls and (found := drift(ROLE, state, hosts.view)):
+            lacking = [by_name[step.target] for step in found if step.target in by_name]
+            copied = [version for version in lacking if version.image.is_local or not pulls]
+            files |= dict.fromkeys(hosts.names, [_upload(situation, containers, version) for version in copied])
+            for version in lacking:
+                action = "copy-image" if version in copied else "pull-image"
+                steps.append((Step(action, version.image.name, f"{version.image.source} is {version.id}"), hosts.names))
+    if steps:
+        sending = [upload(files)] if any(files.values()) else []
+        stages = *sending, OnHosts(ROLE, dict.fromkeys(files, HostTask(state)))
+        yield Work(Phase.IMAGES, merge_steps(steps), stages, _TAGS)
+
+
+def _retire(situation: Situation, containers: Containers | None, found: Versions) -> Plan:
+    """An old version goes once the jobs that saw it have ended: on a shared folder they would lose it."""
+    steps: list[tuple[Step, list[str]]] = []
+    tasks: dict[str, HostTask] = {}
+    for hosts in situation.host_classes:
+        state = _state(containers, found.known, hosts.host.name == situation.cluster.controller)
+        if old := leftovers(ROLE, state, hosts.view):
+            names = (step.target.removeprefix("provide ") for step in old)
+            steps += [
+                (Step("remove-image", name, "is replaced or undeclared", removes=True), hosts.names) for name in names
+            ]
+            tasks |= dict.fromkeys(hosts.names, HostTask(state, {"prune": True}))
+    if not tasks or not situation.live or found.faults or found.unknown:
+        return Plan()
+    targets = sorted({step.target for step, _ in steps})
+    jobs = {job.id.partition("_")[0] for job in situation.live.jobs}
+    noted = situation.state.memory.get(ROLE) or {}
+    if jobs and not set(targets) <= set(noted.get("images", ())):
+        step = Step("retire-image", ", ".join(targets), "stays until today's jobs have ended", removes=True)
+        note = operations.remember(ROLE, {"images": targets, "jobs": sorted(jobs)})
+        return Plan(work=(Work(Phase.IMAGES, (step,), (OnController((note,)),), _TAGS),))
+    if waiting := tuple(sorted(jobs.intersection(noted.get("jobs", ())))):
+        return Plan(pending=tuple(Pending(target, waiting, "older jobs may be using it") for target in targets))
+    forget = [OnController((operations.remember(ROLE, None),))] if noted else []
+    return Plan(work=(Work(Phase.IMAGES, merge_steps(steps), (OnHosts(ROLE, tasks), *forget), _TAGS),))
+
+
+def _send_package(situation: Situation, file: str) -> Iterator[Work]:
+    item = Upload(uploaded_package(file, situation.facts), situation.facts.extras["containers"][file]["path"])
+    names = [
+        name
+        for hosts in situation.host_classes
+        if not hosts.view.reply["checks"].get(hosts.states["apptainer"].commands[0].name)
+        for name in hosts.names
+    ]
+    step = Step("copy-file", item.path, f"Apptainer is installed from {file}", tuple(names))
+    if names and not any(done.target == step.target for done in situation.done):
+        yield Work(Phase.FOUNDATION, (step,), (upload(dict.fromkeys(names, (item,))),), _TAGS)
+
+
+def _unknown_requests(situation: Situation, containers: Containers) -> Iterator[str]:
+    names = ["all", *(image.name for image in containers.images if not image.is_local)]
+    for name in filter(None, situation.options.arguments.get("pull", "").split(",")):
+        if name not in names:
+            yield f"there is no image {name} to pull; {suggestion(name, names, 'name one of ' + ', '.join(names))}"
+
+
+def _plan(situation: Situation, transition: Transition) -> Plan:
+    containers = situation.cluster.config.containers
+    if containers is None:
+        return _retire(situation, None, Versions())
+    found = versions(situation, containers)
+    sending = tuple(_send_package(situation, containers.install.file)) if containers.install.file else ()
+    first = tuple(_provide(situation, containers, found.known, pulls=True))
+    others = tuple(_provide(situation, containers, found.known, pulls=False))
+    coming = tuple(Step("pull-image", image.name, f"from {image.source}") for image in found.unknown)
+    retiring = Plan() if first or others else _retire(situation, containers, found)
+    return Plan(
+        work=(*sending, *first, *others, *([Work(Phase.IMAGES, coming, (), _TAGS)] if coming else []), *retiring.work),
+        pending=retiring.pending,
+        faults=tuple(found.faults),
+        notes=(*found.notes, *_unknown_requests(situation, containers)),
+    )
+
+
+FEATURE = Feature(
+    "containers",
+    _plan,
+    queries,
+    observer=lambda cluster: "muster.backends.container_files:describe" if local_files(cluster) else None,
+)

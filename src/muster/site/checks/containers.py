@@ -1,8 +1,93 @@
-from collections.abc import Iterator
+"""`containers:` does not contradict itself."""
 
-from muster.config.problems import Problem
+import re
+from collections.abc import Iterable, Iterator
+
+from muster.config.problems import KeyPath, Problem, suggestion
+from muster.config.sections.containers import Containers, Install
 from muster.site.model import Cluster
+
+_SWITCHES = """
+    allow container dir, allow container encrypted, allow container extfs, allow container sif,
+    allow container squashfs, allow ipc ns, allow monitoring, allow pid ns, allow setuid, allow setuid-mount encrypted,
+    allow setuid-mount extfs, allow user ns, allow uts ns, always use nv, always use rocm, config group, config passwd,
+    config resolv_conf, enable fusemount, mount devpts, mount home, mount hostfs, mount proc, mount slave, mount sys,
+    mount tmp, shared loop devices, systemd cgroups, use nvidia-container-cli, user bind control
+"""
+_OTHERS = """
+    allow net groups, allow net networks, allow net users, allow netns paths, allow setuid-mount squashfs,
+    apptheus socket path, binary path, bind path, cni configuration path, cni plugin path, download buffer size,
+    download concurrency, download part size, enable overlay, enable underlay, image driver, limit container groups,
+    limit container owners, limit container paths, max loop devices, memory fs type, mksquashfs mem, mksquashfs procs,
+    mount dev, root default capabilities, sessiondir max size, suidbinary path
+"""
+_SHARED_FOLDERS = ("/", "/etc", "/home", "/opt", "/root", "/run", "/srv", "/usr", "/var", "/var/cache", "/var/lib")
 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
-    yield from ()
+    containers = cluster.config.containers
+    if containers is None:
+        return
+    yield from _install(containers.install)
+    yield from _twice("binds", (bind.target or bind.source for bind in containers.binds))
+    yield from _twice("images", (image.name for image in containers.images))
+    yield from _twice("registries", (registry.host for registry in containers.registries))
+    yield from _capabilities(containers)
+    yield from _directives(containers)
+    for index, registry in enumerate(containers.registries):
+        if (registry.username is None) != (registry.password is None):
+            given = "password" if registry.password else "username"
+            yield Problem(_at("registries", index, given), "a login needs both username and password")
+    if containers.cache in _SHARED_FOLDERS or containers.cache == containers.image_dir:
+        yield Problem(_at("cache"), f"every user could write to {containers.cache}; name a folder for the cache alone")
+
+
+def _at(*path: str | int) -> KeyPath:
+    return "containers", *path
+
+
+def _twice(key: str, names: Iterable[str]) -> Iterator[Problem]:
+    seen: dict[str, int] = {}
+    for index, name in enumerate(names):
+        if (first := seen.setdefault(name, index)) != index:
+            yield Problem(_at(key, index), f"{name} is named twice; keep one", see_also=_at(key, first))
+
+
+def _install(install: Install) -> Iterator[Problem]:
+    origin = "url" if install.url and install.origin == "release" else install.origin
+    usable = {
+        "release": {"version", "sha256", "setuid"},
+        "url": {"url", "sha256"},
+        "package": {"setuid"},
+        "conda-forge": {"version"},
+        "file": {"file", "sha256"},
+    }
+    for key in sorted(install.model_fields_set - usable[origin] - {"source"}):
+        if getattr(install, key):
+            yield Problem(_at("install", key), f"has no meaning when Apptainer comes from {origin}; remove it")
+    if origin == "file" and not install.file:
+        yield Problem(_at("install"), "name the package with file: PATH")
+    if install.url and re.match(r"\w+://[^/]*@", install.url):
+        yield Problem(_at("install", "url"), "a login in it would show in a process list; use file: instead")
+
+
+def _capabilities(containers: Containers) -> Iterator[Problem]:
+    capabilities = containers.capabilities
+    if both := sorted(set(capabilities.add) & set(capabilities.drop)):
+        yield Problem(_at("capabilities", "drop"), f"{', '.join(both)} is also under add; keep one")
+    if capabilities.groups and not containers.install.setuid:
+        yield Problem(_at("capabilities", "groups"), "grants work only with install.setuid; set that, or remove this")
+    if capabilities.add and containers.install.setuid and not capabilities.groups:
+        yield Problem(_at("capabilities", "add"), "a setuid Apptainer adds only what is granted; name the groups:")
+
+
+def _directives(containers: Containers) -> Iterator[Problem]:
+    """Apptainer ignores a directive that it does not know, and refuses to run on a bad value."""
+    switches, others = ([name.strip() for name in text.split(",")] for text in (_SWITCHES, _OTHERS))
+    for name, value in containers.apptainer.items():
+        path = _at("apptainer", name)
+        if name in switches and value not in ("yes", "no"):
+            yield Problem(path, f"{value[:80]!r} is not allowed; Apptainer takes exactly yes or no")
+        elif name not in switches and name not in others:
+            advice = suggestion(name, (*switches, *others), "it is written as it stands")
+            yield Problem(path, f"Apptainer 1.4 has no such directive; {advice}", "warning")

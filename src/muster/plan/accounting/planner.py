@@ -1,0 +1,175 @@
+"""Accounts are made before Slurm enforces them, and leave like queues: closed first, deleted once they have no jobs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from muster.config.sections.accounting import Accounting
+from muster.plan import operations
+from muster.plan.accounting import commands, target
+from muster.plan.accounting.changes import Change, deletions, noun, updates
+from muster.plan.accounting.declared import declared_records
+from muster.plan.accounting.ledger import Charge, Ledger, read_charges, read_groups, read_ledger
+from muster.plan.accounting.records import CLOSED, Fields, Key, lineage
+from muster.plan.model import OnController, Operation, Pending, Phase, Plan, Step, Work
+from muster.plan.situation import Situation
+
+MEMORY = "accounting"
+_TAGS = ("accounting", "slurm")
+_QOS_OPTIONS = ("QoS", "AllowQos", "DenyQos")
+
+
+def _remember(in_charge: target.InCharge) -> Operation:
+    return operations.remember(MEMORY, {key.stored: sorted(fields) for key, fields in in_charge.items()})
+
+
+def _resource(field: str) -> str:
+    return field.partition(":")[2] or "cpu"
+
+
+class Planner:
+    def __init__(self, situation: Situation, accounting: Accounting) -> None:
+        self.situation, self.accounting = situation, accounting
+        self.cluster = situation.cluster.name.lower()
+        answers = situation.observed.controller.answers if situation.observed.controller else {}
+        self.reading = read_ledger(situation.cluster, answers)
+        self.ledger = self.reading or Ledger()
+        self.live = self.ledger.records
+        self.groups = read_groups(answers)
+        charges = read_charges(answers)
+        if charges is None and situation.live and not self.reading:
+            # Before the role has run, there is only the controller's own list to go by.
+            charges = tuple(Charge(job.id, job.user, "", "") for job in situation.live.jobs)
+        self.jobs_known = charges is not None
+        self.charges = charges or ()
+        stored: Mapping[str, list[str]] = situation.state.memory.get(MEMORY, {})
+        self.in_charge = {Key.from_stored(key): fields for key, fields in stored.items()}
+        self.lost_groups = {
+            account.name: missing
+            for account in accounting.accounts
+            if (missing := [group for group in account.groups if group not in self.groups])
+        }
+        self.wanted = self._wanted()
+        self.guests, self.hopeless = self._guests()
+        self.going = [*target.leaving(self.live, self.in_charge, self.wanted), *self.guests]
+        self.usage = target.Usage.of(self.charges, {**self.wanted, **self.guests, **self.live})
+
+    def _wanted(self) -> dict[Key, Fields]:
+        """A group that cannot be read is unknown, not empty: its account keeps the members that it has."""
+        declared = declared_records(self.situation.cluster, self.accounting, self.groups)
+        unsure = [key for key in self.in_charge if key.account in self.lost_groups and key in self.live]
+        return declared | target.as_they_are([key for key in unsure if key not in declared], self.live, self.in_charge)
+
+    def _guests(self) -> tuple[dict[Key, Fields], list[str]]:
+        running = self.situation.running
+        if not self.accounting.enforced or (running and running.settings.get("AccountingStorageEnforce")):
+            return {}, []
+        return target.guests(self.charges, {**self.live, **self.wanted})
+
+    def _queues_naming(self, key: Key) -> list[str]:
+        live = self.situation.live
+        return [
+            name
+            for name, shown in (live.partitions.items() if live and key.kind == "qos" else ())
+            if any(key.name in shown.get(option, "").split(",") for option in _QOS_OPTIONS)
+        ]
+
+    def _closes(self, key: Key) -> bool:
+        """Never a QOS that a queue has, since that would close the queue."""
+        return key.kind == "member" or (
+            key.kind == "qos" and bool(self.situation.live) and not self._queues_naming(key)
+        )
+
+    @cached_property
+    def goal(self) -> dict[Key, Fields]:
+        old = [key for key in self.going if key not in self.guests]
+        kept = target.as_they_are(old, self.live, self.in_charge)
+        closed = {key: {**fields, **CLOSED} if self._closes(key) else fields for key, fields in kept.items()}
+        undone: dict[Key, Fields] = {key: {} for key in self.in_charge if key in self.live}
+        records = self.wanted | {key: fields for key, fields in undone.items() if key not in self.wanted}
+        records |= closed | self.guests
+        records |= target.new_defaults(records, self.live, self.going)
+        return target.keeping_qos(records, self.live, self.in_charge, self.usage)
+
+    def _split(self) -> tuple[dict[Key, Fields], list[Step]]:
+        """What can be set now, and a forecast of the limits on resources that slurmctld has yet to register."""
+        now: dict[Key, Fields] = {}
+        later = []
+        for key, fields in self.goal.items():
+            now[key] = {name: value for name, value in fields.items() if _resource(name) in self.ledger.resources}
+            if waiting := [f"{name}={value}" for name, value in fields.items() if name not in now[key]]:
+                later.append(Step(f"change-{noun(key)}", str(key), ", ".join(waiting)))
+        return now, later
+
+    def _updates(self) -> Iterator[Work]:
+        now, later = self._split()
+        changes = updates(self.cluster, now, self.live, self.in_charge, self.going)
+        if not self.ledger.registered:
+            step = Step("add-cluster", self.cluster, "is not in the accounting database")
+            changes.insert(0, Change(step, [commands.add_cluster(self.cluster)]))
+        after = {key: set(fields) for key, fields in now.items() if fields or key.kind != "user"}
+        # Noted first, so that a run that is killed leaves nothing that Muster does not know as its own.
+        meanwhile = {key: {*self.in_charge.get(key, ()), *after.get(key, ())} for key in {*self.in_charge, *after}}
+        if changes:
+            yield self._work(Phase.BEFORE_SLURM, changes, [_remember(meanwhile)], [_remember(after)])
+        if later:
+            yield Work(Phase.AFTER_SLURM, tuple(later), (), _TAGS)
+
+    def _work(self, phase: Phase, changes: Sequence[Change], first: list[Operation], last: list[Operation]) -> Work:
+        every = (*first, *(operation for change in changes for operation in change.operations), *last)
+        stages = (OnController(every),) if self.reading else ()
+        return Work(phase, tuple(change.step for change in changes), stages, _TAGS)
+
+    def _users_of(self, key: Key, gone: Sequence[Key]) -> list[str]:
+        """The records that stay, and need this one."""
+        staying = (other for other in self.live if other not in gone and other != key)
+        if key.kind == "account":
+            below = (other for other in staying if other.kind in ("account", "member"))
+            return [str(other) for other in below if key in lineage(self.live, other.account or other.name)]
+        if key.kind == "qos":
+            foreign = (other for other in staying if other not in self.goal)
+            return [str(other) for other in foreign if self.live[other].get("DefaultQOS") == key.name]
+        return []
+
+    def _is_blocked_default(self, key: Key, gone: Sequence[Key]) -> bool:
+        """slurmdbd deletes a user's default association only as the last one."""
+        default = self.goal.get(Key("user", key.name), self.live.get(Key("user", key.name), {})).get("DefaultAccount")
+        others = (other for other in self.live if other.kind == "member" and other.name == key.name)
+        return key.kind == "member" and default == key.account and any(other not in gone for other in others)
+
+    def _removals(self) -> Plan:
+        pending = [
+            Pending(str(key), tuple(job.job for job in jobs), "has jobs, and takes no new ones")
+            for key in self.going
+            if (jobs := self.usage.jobs.get(key))
+        ]
+        idle = [key for key in self.going if key in self.live and key not in self.usage.jobs]
+        if not (self.jobs_known and self.situation.live):
+            unknown = "slurmctld does not answer, so its jobs are unknown"
+            return Plan(pending=(*pending, *(Pending(str(key), (), unknown) for key in idle)))
+        free = [key for key in idle if not self._queues_naming(key)]
+        free = [key for key in free if not self._is_blocked_default(key, free)]
+        needed = {key: users for key in free if (users := self._users_of(key, free))}
+        gone = [key for key in free if key not in needed]
+        notes = tuple(f"the {key.kind} {key} stays for {', '.join(users[:5])}" for key, users in needed.items())
+        if not gone:
+            return Plan(pending=tuple(pending), notes=notes)
+        left = {key: fields for key, fields in self.in_charge.items() if key not in gone}
+        work = self._work(Phase.AFTER_DELETE, list(deletions(self.cluster, gone, self.live)), [], [_remember(left)])
+        return Plan(work=(work,), pending=tuple(pending), notes=notes)
+
+    def _refusals(self) -> Iterator[str]:
+        if self.hopeless:
+            yield (
+                f"the jobs {', '.join(self.hopeless[:10])} name an account that Slurm cannot store, and enforcement "
+                "would hold them; wait for them, or change them with `scontrol update job ID account=NAME`"
+            )
+
+    def plan(self) -> Plan:
+        removals = self._removals()
+        faults = tuple(
+            f"the controller has no Unix group {', '.join(groups)}, so the account {name} keeps the members that it has"
+            for name, groups in self.lost_groups.items()
+            if self.reading
+        )
+        work = (*self._updates(), *removals.work)
+        return Plan(work, removals.pending, tuple(self._refusals()), faults=faults, notes=removals.notes)

@@ -1,0 +1,72 @@
+"""What Slurm is told about accounting."""
+
+from muster.config.sections.accounting import Accounting
+from muster.render import layout
+from muster.render.facts import Facts
+from muster.render.nodes import spelt
+from muster.site.model import Cluster, Queue
+from muster.slurm.model import Settings
+
+HELPER = "/usr/local/lib/muster/accounting"
+_DEFAULT_PORT = "6819"
+_WEIGHT = "10000"
+
+
+def server_of(cluster: Cluster) -> Cluster:
+    """The cluster whose controller runs this one's slurmdbd."""
+    accounting = cluster.config.accounting
+    return (accounting and accounting.shared and cluster.main) or cluster
+
+
+def storage_settings(cluster: Cluster) -> Settings:
+    server = server_of(cluster)
+    own = spelt("slurmdbd", server.config.accounting.slurmdbd if server.config.accounting else {})
+    return {
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "AccountingStorageHost": server.addresses.get(server.controller, server.controller),
+        "AccountingStoragePort": own.get("DbdPort", _DEFAULT_PORT),
+    }
+
+
+def client_settings(cluster: Cluster) -> Settings:
+    """The least slurm.conf with which sacctmgr reaches slurmdbd."""
+    settings = {"ClusterName": cluster.name, "SlurmctldHost": "localhost", "SlurmUser": layout.slurm_user(cluster)}
+    settings |= storage_settings(cluster)
+    for key in ("AuthType", "AuthInfo", "PluginDir", "AccountingStoragePass", "CommunicationParameters"):
+        if value := layout.own_setting(cluster, key):
+            settings[key] = value
+    return settings
+
+
+def ceiling_qos(cluster: Cluster) -> str | None:
+    """The QOS that every queue gets for `user_limits`. Limits on associations would count each account apart."""
+    accounting = cluster.config.accounting
+    return f"muster-{cluster.name.lower()}" if accounting and accounting.user_limits.model_fields_set else None
+
+
+def _counts_shards(cluster: Cluster, accounting: Accounting) -> bool:
+    limits = (
+        accounting.user_limits,
+        *(item.limits for item in (*accounting.accounts, *accounting.users, *accounting.qos)),
+        *(item.user_limits for item in (*accounting.accounts, *accounting.qos)),
+    )
+    shared = any(getattr(group.gpus, "shares", None) for group in cluster.config.nodes)
+    return shared or any(limit.shards is not None for limit in limits)
+
+
+def slurm_settings(cluster: Cluster, facts: Facts) -> Settings:
+    accounting = cluster.config.accounting
+    if accounting is None:
+        return {}
+    settings = dict(storage_settings(cluster))
+    settings["AccountingStorageTRES"] = "gres/gpu,gres/shard" if _counts_shards(cluster, accounting) else "gres/gpu"
+    if accounting.enforced:
+        settings["AccountingStorageEnforce"] = "associations,limits,qos"
+    if accounting.accounts:
+        settings |= {"PriorityWeightFairshare": _WEIGHT, "PriorityWeightAge": "1000", "PriorityWeightQOS": _WEIGHT}
+    return settings
+
+
+def partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings:
+    name = ceiling_qos(cluster)
+    return {"QOS": name} if name else {}
