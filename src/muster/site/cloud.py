@@ -8,12 +8,20 @@ from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.gpu import Gpus
 from muster.config.sections.nodes import NodeGroup
 from muster.config.sections.queues import QueueSection
-from muster.site.model import Queue
+from muster.site.model import Cluster, Queue
 from muster.site.vm_sizes import VmSize, known_sizes
 from muster.slurm.hostlist import MAX_HOSTS
 
 PLACEMENT_GROUP_SIZE = 100
 MEMORY_MARGIN = 0.08
+
+
+def scaled_queues(cluster: Cluster) -> tuple[Queue, ...]:
+    """The queues whose VMs Muster's own controller starts."""
+    cyclecloud = cluster.config.cyclecloud
+    if cyclecloud and cyclecloud.scheduler == "existing":
+        return ()
+    return tuple(queue for queue in cluster.cloud_queues if queue.nodes)
 
 
 def _vm_size(config: QueueSection, path: KeyPath, problems: list[Problem]) -> VmSize | None:
@@ -52,7 +60,7 @@ def _node_count(config: QueueSection, size: VmSize, path: KeyPath, problems: lis
     limits = [limit for limit in (config.max_nodes, by_cores) if limit is not None]
     if not limits:
         problems.append(Problem((*path, "max_nodes"), "a cloud queue needs a limit; add max_nodes or max_cores"))
-    elif by_cores == 0:
+    elif by_cores == 0 and config.max_cores:
         problems.append(Problem((*path, "max_cores"), f"one {size.name} has {size.cpus} CPUs; raise the limit"))
     elif min(limits) > MAX_HOSTS:
         problems.append(Problem((*path, "max_nodes"), f"more than {MAX_HOSTS:,} nodes; lower the limit"))

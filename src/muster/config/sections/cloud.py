@@ -9,6 +9,8 @@ from muster.config.sections.cyclecloud import ArrayOptions
 from muster.config.sections.gpu import Gpus
 from muster.config.types import AnyCase, Count, Duration, LocalPath, Many, Megabytes, Name, Section, Text
 
+Amount = Annotated[int, Field(ge=0, le=1_000_000)]
+
 
 class VmHardware(Section):
     """Figures for a VM size that Muster does not know, or in place of Muster's own."""
@@ -38,8 +40,8 @@ class CloudOptions(Section):
     """Where the queue's nodes come from."""
     vm_size: Name | None = None
     hardware: VmHardware = VmHardware.model_construct()
-    max_nodes: Count | None = None
-    max_cores: Count | None = None
+    max_nodes: Amount | None = None
+    max_cores: Amount | None = None
     """A limit in virtual CPUs. With max_nodes, the tighter one wins."""
     placement_group_size: Count | None = None
     """Nodes per placement group, which a job never leaves. Default: 100 for InfiniBand sizes, else no groups."""
@@ -52,10 +54,12 @@ class CloudOptions(Section):
     disk: Disk = Disk.model_construct()
     idle_time: Duration | None = None
     """How long a node may be idle before its VM is deleted. Default: `slurm.SuspendTime`, else 5m."""
-    warm_nodes: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    warm_nodes: Amount = 0
     """This many nodes, once started, stay up past the idle time."""
     start_time: Duration | None = None
     """How long a VM may take to join before it is given up. Default: `slurm.ResumeTimeout`, else 30m."""
+    retry_time: Duration = 60
+    """How long the queue starts no VM after one has failed. It doubles with each failure in a row, up to 30 times."""
     startup: Many[LocalPath] = ()
     """Scripts that each new VM runs as root, in order, once it is set up and before it takes jobs."""
     cyclecloud: ArrayOptions = ArrayOptions.model_construct()

@@ -1,8 +1,59 @@
+"""What the autoscaler could not work with."""
+
 from collections.abc import Iterator
 
-from muster.config.problems import Problem
-from muster.site.model import Cluster
+from muster.config.problems import KeyPath, Problem
+from muster.config.types import UNLIMITED
+from muster.site.cloud import scaled_queues
+from muster.site.model import Cluster, Queue
+
+_LONGEST_START = 65533
+"""Slurm keeps ResumeTimeout in 16 bits."""
+_LONGEST_HOST_NAME = 63
+_OWN_PROGRAMS = ("resumeprogram", "suspendprogram", "resumefailprogram")
 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
-    yield from ()
+    queues = scaled_queues(cluster)
+    for queue in queues:
+        path = ("queues", cluster.config.queues.index(queue.config))
+        yield from _times(queue, path)
+        yield from _vms(cluster, queue, path)
+    for key, value in cluster.config.slurm.items() if queues else ():
+        if key.lower() in _OWN_PROGRAMS:
+            yield Problem(("slurm", key), "cloud queues need Muster's own program here; remove it")
+        elif key.lower() == "suspendexcnodes" and any(queue.config.warm_nodes for queue in queues):
+            yield Problem(("slurm", key), "would replace what warm_nodes sets; remove one of the two")
+        elif key.lower() == "jobrequeue" and value == "0":
+            yield Problem(("slurm", key), "a job whose VM is evicted will fail, unless it has --requeue", "warning")
+
+
+def _times(queue: Queue, path: KeyPath) -> Iterator[Problem]:
+    config = queue.config
+    if config.idle_time == UNLIMITED:
+        yield Problem((*path, "idle_time"), "must be a time; to keep VMs up, set warm_nodes")
+    if config.start_time is not None and not 0 < config.start_time <= _LONGEST_START:
+        yield Problem((*path, "start_time"), "must be from 1s to 18h")
+    if config.retry_time < 1:
+        yield Problem((*path, "retry_time"), "must be a time of 1s or more")
+
+
+def _vms(cluster: Cluster, queue: Queue, path: KeyPath) -> Iterator[Problem]:
+    config = queue.config
+    if config.warm_nodes > len(queue.nodes):
+        yield Problem((*path, "warm_nodes"), f"the queue has only {len(queue.nodes)} nodes; lower it")
+    if config.max_price is not None and not config.spot:
+        yield Problem((*path, "max_price"), "only spot VMs have a price cap; add spot: true, or remove it")
+    if queue.nodes[-1].startswith("-") or len(queue.nodes[-1]) > _LONGEST_HOST_NAME:
+        message = f"{queue.nodes[-1]} cannot be a host name; use a shorter name, with a letter or digit in it"
+        yield Problem((*path, "name"), message)
+    if clash := next((host for host in cluster.hosts if host in cluster.cloud_nodes and host in queue.nodes), None):
+        yield Problem((*path, "name"), f"its node {clash} has the name of a host; rename the queue")
+    for other in {"azure", "cyclecloud"}.intersection(config.model_fields_set) - {config.backend}:
+        yield Problem((*path, other), f"only for a queue with backend: {other}; remove it")
+    for index, script in enumerate(config.startup):
+        first_line = cluster.assets.get(script, b"#!").partition(b"\n")[0]
+        if not first_line.startswith(b"#!"):
+            yield Problem((*path, "startup", index), f"{script} does not begin with #!; add a line such as #!/bin/sh")
+        elif first_line.endswith(b"\r"):
+            yield Problem((*path, "startup", index), f"{script} has Windows line ends; save it with Unix ones")

@@ -1,0 +1,172 @@
+"""What to do about one queue, given one reading of Slurm and one listing of the cloud. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from muster.autoscale.ledger import Ledger, Pause, VmRecord
+from muster.autoscale.settings import Queue
+from muster.autoscale.slurm import OWN_REASON, Node
+from muster.backends.protocol import Vm, VmState
+
+READINGS = 2
+"""One reading is never enough to delete a VM that nobody asked to have deleted, or to give a node up."""
+_TIMED_OUT = "ResumeTimeout"
+_APPLY_REASON = "muster:"
+_OVERSIZED = "Slurm still defines it as the earlier, larger VM size; run muster apply"
+_ALIVE = (VmState.STARTING, VmState.RUNNING)
+
+
+@dataclass
+class Actions:
+    start: list[str] = field(default_factory=list)
+    stop: list[Vm] = field(default_factory=list)
+    join: list[Vm] = field(default_factory=list)
+    update: list[Vm] = field(default_factory=list)
+    replace: list[str] = field(default_factory=list)
+    """Nodes whose VM is of an older generation, to be powered down as their jobs end."""
+    failed: dict[str, str] = field(default_factory=dict)
+    """Nodes that will not come up, each with the reason."""
+    lost: list[str] = field(default_factory=list)
+    """Nodes that Slurm takes to be up, and for which the cloud shows no working VM."""
+    hold: dict[str, str] = field(default_factory=dict)
+    """Nodes that are to be marked down, each with the reason. Unlike a failure, that does not pause the queue."""
+    release: list[str] = field(default_factory=list)
+    changing: bool = False
+    """Something is under way, so look again soon."""
+    waiting: bool = False
+    """Nodes are held down, and will have to be released."""
+    settled: bool = True
+    """No idle node is still up on a VM of an older generation."""
+
+
+def decide(
+    queue: Queue, nodes: Mapping[str, Node], vms: Sequence[Vm], ledger: Ledger, setup: str, now: float
+) -> Actions:
+    """Notes what it sees in the ledger. `setup` is the digest of what a VM should have been given."""
+    rules = _Rules(queue, ledger, setup, now)
+    by_node = defaultdict(list)
+    for vm in vms:
+        by_node[vm.node].append(vm)
+        rules.judge_vm(vm, nodes.get(vm.node))
+    for name in sorted(queue.nodes.intersection(nodes)):
+        rules.judge_node(name, nodes[name], by_node[name])
+    return rules.actions
+
+
+class _Rules:
+    def __init__(self, queue: Queue, ledger: Ledger, setup: str, now: float) -> None:
+        self.queue, self.ledger, self.setup, self.now = queue, ledger, setup, now
+        self.pause = ledger.pauses.setdefault(queue.name, Pause())
+        self.actions = Actions()
+
+    def judge_vm(self, vm: Vm, node: Node | None) -> None:
+        record = self.ledger.vms.setdefault(vm.id, VmRecord(self.now))
+        record.unwanted_readings = record.unwanted_readings + 1 if node is None or node.off else 0
+        if not record.doomed and vm.state is not VmState.STOPPING:
+            if node and node.starting:
+                self._while_starting(vm, record)
+            elif node and node.up:
+                self._while_up(vm, record, node)
+            else:
+                record.doomed = "" if vm.keep else self._reason_to_delete(vm, record, node)
+        if record.doomed and not vm.keep:
+            self.actions.changing = True
+            if vm.state is not VmState.STOPPING and self.now >= record.retry_at:
+                self.actions.stop.append(vm)
+
+    def _is_outdated(self, vm: Vm) -> bool:
+        return vm.generation != self.queue.pool.generation or vm.node not in self.queue.nodes
+
+    def _while_starting(self, vm: Vm, record: VmRecord) -> None:
+        if vm.state not in _ALIVE:
+            record.doomed = vm.failure.message if vm.failure else f"the cloud reports its VM as {vm.state}"
+            if vm.node in self.ledger.expected and vm.node in self.queue.nodes:
+                self.actions.failed[vm.node] = record.doomed
+        elif self._is_outdated(vm) and not record.served and not vm.keep:
+            record.doomed = "its queue changed while it was starting"
+            self.ledger.expected.pop(vm.node, None)
+        elif vm.state is VmState.RUNNING and (record.served or not record.set_up_with):
+            # One that has served outlived its suspension, and has to register anew.
+            self.actions.join.append(vm)
+
+    def _while_up(self, vm: Vm, record: VmRecord, node: Node) -> None:
+        if vm.state is not VmState.RUNNING:
+            return
+        if "INVALID_REG" in node.states and record.set_up_with and not record.served:
+            record.doomed = self.actions.failed[vm.node] = f"its VM has less than Slurm expects: {node.reason}"
+            return
+        if not record.served and record.first_seen > self.pause.since:
+            self.pause.failures = 0
+        record.served = True
+        if vm.generation and record.set_up_with != self.setup and self.now >= record.retry_at:
+            self.actions.update.append(vm)
+        # An admin who drained the node may be looking at it.
+        ours = "DRAIN" not in node.states or node.reason.startswith((OWN_REASON, _APPLY_REASON))
+        if self._is_outdated(vm) and not vm.keep and ours:
+            if "POWER_DOWN" not in node.states:
+                self.actions.replace.append(vm.node)
+            if not node.has_jobs:
+                self.actions.settled = False
+
+    def _reason_to_delete(self, vm: Vm, record: VmRecord, node: Node | None) -> str:
+        if node and node.ending:
+            return "Slurm suspended its node"
+        if node and node.off and node.reason.startswith(_TIMED_OUT):
+            return "it did not join in time"
+        is_old = self.now - record.first_seen > self.queue.start_time
+        if record.unwanted_readings >= READINGS and (is_old or (node and record.served) or vm.state not in _ALIVE):
+            return "its node is powered down" if node else "Slurm has no node for it"
+        return ""
+
+    def judge_node(self, name: str, node: Node, vms: Sequence[Vm]) -> None:
+        alive = [vm for vm in vms if vm.state in _ALIVE and not self.ledger.vms[vm.id].doomed]
+        missed = self.ledger.missed.pop(name, 0) + 1
+        if node.starting:
+            self.actions.changing = True
+            if alive:
+                self.ledger.expected[name] = 0
+            elif name not in self.actions.failed:
+                self._without_vm(name, node, vms, missed)
+            return
+        self.ledger.expected.pop(name, None)
+        if node.off or node.ending:
+            self._at_rest(name, node, vms)
+        elif "POWERING_UP" in node.states and node.reason.startswith(OWN_REASON):
+            # Giving it up was cut short.
+            self.actions.failed[name] = node.reason.removeprefix(OWN_REASON)
+        elif node.up and not alive and name not in self.actions.failed:
+            self.ledger.missed[name] = missed
+            self.actions.changing = True
+            if missed >= READINGS:
+                self.actions.lost.append(name)
+
+    def _without_vm(self, name: str, node: Node, vms: Sequence[Vm], missed: int) -> None:
+        if name in self.ledger.expected:
+            self.ledger.missed[name] = missed
+            if self.now >= self.ledger.expected[name] and missed >= READINGS:
+                self.actions.failed[name] = "its VM vanished before it joined"
+        elif self.now < self.pause.until:
+            self.actions.failed[name] = self.pause.reason
+        elif self._is_oversized(node):
+            self.actions.hold[name] = _OVERSIZED
+        elif not vms:
+            self.actions.start.append(name)
+
+    def _at_rest(self, name: str, node: Node, vms: Sequence[Vm]) -> None:
+        down = "DOWN" in node.states
+        if down and node.reason.startswith(_TIMED_OUT):
+            trouble = next((f": {said}" for vm in vms if (said := self.ledger.vms[vm.id].trouble)), "")
+            self.actions.failed[name] = f"it did not join within {self.queue.start_time:.0f} s{trouble}"
+        elif self.now < self.pause.until or (self._is_oversized(node) and (down or node.ending)):
+            self.actions.waiting = True
+            if not down and "DRAIN" not in node.states:
+                self.actions.hold[name] = self.pause.reason if self.now < self.pause.until else _OVERSIZED
+        elif node.states & {"DOWN", "DRAIN"} and node.reason.startswith(OWN_REASON):
+            self.actions.release.append(name)
+        elif down and "DRAIN" not in node.states and node.reason.startswith(_APPLY_REASON):
+            # An apply drained and undrained it while it was held, which replaced the reason.
+            self.actions.release.append(name)
+
+    def _is_oversized(self, node: Node) -> bool:
+        return any(expected > has for expected, has in zip(node.size, self.queue.size, strict=True))

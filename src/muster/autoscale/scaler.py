@@ -1,0 +1,205 @@
+"""One cloud's queues: look, decide and act, once for each call of `step`."""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from pathlib import Path
+
+from muster.autoscale.ledger import Ledger
+from muster.autoscale.nodes import Nodes, UnreachableError
+from muster.autoscale.rules import Actions, decide
+from muster.autoscale.settings import Queue, digest
+from muster.autoscale.slurm import Node, Slurm
+from muster.backends.protocol import Backend, Cause, CloudError, Failure, Vm, VmState
+from muster.slurm.hostlist import fold
+
+LISTING_DELAY = 120
+"""How long a cloud may take to list a VM that it has accepted."""
+WAITING_PACE = 20
+_START_ATTEMPTS = 3
+_STOP_AGAIN_AFTER = 20
+_UPDATE_AGAIN_AFTER = 120
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Report:
+    vms: dict[str, int] = field(default_factory=dict)
+    """How many each queue has."""
+    faults: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    changing: bool = False
+    waiting: bool = False
+    settled: bool = True
+    """All that the settings ask of running VMs has been tried."""
+    finished: list[str] = field(default_factory=list)
+    """Queues that have left the file, Slurm and the cloud."""
+
+
+@dataclass(frozen=True)
+class _Setup:
+    vm: Vm
+    joining: bool
+    digest: str
+    outcome: Future[None]
+
+
+@dataclass
+class Scaler:
+    queues: list[Queue]
+    backend: Backend
+    slurm: Slurm
+    nodes: Nodes
+    workers: Executor
+    ledger_file: Path
+    restart_for_new_nodes: bool = False
+    clock: Callable[[], float] = time.time
+
+    def __post_init__(self) -> None:
+        self.ledger = Ledger.read(self.ledger_file)
+        self._setups: dict[str, _Setup] = {}
+        self._start_errors: Counter[str] = Counter()
+
+    def step(self) -> Report:
+        """Raises CloudError or SlurmError, and does nothing, unless both give a complete answer."""
+        # Slurm is read last, so that what is deleted rests on the newer of the two.
+        vms = self.backend.vms([queue.pool for queue in self.queues])
+        nodes = self.slurm.nodes()
+        # A scale set's VMs lose their names with the controller's disk, but Slurm knows their addresses.
+        owners = {node.address: name for name, node in nodes.items() if node.up and node.address}
+        vms = [vm if vm.node else replace(vm, node=owners.get(vm.address, "")) for vm in vms]
+        listed = {vm.id for vm in vms}
+        self.ledger.vms = {key: record for key, record in self.ledger.vms.items() if key in listed}
+        self._setups = {key: setup for key, setup in self._setups.items() if key in listed}
+        self.nodes.keep_only(listed)
+        report = Report()
+        try:
+            for queue in self.queues:
+                self._step_queue(queue, nodes, [vm for vm in vms if vm.queue == queue.name], report)
+        finally:
+            self.ledger.write(self.ledger_file)
+        self.queues = [queue for queue in self.queues if queue.name not in report.finished]
+        return report
+
+    def _step_queue(self, queue: Queue, nodes: Mapping[str, Node], vms: Sequence[Vm], report: Report) -> None:
+        node_list = digest(sorted(nodes)) if self.restart_for_new_nodes else ""
+        wanted = queue.setup_digest + node_list
+        failed = self._collect_setups(vms, nodes)
+        actions = decide(queue, nodes, vms, self.ledger, wanted, self.clock())
+        for joining, group in ((True, actions.join), (False, actions.update)):
+            for vm in (vm for vm in group if vm.id not in self._setups):
+                outcome = self.workers.submit(self.nodes.set_up, queue, vm, joining, node_list)
+                self._setups[vm.id] = _Setup(vm, joining, wanted, outcome)
+        self._stop(actions.stop)
+        self._fail(queue, nodes, actions.failed | failed | self._start(queue, actions.start))
+        self._give_up_lost(actions.lost, nodes, vms)
+        self._change_states(queue, nodes, actions)
+        self._report(queue, vms, actions, report)
+        if not queue.declared and not vms and queue.nodes.isdisjoint(nodes):
+            report.finished.append(queue.name)
+
+    def _collect_setups(self, vms: Sequence[Vm], nodes: Mapping[str, Node]) -> dict[str, str]:
+        """Gives the nodes that failed to join."""
+        failed = {}
+        for vm in (vm for vm in vms if vm.id in self._setups and self._setups[vm.id].outcome.done()):
+            setup, record = self._setups.pop(vm.id), self.ledger.vms[vm.id]
+            error = setup.outcome.exception()
+            record.trouble = str(error or "")
+            if error is None:
+                log.info("%s is %s", vm.node, "set up" if setup.joining else "up to date")
+                record.set_up_with, record.served = setup.digest, record.served and not setup.joining
+            elif not setup.joining:
+                log.warning("cannot update %s: %s", vm.node, error)
+                record.retry_at = self.clock() + _UPDATE_AGAIN_AFTER
+            elif not isinstance(error, UnreachableError) and vm.node in nodes and nodes[vm.node].starting:
+                record.doomed = failed[vm.node] = str(error)
+        return failed
+
+    def _stop(self, vms: Sequence[Vm]) -> None:
+        if not vms:
+            return
+        for reason, names in _by_reason({vm.node or vm.id: self.ledger.vms[vm.id].doomed for vm in vms}).items():
+            log.info("deleting the VM of %s: %s", ",".join(names), reason)
+        try:
+            refused = self.backend.stop(vms)
+        except CloudError as error:
+            refused = {vm.id: Failure(Cause.OTHER, str(error)) for vm in vms}
+        for vm in vms:
+            record = self.ledger.vms[vm.id]
+            record.trouble = refused[vm.id].message if vm.id in refused else ""
+            record.retry_at = self.clock() + _STOP_AGAIN_AFTER
+
+    def _start(self, queue: Queue, names: Sequence[str]) -> dict[str, str]:
+        if not names:
+            return {}
+        log.info("starting %s", fold(names))
+        try:
+            refused = {name: why.message for name, why in self.backend.start(queue.pool, names, queue.startup).items()}
+        except CloudError as error:
+            log.warning("cannot start %s: %s", fold(names), error)
+            self._start_errors[queue.name] += 1
+            if self._start_errors[queue.name] < _START_ATTEMPTS:
+                return {}
+            refused = dict.fromkeys(names, str(error))
+        del self._start_errors[queue.name]
+        self.ledger.expected |= {name: self.clock() + LISTING_DELAY for name in names if name not in refused}
+        return refused
+
+    def _fail(self, queue: Queue, nodes: Mapping[str, Node], failed: Mapping[str, str]) -> None:
+        for reason, names in _by_reason(failed).items():
+            log.warning("%s failed: %s", fold(names), reason)
+            self.ledger.pauses[queue.name].begin(reason, self.clock(), queue.retry_time)
+        self._take_down(failed, nodes)
+
+    def _take_down(self, reasons: Mapping[str, str], nodes: Mapping[str, Node]) -> None:
+        for reason, names in _by_reason(reasons).items():
+            if off := [name for name in names if nodes[name].off or nodes[name].ending]:
+                self.slurm.mark_down(off, reason)
+            if rest := [name for name in names if name not in off]:
+                self.slurm.give_up(rest, reason)
+
+    def _give_up_lost(self, names: Sequence[str], nodes: Mapping[str, Node], vms: Sequence[Vm]) -> None:
+        """A node that still answers keeps its jobs, whatever the cloud says."""
+        reused = {vm.address for vm in vms if vm.state is VmState.RUNNING}
+        addresses = [nodes[name].address for name in names if nodes[name].address not in reused]
+        alive = set(compress(addresses, self.workers.map(self.nodes.answers, addresses)))
+        if lost := [name for name in names if nodes[name].address not in alive]:
+            log.warning("the cloud took the VM of %s away", fold(lost))
+            self.slurm.give_up(lost, "its VM was evicted or deleted")
+
+    def _change_states(self, queue: Queue, nodes: Mapping[str, Node], actions: Actions) -> None:
+        if actions.replace:
+            log.info("replacing %s as their jobs end", fold(actions.replace))
+            self.slurm.power_down(actions.replace, "its VM is being replaced")
+        self._take_down(actions.hold, nodes)
+        if actions.release and self.clock() >= self.ledger.pauses[queue.name].until:
+            log.info("%s may start again", fold(actions.release))
+            self.slurm.release(actions.release)
+
+    def _report(self, queue: Queue, vms: Sequence[Vm], actions: Actions, report: Report) -> None:
+        report.vms[queue.name] = len(vms) + len(actions.start)
+        updating = any(not setup.joining for setup in self._setups.values())
+        report.waiting |= actions.waiting or bool(vms)
+        report.settled &= actions.settled and not updating
+        report.changing |= actions.changing or bool(self._setups) or not report.settled
+        if (left := self.ledger.pauses[queue.name].until - self.clock()) > 0:
+            report.changing |= left < WAITING_PACE
+            report.notes.append(f"{queue.name} starts no VMs for {left:.0f} s: {self.ledger.pauses[queue.name].reason}")
+        for vm in vms:
+            record = self.ledger.vms[vm.id]
+            if vm.keep and record.unwanted_readings:
+                report.notes.append(f"the VM of {vm.node} is unused, but protected in the cloud, so it stays")
+            elif record.trouble and (record.doomed or record.served):
+                doing = "delete" if record.doomed else "update"
+                report.faults.append(f"cannot {doing} the VM of {vm.node or queue.name} yet: {record.trouble}")
+
+
+def _by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for name, reason in reasons.items():
+        grouped[reason].append(name)
+    return grouped

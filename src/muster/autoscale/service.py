@@ -1,0 +1,92 @@
+"""Step each cloud in a thread of its own, so that one that is slow holds up no other."""
+
+import json
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from threading import Thread
+
+from muster.autoscale.nodes import Nodes
+from muster.autoscale.scaler import WAITING_PACE, Report, Scaler
+from muster.autoscale.settings import Settings, write_private
+from muster.autoscale.slurm import Slurm, SlurmError
+from muster.autoscale.status import status_file
+from muster.backends import protocol
+from muster.errors import MusterError
+
+_SETUPS_AT_ONCE = 128
+# Seconds between steps. Azure allows a scale set 12 reads a minute.
+_LEAST, _CHANGING, _EMPTY = 2, 5, 120
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings) -> None:
+    settings.keep()
+    threads = [Thread(target=_Cloud(settings, name).run, daemon=True) for name in settings.backends()]
+    for thread in threads:
+        thread.start()
+    while all(thread.is_alive() for thread in threads):
+        time.sleep(10)
+    raise MusterError("the autoscaler lost one of its threads")
+
+
+def _touched(path: Path) -> int:
+    try:
+        return path.lstat().st_mtime_ns
+    except FileNotFoundError:
+        return 0
+
+
+class _Cloud:
+    def __init__(self, settings: Settings, name: str) -> None:
+        self._settings, self._name = settings, name
+        self._slurm = Slurm(settings.slurm, settings.controllers)
+        self._scaler: Scaler | None = None
+        self._last_error = ""
+
+    def run(self) -> None:
+        while True:
+            woken = _touched(self._settings.wake_file)
+            report = self._step()
+            status = asdict(report) | {"settings": self._settings.digest}
+            write_private(status_file(self._settings, self._name), json.dumps(status).encode())
+            pace = _CHANGING if report.changing else WAITING_PACE if report.waiting or self._last_error else _EMPTY
+            deadline = time.monotonic() + pace
+            time.sleep(_CHANGING if report.changing else _LEAST)
+            while time.monotonic() < deadline and _touched(self._settings.wake_file) == woken:
+                time.sleep(0.5)
+
+    def _step(self) -> Report:
+        try:
+            if not self._slurm.in_charge():
+                return Report()
+            scaler = self._scaler = self._scaler or self._new_scaler()
+            report = scaler.step() if scaler.queues else Report()
+        except Exception as error:
+            said = str(error) if isinstance(error, MusterError) else repr(error)
+            if said != self._last_error:
+                log.warning("%s: %s", self._name, said, exc_info=not isinstance(error, MusterError))
+            self._last_error = said
+            # Apply starts and restarts slurmctld, and sees for itself whether that answers.
+            if isinstance(error, SlurmError):
+                return Report()
+            return Report(faults=[f"the controller cannot use {self._name}: {said}"])
+        self._last_error = ""
+        for queue in report.finished:
+            self._settings.forget(self._name, queue)
+        return report
+
+    def _new_scaler(self) -> Scaler:
+        settings, folder = self._settings, self._settings.state_dir / self._name
+        (folder / "driver").mkdir(mode=0o700, exist_ok=True)
+        return Scaler(
+            queues=settings.queues(self._name),
+            backend=protocol.connect(self._name, settings.connection(self._name), folder / "driver"),
+            slurm=self._slurm,
+            nodes=Nodes(folder / "ssh", settings.slurm),
+            workers=ThreadPoolExecutor(_SETUPS_AT_ONCE),
+            ledger_file=folder / "ledger.json",
+            restart_for_new_nodes=settings.restart_for_new_nodes,
+        )

@@ -1,0 +1,129 @@
+"""Read and change the states of Slurm's nodes."""
+
+import re
+import socket
+import subprocess
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from muster.errors import MusterError
+from muster.slurm.hostlist import fold
+
+OWN_REASON = "autoscale: "
+_REASON_LENGTH = 300
+_PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
+_REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*)?$")
+_GPUS = re.compile(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)")
+
+
+class SlurmError(MusterError):
+    pass
+
+
+@dataclass(frozen=True)
+class Node:
+    states: frozenset[str]
+    reason: str = ""
+    address: str = ""
+    size: tuple[int, int, int] = (0, 0, 0)
+
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self.states & {"ALLOCATED", "MIXED", "COMPLETING"})
+
+    @property
+    def ending(self) -> bool:
+        return "POWERING_DOWN" in self.states
+
+    @property
+    def starting(self) -> bool:
+        return "POWERING_UP" in self.states and not self.states & {"POWERING_DOWN", "DOWN"}
+
+    @property
+    def off(self) -> bool:
+        """Not one that a job was just given, and that Slurm is about to resume."""
+        return "POWERED_DOWN" in self.states and not self.has_jobs and not self.states & {"POWER_UP", "POWERING_UP"}
+
+    @property
+    def up(self) -> bool:
+        return not self.states & {"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"}
+
+
+def parse_nodes(text: str) -> dict[str, Node]:
+    nodes = {}
+    for line in text.splitlines():
+        # Free text comes last and may look like more pairs, so the first of a key counts.
+        pairs = dict(reversed(_PAIR.findall(line)))
+        if line.startswith("NodeName=") and "State" in pairs:
+            reason = _REASON.search(line)
+            gpus = sum(map(int, _GPUS.findall(pairs.get("Gres", ""))))
+            nodes[pairs["NodeName"]] = Node(
+                frozenset(pairs["State"].rstrip("*").split("+")),
+                reason[1].strip() if reason else "",
+                pairs.get("NodeAddr", ""),
+                (int(pairs["CPUTot"]), int(pairs["RealMemory"]), gpus),
+            )
+    return nodes
+
+
+class Slurm:
+    def __init__(self, paths: Mapping[str, str], controllers: Sequence[str] = ()) -> None:
+        self._paths = paths
+        self._controllers = controllers
+
+    def in_charge(self) -> bool:
+        """With a backup controller, the first one that answers is."""
+        if len(self._controllers) < 2:
+            return True
+        answering = re.findall(r" at (\S+) is UP", self._run("scontrol", "ping", check=False))
+        return answering[:1] == [socket.gethostname().partition(".")[0]]
+
+    def nodes(self) -> dict[str, Node]:
+        if nodes := parse_nodes(self._run("scontrol", "--all", "--oneliner", "show", "node")):
+            return nodes
+        raise SlurmError("slurmctld shows no nodes")
+
+    def mark_down(self, nodes: Collection[str], reason: str) -> None:
+        """Slurm requeues their jobs. One that has not begun is requeued even if it was submitted with --no-requeue."""
+        names = fold(nodes)
+        listing = ["--all", "--noheader", "--states=CONFIGURING", "--Format=JobID: ,Requeue: ,BatchFlag: "]
+        rows = (line.split() for line in self._run("squeue", *listing, f"--nodelist={names}").splitlines())
+        unprotected = [job for job, requeue, batch in rows if requeue == "0" and batch != "0"]
+        try:
+            for job in unprotected:
+                self._run("scontrol", "update", f"JobId={job}", "Requeue=1", check=False)
+            self._update(nodes, "DOWN", reason)
+        finally:
+            for job in unprotected:
+                self._run("scontrol", "update", f"JobId={job}", "Requeue=0", check=False)
+
+    def power_down(self, nodes: Collection[str], reason: str) -> None:
+        """Each takes no new job, and is suspended when its last one ends."""
+        self._update(nodes, "POWER_DOWN_ASAP", reason)
+
+    def give_up(self, nodes: Collection[str], reason: str) -> None:
+        self.mark_down(nodes, reason)
+        self._update(nodes, "POWER_DOWN_FORCE", reason)
+
+    def release(self, nodes: Collection[str]) -> None:
+        self._update(nodes, "RESUME")
+
+    def _update(self, nodes: Collection[str], state: str, reason: str = "") -> None:
+        text = " ".join(reason.replace('"', "'").split())[:_REASON_LENGTH]
+        why = [f"Reason={OWN_REASON}{text}"] if reason else []
+        self._run("scontrol", "update", f"NodeName={fold(nodes)}", f"State={state}", *why)
+
+    def _run(self, program: str, *arguments: str, check: bool = True) -> str:
+        argv = [f"{self._paths['prefix']}/bin/{program}", *arguments]
+        conf = f"{self._paths['config_dir']}/slurm.conf"
+        try:
+            # Without the file, Slurm's commands search for a controller for a minute.
+            open(conf, "rb").close()
+            result = subprocess.run(
+                argv, env={"SLURM_CONF": conf}, capture_output=True, text=True, errors="replace", timeout=120
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise SlurmError(f"{program}: {error}") from None
+        if check and result.returncode:
+            raise SlurmError(f"{program} {' '.join(arguments)}: {result.stderr.strip() or result.stdout.strip()}")
+        return result.stdout
