@@ -44,6 +44,12 @@ def layout(pool: Pool) -> str:
     return hashlib.sha256(json.dumps([fixed.generation, source]).encode()).hexdigest()[:12]
 
 
+def set_names(place: Place, pool: Pool) -> list[str]:
+    """One for each placement group, else one."""
+    groups = sorted(set(pool.groups.values()))
+    return [place.set_name(pool.queue, group) for group in groups] or [place.set_name(pool.queue, None)]
+
+
 def set_tags(place: Place, pool: Pool) -> dict[str, str]:
     return _tags(place, pool) | ({LAYOUT_TAG: layout(pool)} if pool.groups else {})
 
