@@ -1,4 +1,124 @@
-from muster.plan.feature import Feature
-from muster.plan.model import Plan
+"""Node arrays that Muster's own controller drives."""
 
-FEATURE = Feature("cyclecloud", lambda situation, transition: Plan())
+from collections.abc import Iterator
+
+from muster.plan import operations
+from muster.plan.cyclecloud.memory import KEY, Memory
+from muster.plan.cyclecloud.status import LiveArray, Status, Unknown
+from muster.plan.cyclecloud.survey import ACTIONS, Survey
+from muster.plan.feature import Feature
+from muster.plan.model import OnController, Pending, Phase, Plan, Stage, Step, Work
+from muster.plan.situation import Situation
+from muster.plan.transition import Transition
+from muster.render.cyclecloud.arrays import array_queues
+
+_TAGS = ("cloud", "cyclecloud")
+
+
+def _stored(situation: Situation) -> Memory:
+    return Memory.from_wire(situation.state.memory.get(KEY))
+
+
+def _survey(situation: Situation) -> Survey | None:
+    """None for a cluster that has no arrays and never had: it may only have inherited the section."""
+    cluster, status = situation.cluster, situation.observed.extras.get(KEY)
+    if not cluster.config.cyclecloud or not isinstance(status, Status):
+        return None
+    memory = _stored(situation).of(cluster)
+    in_use = array_queues(cluster) or memory.charge or memory.created
+    return Survey(cluster, situation.facts, situation.options, status, memory) if in_use else None
+
+
+def _holds(situation: Situation) -> dict[str, str]:
+    survey = _survey(situation)
+    stale = survey.stale if survey else ()
+    return {array.partition: f"its node array {array.obstacle()}" for array in stale if array.obstacle()}
+
+
+def _plan(situation: Situation, transition: Transition) -> Plan:
+    status, stored = situation.observed.extras.get(KEY), _stored(situation)
+    if isinstance(status, Unknown) and (array_queues(situation.cluster) or stored.charge):
+        return Plan(errors=(f"{status.reason}. Nothing is changed while the node arrays are unknown",))
+    survey = _survey(situation)
+    if stored.charge and (survey is None or survey.memory.where != stored.where):
+        # Forgetting them would leave arrays, and perhaps VMs with jobs, that nothing looks after.
+        if not situation.options.adopt:
+            return Plan(refusals=(_abandoned(stored),))
+        if survey is None:
+            return Plan((_forgetting(stored),))
+    if survey is None:
+        return Plan()
+    waiting = {array.name: _waits(array, situation, transition) for array in survey.stale}
+    ready = [array for array in survey.stale if waiting[array.name] is None]
+    reported = {pending.target for pending in transition.pending}
+    return Plan(
+        work=(*_import_work(survey), *_removal_work(survey, ready, situation)),
+        pending=tuple(pending for name, pending in waiting.items() if pending and name not in reported),
+        refusals=tuple(survey.refusals()),
+        errors=tuple(survey.errors()),
+        notes=tuple(survey.notes()),
+    )
+
+
+def _abandoned(stored: Memory) -> str:
+    return (
+        f"Muster has charge of the node arrays {', '.join(stored.charge)} in the CycleCloud cluster {stored.where}, which "
+        "the file no longer names. Name it again and remove their queues first, or pass --adopt to leave them as they are"
+    )
+
+
+def _forgetting(stored: Memory) -> Work:
+    step = Step("record", stored.where, "its node arrays leave Muster's charge, and stay as they are")
+    return Work(Phase.BEFORE_SLURM, (step,), (OnController((operations.remember(KEY, None),)),), _TAGS)
+
+
+def _remember(memory: Memory) -> Stage:
+    return OnController((operations.remember(KEY, memory.wire()),))
+
+
+def _import_work(survey: Survey) -> Iterator[Work]:
+    """The charge is recorded first, so that a run that is killed leaves no array that is nobody's."""
+    steps, imports = survey.import_work(survey.changes, "array")
+    before, after = survey.remembered(), survey.remembered(survey.changes)
+    stages = [*([_remember(before)] if before != survey.memory else []), *imports]
+    if stages:
+        own = survey.record_steps() if survey.foreign or not steps else []
+        stages += [_remember(after)] if after != before else []
+        yield Work(Phase.BEFORE_SLURM, (*own, *steps), tuple(stages), _TAGS)
+
+
+def _waits(array: LiveArray, situation: Situation, transition: Transition) -> Pending | None:
+    live, names = situation.live, {node.name for node in array.running}
+    goes = array.partition not in situation.desired.partitions
+    jobs = tuple(
+        job.id
+        for job in (live.jobs if live else ())
+        if job not in transition.cancels and (names.intersection(job.nodes) or (goes and array.partition in job.queues))
+    )
+    if obstacle := array.obstacle():
+        return Pending(array.name, jobs, f"the node array {obstacle}")
+    if goes and array.partition in transition.final.partitions:
+        return Pending(array.name, jobs, f"the node array is removed once the queue {array.partition} is gone")
+    if not live and situation.running:
+        return Pending(array.name, (), "slurmctld does not answer, so the jobs on this node array are unknown")
+    if jobs and not (goes and array.partition in transition.deleted.queues):
+        return Pending(array.name, jobs, "the node array is removed once no job runs on its nodes")
+    return None
+
+
+def _removal_work(survey: Survey, ready: list[LiveArray], situation: Situation) -> Iterator[Work]:
+    """Until Slurm is seen to be rid of their queues, it is a forecast."""
+    if not ready:
+        return
+    steps, removal = survey.removal(ready)
+    live, queues = situation.live, {array.partition for array in ready} - situation.desired.partitions.keys()
+    stages: tuple[Stage, ...] = ()
+    if live and queues.isdisjoint(live.partitions):
+        guard = operations.expect_no_jobs(queues, (node.name for array in ready for node in array.running))
+        stages = OnController((guard,)), removal, _remember(survey.remembered().without([a.name for a in ready]))
+    yield Work(Phase.AFTER_DELETE, steps, stages, _TAGS)
+
+
+FEATURE = Feature(
+    KEY, _plan, holds=_holds, observer=lambda cluster: f"{ACTIONS}:observe" if cluster.config.cyclecloud else None
+)

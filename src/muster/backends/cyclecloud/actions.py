@@ -1,0 +1,138 @@
+"""What a run does in CycleCloud. No reply there means that a thing is done, so each action reads the status again."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+from muster.backends.context import Context
+from muster.backends.cyclecloud.client import Client, Refused
+from muster.backends.cyclecloud.reading import read
+from muster.backends.protocol import CloudError
+from muster.plan.cyclecloud.imports import Wanted, differences, in_words
+from muster.plan.cyclecloud.status import RETIRED, LiveArray, Status, Unknown
+from muster.render.cyclecloud.arrays import cluster_name, section
+from muster.render.cyclecloud.template import template
+
+_PATIENCE = 900
+_LONGEST_PAUSE = 5.0
+
+
+def _connect(context: Context) -> closing[Client]:
+    cluster, config = context.cluster, section(context.cluster)
+    ca = cluster.assets[config.ca_file] if config.ca_file else None
+    return closing(Client(config.url, config.username, context.reveal(config.password), cluster_name(cluster), ca))
+
+
+def observe(context: Context) -> Status | Unknown:
+    with _connect(context) as client:
+        try:
+            return read(client)
+        except CloudError as error:
+            return Unknown(str(error))
+
+
+def import_arrays(
+    context: Context, arrays: Sequence[Mapping[str, Any]], live: Sequence[str], activate: Sequence[str]
+) -> None:
+    """`live` are those of `arrays` that the plan took to exist."""
+    with _connect(context) as client:
+        status, wanted = read(client), [Wanted(**array) for array in arrays]
+        if [array.name for array in wanted if array.name.lower() in status.arrays] != list(live):
+            raise CloudError("CycleCloud's node arrays have changed since the plan; run again")
+        if wanted:
+            _import(client, status, wanted)
+        client.start_cluster()
+
+        def inactive(status: Status) -> list[str]:
+            return [array.name for array in _named(status, activate) if not array.activated or not status.started]
+
+        _wait(context, client, inactive, "to be activated")
+
+
+def _import(client: Client, status: Status, wanted: Sequence[Wanted]) -> None:
+    arrays = [array.onto(status) for array in wanted]
+    made = template(client.cluster, arrays, status.limits)
+    client.import_cluster(made.text, made.parameters)
+    after = read(client)
+    for array in arrays:
+        if (live := after.arrays.get(array.name.lower())) is None:
+            raise CloudError(f"CycleCloud accepted the import, but has no node array {array.name}; see its event log")
+        # The server may add attributes of its own.
+        before = status.arrays.get(array.name.lower())
+        wrong = [d for d in differences(live, array) if d.new is not None or (before and d.key in before.attributes)]
+        if wrong:
+            raise CloudError(
+                f"CycleCloud accepted the import, but {array.name} still needs: {in_words(wrong)}. "
+                "Change that in CycleCloud, or make the file agree with it"
+            )
+
+
+def remove_arrays(context: Context, names: Sequence[str]) -> list[str]:
+    """Never by deleting or restarting the cluster. An array that survives its removal is retired."""
+    with _connect(context) as client:
+        arrays = _named(_existing(client), names)
+        for array in arrays:
+            if obstacle := array.obstacle():
+                raise CloudError(f"the node array {array.name} {obstacle}")
+        _expect(client.act("terminate", "ids", [node.id for array in arrays for node in array.running]), "stop")
+
+        def running(status: Status) -> list[str]:
+            return [node.name for array in _named(status, names) for node in array.running]
+
+        arrays = _named(_wait(context, client, running, "to stop"), names)
+        _expect(client.act("remove", "ids", [node.id for array in arrays for node in array.nodes]), "remove")
+        # No documented call removes an array. This one may, or may be refused.
+        with suppress(Refused):
+            client.act("remove", "names", [array.name for array in arrays])
+        status = _existing(client)
+        survivors = [array.name for array in _named(status, names)]
+        if survivors:
+            _import(client, status, [Wanted(name, RETIRED) for name in survivors])
+    return [
+        f"node array {name} retired: this CycleCloud cannot remove it, so it has no autoscaling, no nodes and no queue"
+        if name in survivors
+        else f"node array {name} deleted"
+        for name in names
+    ]
+
+
+def remove_cluster(context: Context) -> None:
+    """For `destroy` alone."""
+    with _connect(context) as client:
+        client.terminate_cluster()
+        _wait(context, client, lambda status: [node.name for node in status.running], "to stop")
+        client.remove_cluster()
+        if read(client).exists:
+            raise CloudError(f"CycleCloud still has the cluster {client.cluster}; see its event log, and run again")
+
+
+def _named(status: Status, names: Sequence[str]) -> list[LiveArray]:
+    return [status.arrays[name.lower()] for name in names if name.lower() in status.arrays]
+
+
+def _existing(client: Client) -> Status:
+    """A cluster that seems to be gone in the middle of an action is no proof that the action worked."""
+    status = read(client)
+    if not status.exists:
+        raise CloudError(f"CycleCloud at {client.url} no longer knows the cluster {client.cluster}; run again")
+    return status
+
+
+def _expect(errors: Mapping[str, str], verb: str) -> None:
+    if errors:
+        reasons = "; ".join(sorted(set(errors.values())))
+        raise CloudError(f"CycleCloud would not {verb} {len(errors)} of the nodes: {reasons}. Run again to retry")
+
+
+def _wait(context: Context, client: Client, waiting: Callable[[Status], list[str]], aim: str) -> Status:
+    deadline, pause, told = time.monotonic() + _PATIENCE, 0.05, False
+    while names := waiting(status := _existing(client)):
+        if time.monotonic() > deadline:
+            raise CloudError(f"gave up waiting for {', '.join(names)} {aim}; see CycleCloud's event log, and run again")
+        if pause > 1 and not told:
+            context.progress(f"Waiting for {', '.join(names)} {aim}")
+            told = True
+        time.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)
+    return status

@@ -1,0 +1,1 @@
+"""Node arrays against config.yml, whoever drives them."""

@@ -1,0 +1,93 @@
+"""What the observation script printed."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from muster.errors import MusterError
+from muster.plan.cyclecloud.memory import Memory
+from muster.plan.existing.scripts import STATE
+from muster.plan.observed import Job
+from muster.plan.state import FORMAT
+
+_PART = re.compile(r"^@@begin (\S+)\n(.*?)\n@@end (\d+)$", re.MULTILINE | re.DOTALL)
+_PARTS = ("state", "generator", "partitions", "jobs", "reservations", "by-hand")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What the scheduler keeps for Muster."""
+
+    memory: Memory = field(default_factory=Memory)
+    closed: tuple[str, ...] = ()
+    """The queues that Muster closed, and so may reopen or delete."""
+    regenerate: bool = False
+    """Set before an array changes, and cleared once Slurm's files have followed."""
+
+    def text(self) -> str:
+        stored = {"format": FORMAT, "memory": self.memory.wire(), "closed": self.closed, "regenerate": self.regenerate}
+        return json.dumps(stored, sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    stored: Stored
+    generator: str
+    """The program's path, or empty if the host has none."""
+    partitions: Mapping[str, Mapping[str, str]]
+    jobs: tuple[Job, ...]
+    reservations: Mapping[str, str]
+    """The name of one that refers to each queue."""
+    by_hand: frozenset[str]
+    """The partitions in files that the generator leaves alone."""
+
+
+def _parts(output: str) -> dict[str, tuple[str, int]]:
+    return {name: (text.strip(), int(status)) for name, text, status in _PART.findall(output.replace("\r\n", "\n"))}
+
+
+def read_lock(output: str) -> dict[str, Any] | None:
+    """The holder, with the seconds since it last showed a sign of life."""
+    text, status = _parts(output).get("lock", ("", 0))
+    idle, _, holder = text.partition("\n")
+    return {**json.loads(holder), "idle": int(idle)} if holder and not status else None
+
+
+def read_scheduler(output: str, host: str) -> Scheduler:
+    """All of it or MusterError: half a reply must not pass for an empty queue."""
+    parts = _parts(output)
+    for name in _PARTS:
+        text, status = parts.get(name, ("the reply is cut short", 1))
+        if status:
+            cause = " ".join(text.split())[-300:]
+            raise MusterError(f"cannot read the {name} of {host}: {cause}. Nothing is changed while Slurm is unknown")
+    texts = {name: text for name, (text, _) in parts.items()}
+    rows = (line.split("|") for line in texts["jobs"].splitlines())
+    reservations = _records(texts["reservations"], "ReservationName").items()
+    return Scheduler(
+        _stored(texts["state"], host),
+        texts["generator"],
+        _records(texts["partitions"], "PartitionName"),
+        tuple(Job.from_wire([*row, "", ""]) for row in rows if len(row) == 5),
+        {record.get("PartitionName", ""): name for name, record in reservations},
+        frozenset(texts["by-hand"].split()),
+    )
+
+
+def _records(text: str, key: str) -> dict[str, dict[str, str]]:
+    lines = (line for line in text.splitlines() if line.startswith(f"{key}="))
+    records = (dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", line))) for line in lines)
+    return {record[key]: record for record in records}
+
+
+def _stored(text: str, host: str) -> Stored:
+    try:
+        wire = json.loads(text) if text else None
+        if wire and wire["format"] > FORMAT:
+            raise MusterError(f"a newer Muster wrote {STATE} on {host}; upgrade Muster")
+        return Stored(Memory.from_wire(wire["memory"]), tuple(wire["closed"]), wire["regenerate"]) if wire else Stored()
+    except (ValueError, KeyError, TypeError) as error:
+        way_out = "restore it, or move it away and apply with --adopt"
+        raise MusterError(f"{STATE} on {host} is damaged ({error}); {way_out}") from None
