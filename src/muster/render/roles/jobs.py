@@ -1,14 +1,59 @@
 """Defaults and rules for jobs."""
 
-from muster.render.facts import Facts
+from dataclasses import replace
+
+from muster.render.facts import Facts, Host
+from muster.render.job_hooks import hook_files, hook_settings
+from muster.render.job_submit import cli_filter_files, job_submit_state, submit_settings
+from muster.render.job_tmp import tmp_files, tmp_settings
+from muster.render.resources import RoleState
 from muster.render.role import Role
+from muster.site.job_options import effective, grace_times, priority_tier
 from muster.site.model import Cluster, Queue
 from muster.slurm.model import Settings
 
 
+def _state(host: Host) -> RoleState | None:
+    state = job_submit_state(host) if "controller" in host.kinds else RoleState()
+    hooks = hook_files(host) if "compute" in host.kinds else ()
+    files = (*state.files, *hooks, *tmp_files(host), *cli_filter_files(host))
+    return replace(state, files=files) if files else None
+
+
+def _preemption(cluster: Cluster) -> Settings:
+    """Not GraceTime: it sends a batch script no signal, and 22.05 does not requeue a job that exits during it."""
+    grace = grace_times(cluster).values()
+    return (
+        {"PreemptType": "preempt/partition_prio", "PreemptMode": "REQUEUE", "KillWait": str(max(grace))}
+        if grace
+        else {}
+    )
+
+
+def _slurm_settings(cluster: Cluster, facts: Facts) -> Settings:
+    config = cluster.config
+    return {
+        # Without it, a job that asks for more nodes or time than its queue has would wait for ever.
+        **({"EnforcePartLimits": "ANY"} if config.defaults == "muster" else {}),
+        **({"KillOnBadExit": "1"} if config.kill_on_bad_exit else {}),
+        **_preemption(cluster),
+        **hook_settings(cluster, facts),
+        **submit_settings(cluster, facts),
+        **tmp_settings(cluster, facts),
+    }
+
+
 def _partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings:
-    cpus = queue.config.cpus_per_gpu or cluster.config.cpus_per_gpu
-    return {"DefCpuPerGPU": str(cpus)} if cpus else {}
+    own = effective(cluster, queue)
+    options = {
+        "DefCpuPerGPU": own.cpus_per_gpu,
+        "DefMemPerGPU": own.memory_per_gpu,
+        "DisableRootJobs": "YES" if own.allow_root is False else None,
+    }
+    if cluster.config.preemptible or any(other.config.preemptible for other in cluster.queues):
+        options["PriorityTier"] = priority_tier(cluster, queue)
+        options["PreemptMode"] = "REQUEUE" if own.preemptible else "OFF"
+    return {key: str(value) for key, value in options.items() if value}
 
 
-ROLE = Role("jobs", lambda host: None, partition_options=_partition_options)
+ROLE = Role("jobs", _state, _slurm_settings, _partition_options)

@@ -1,8 +1,48 @@
+"""`gpus:` and `gpu:`."""
+
 from collections.abc import Iterator
 
-from muster.config.problems import Problem
+from muster.config.problems import KeyPath, Problem, suggestion
+from muster.config.sections.gpu import Gpus
 from muster.site.model import Cluster
 
 
+def _usable(cluster: Cluster, gpus: Gpus, path: KeyPath) -> Iterator[Problem]:
+    if gpus.usable and gpus.count is not None and gpus.usable[-1] >= gpus.count:
+        message = f"there is no card {gpus.usable[-1]} among {gpus.count}; cards are counted from 0"
+        yield Problem((*path, "usable"), message)
+    if gpus.usable == ():
+        yield Problem((*path, "usable"), "names no card; list some, or write count: 0")
+    if gpus.usable and cluster.config.gpu.check_before_jobs is False:
+        message = "the check before jobs is what keeps them off the other cards; remove gpu.check_before_jobs"
+        yield Problem((*path, "usable"), message, see_also=("gpu", "check_before_jobs"))
+
+
 def check(cluster: Cluster) -> Iterator[Problem]:
-    yield from ()
+    config, policy = cluster.config, cluster.config.gpu
+    for index, group in enumerate(config.nodes):
+        if group.gpus:
+            yield from _usable(cluster, group.gpus, ("nodes", index, "gpus"))
+        if group.gpus and group.gpus.driver and group.gpus.vendor is None:
+            yield Problem(("nodes", index, "gpus", "driver"), "whose driver? Add vendor: nvidia or vendor: amd")
+    for index, queue in enumerate(config.queues):
+        for key in ("driver", "usable"):
+            if getattr(queue.hardware.gpus, key, None) is not None:
+                message = "not for a cloud queue, whose image brings the driver and whose cards are all used; remove it"
+                yield Problem(("queues", index, "hardware", "gpus", key), message)
+    if policy.admin_group and not policy.lock_outside_jobs:
+        yield Problem(("gpu", "admin_group"), "does nothing without lock_outside_jobs: true", "warning")
+    if policy.default_queue:
+        yield from _default_queue(cluster, policy.default_queue)
+
+
+def _default_queue(cluster: Cluster, name: str) -> Iterator[Problem]:
+    path = ("gpu", "default_queue")
+    queues = {queue.name: queue for queue in cluster.queues}
+    if name not in queues:
+        way_out = suggestion(name, queues, f"the queues are {', '.join(queues)}")
+        yield Problem(path, f"there is no queue {name}; {way_out}")
+    elif all((gpus := cluster.nodes[node].gpus) and gpus.count == 0 for node in queues[name].nodes):
+        yield Problem(path, f"{name} has no GPUs; name a queue that has")
+    if cluster.config.gpu.route_jobs is False:
+        yield Problem(path, "needs the routing that route_jobs: false turns off; remove one of them")

@@ -1,8 +1,61 @@
+"""Defaults and rules for jobs."""
+
 from collections.abc import Iterator
 
-from muster.config.problems import Problem
+from muster.config.problems import KeyPath, Problem
+from muster.config.sections.jobs import JobOptions
+from muster.site import job_options
 from muster.site.model import Cluster
 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
-    yield from ()
+    levels: dict[KeyPath, JobOptions] = {(): cluster.config}
+    levels |= {("queues", index): queue.config for index, queue in enumerate(cluster.queues)}
+    for path, level in levels.items():
+        for key in ("prolog", "epilog"):
+            if b"\r\n" in cluster.assets.get(getattr(level, key) or "", b"")[:200]:
+                yield Problem((*path, key), "has Windows line endings, so it would fail and drain nodes; convert it")
+    yield from _contested_hooks(cluster, list(levels.values()))
+    yield from _preemption(cluster)
+    for index, group in enumerate(cluster.config.nodes):
+        if group.tmp_root and not job_options.has_private_tmp(cluster):
+            yield Problem(("nodes", index, "tmp_root"), "does nothing with private_tmp: false", "warning")
+
+
+def _contested_hooks(cluster: Cluster, levels: list[JobOptions]) -> Iterator[Problem]:
+    """Slurm has one of each, and `slurm:` would silently win."""
+    prolog = job_options.checks_gpus(cluster) or any(level.prolog for level in levels)
+    submit = job_options.routes_jobs(cluster) or any(level.job_submit for level in levels)
+    preempts = bool(job_options.grace_times(cluster))
+    uses = {
+        "Prolog": (prolog, "name your script under prolog:, which runs it after Muster's"),
+        "Epilog": (any(level.epilog for level in levels), "name your script under epilog: instead"),
+        "TaskProlog": (any(map(job_options.job_environment, levels)), "it sets jobs' variables; use environment:"),
+        "JobSubmitPlugins": (submit, "name your script under job_submit:, which runs it after Muster's"),
+        "CliFilterPlugins": (bool(job_options.own_kill_rules(cluster)), "set kill_on_bad_exit for the cluster only"),
+        "PreemptType": (preempts, "remove it, or preemptible:"),
+        "KillWait": (preempts, "set grace_time: instead"),
+    }
+    for option, (is_used, way_out) in uses.items():
+        if is_used and job_options.is_taken(cluster, option):
+            key, _ = next(job_options.passed_through(cluster, option))
+            yield Problem(("slurm", key), f"other settings in this file need Muster's own {option}; {way_out}")
+
+
+def _preemption(cluster: Cluster) -> Iterator[Problem]:
+    grace = job_options.grace_times(cluster)
+    if cluster.config.grace_time and not grace:
+        yield Problem(("grace_time",), "does nothing, as no queue has preemptible: true", "warning")
+    for index, queue in enumerate(cluster.queues):
+        if queue.name not in grace:
+            if queue.config.grace_time:
+                yield Problem(("queues", index, "grace_time"), "does nothing without preemptible: true", "warning")
+            continue
+        tier, nodes = job_options.priority_tier(cluster, queue), set(queue.nodes)
+        above = (other for other in cluster.queues if job_options.priority_tier(cluster, other) > tier)
+        if all(nodes.isdisjoint(other.nodes) for other in above):
+            message = f"nothing can preempt {queue.name}; put its nodes in a queue with preemptible: false as well"
+            yield Problem(("queues", index, "preemptible"), message, "warning")
+        if queue.config.grace_time and grace[queue.name] < max(grace.values()):
+            message = f"Slurm keeps one such time for the cluster, so its jobs get the longest, {max(grace.values())}s"
+            yield Problem(("queues", index, "grace_time"), message, "warning")

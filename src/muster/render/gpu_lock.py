@@ -1,0 +1,60 @@
+"""GPUs only through Slurm: the device cgroup outside jobs, and logins that join a job."""
+
+from muster.render.facts import Host
+from muster.render.gpus import vendor_of
+from muster.render.resources import Command, File, Package, RoleState
+from muster.render.roles.packages import slurm_packages
+from muster.render.roles.users import site_group
+from muster.render.templates import fill
+
+_ACCESS = "/usr/local/lib/muster/gpu/access"
+_PAM = "/usr/local/lib/muster/gpu/pam"
+_LOCKED_UNITS = ("user-.slice", "cron.service", "crond.service", "atd.service")
+_ALL_BUT = {
+    "nvidia": ("[!n]*", "n[!v]*", "nv[!i]*"),
+    "amd": ("[!dk]*", "d[!r]*", "dr[!m]*", "k[!f]*"),
+}
+"""systemd has only lists of what is allowed. These match every driver in /proc/devices but nvidia*, or drm and kfd."""
+
+
+def _drop_in(unit: str, text: str) -> File:
+    # Before the 50- of `systemctl set-property`, with which admins are let through.
+    return File(f"/etc/systemd/system/{unit}.d/10-muster-gpu.conf", text)
+
+
+def _device_files(host: Host) -> list[File]:
+    gpus = host.group.gpus if host.group else None
+    if not host.group or not ((host.hardware and host.hardware.gpus) or (gpus and (gpus.count or gpus.usable))):
+        return []
+    patterns = _ALL_BUT[vendor_of(host.group, host.hardware)]
+    return [
+        *(
+            _drop_in(unit, fill("gpu/lock.conf", section=unit.rpartition(".")[2].title(), patterns=patterns))
+            for unit in _LOCKED_UNITS
+        ),
+        _drop_in("user-0.slice", fill("gpu/lock.conf", section="Slice", patterns=())),
+        _drop_in("user-runtime-dir@.service", fill("gpu/user-start.conf", access=_ACCESS)),
+    ]
+
+
+def lock_state(host: Host) -> RoleState:
+    config = host.cluster.config
+    if not config.gpu.lock_outside_jobs or "compute" not in host.kinds:
+        return RoleState()
+    devices, adopts = _device_files(host), "login" not in host.kinds
+    if not devices and not adopts:
+        return RoleState()
+    group = config.gpu.admin_group
+    access = fill("gpu/access", group=group, user=config.ssh.user, locks=bool(devices))
+    node = host.name if host.name in host.facts.hostnames else None
+    pam = fill("gpu/pam", access=_ACCESS, adopts=adopts, locks=bool(devices), node=node)
+    commands = [Command("hook into logins and cron", (_PAM, "check"), (_PAM, "add"), (_PAM, "remove"))]
+    if devices:
+        commands.append(Command("let admins use the GPUs", (_ACCESS, "check"), (_ACCESS, "sync"), (_ACCESS, "forget")))
+    pam_systemd = Package("libpam-systemd" if host.distribution.manager == "apt" else "systemd-pam")
+    return RoleState(
+        groups=(site_group(host.cluster, host.facts, group),) if group else (),
+        packages=(pam_systemd, *(slurm_packages(host, "pam_adopt") if adopts else ())),
+        files=(File(_ACCESS, access, 0o755), File(_PAM, pam, 0o755), *devices),
+        commands=tuple(commands),
+    )
