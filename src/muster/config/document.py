@@ -112,6 +112,8 @@ class _Builder:
         if event.tag not in _TAGS:
             raise self.refuse(line, "this YAML tag is not supported; quote text that starts with !")
         if isinstance(event, yaml.ScalarEvent):
+            if "\ufffd" in event.value:
+                raise self.refuse(line, "not UTF-8 text; save the file as UTF-8")
             node = _Node(line, None if event.implicit[0] and event.value in _NULLS else event.value)
         else:
             children = list(self._children(depth + 1))
@@ -149,11 +151,7 @@ def _decode(data: bytes, name: str) -> str:
     if len(data) > MAX_BYTES:
         raise ConfigError([f"{name}:1: larger than {MAX_BYTES // 2**20} MiB; name nodes by range, as in n[1-999]"])
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError([f"{name}:{line}: not UTF-8 text; save the file as UTF-8"]) from None
+    text = data.decode(encoding, "replace")  # Harmless in a comment, and refused in a value.
     return re.sub(r"[ \t]*(?:\r*\n|\r)", "\n", text.rstrip("\x1a")) if "\r" in text or "\t" in text else text
 
 
@@ -163,7 +161,7 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
     if mark is None:
         number = text.count("\n", 0, getattr(error, "position", 0)) + 1
         return ConfigError([f"{name}:{number}: holds a control character; is this a text file?"])
-    lines = text.split("\n")
+    lines = text.rstrip().split("\n")
     index = min(mark.line, len(lines) - 1)
     opened = getattr(error, "context_mark", None) or mark
     if "\t" in lines[index][: mark.column + 1]:
@@ -173,7 +171,7 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
     elif bare := _BARE_RANGE.search(lines[index]):
         hint = f'inside [ ] or {{ }} a range needs quotes: "{bare[0]}"'
     elif mark.index >= len(text.rstrip()):
-        index, hint = opened.line, "what starts here is never closed; is the file cut off?"
+        index, hint = min(opened.line, index), "what starts here is never closed; is the file cut off?"
     else:
         hint = f"check the indentation and quotes from line {opened.line + 1}"
     return ConfigError([f"{name}:{index + 1}: not valid YAML: {getattr(error, 'problem', '')}; {hint}"])

@@ -21,11 +21,15 @@ _EXPECTED = {
     "string": "one value",
     "tuple": "a list",
 }
+_NAMES = ("name", "names", "controller")
 
 
 def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
     """The config and its problems. Keys that do not fit are left out, so that the rest can be checked as well."""
     values = document.values()
+    if isinstance(values, dict):
+        # As in Compose files, x- keys are a place to put anchors.
+        values = {key: value for key, value in values.items() if not key.startswith("x-")}
     if sum(_mentions(values)) > hostlist.MAX_MENTIONS:
         return None, [Problem((), f"its ranges come to more than {hostlist.MAX_MENTIONS:,} names; check them")]
     try:
@@ -35,10 +39,21 @@ def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
     problems = [_word(error) for error in errors]
     for problem in problems:
         _drop(values, problem.path)
+    return _salvage(values), problems
+
+
+def _salvage(values: Any) -> SiteSection | None:
+    """Stand-ins take the place of names that are missing."""
     try:
-        return SiteSection.model_validate(values), problems
-    except ValidationError:
-        return None, problems
+        return SiteSection.model_validate(values)
+    except ValidationError as failure:
+        errors = failure.errors(include_url=False)
+    if not all(error["type"] == "missing" and error["loc"][-1] in _NAMES for error in errors):
+        return None
+    for number, error in enumerate(errors):
+        *_, (holder, _) = _walk(values, error["loc"])
+        holder[error["loc"][-1]] = f"unnamed{number}"
+    return _salvage(values)
 
 
 def _mentions(value: Any) -> Iterator[int]:
@@ -87,16 +102,31 @@ def _keys_at(path: KeyPath) -> list[str]:
     return sorted(section.model_fields)
 
 
-def _drop(values: Any, path: KeyPath) -> None:
-    """Remove the innermost key on the path. List entries stay, so that their numbers still match the file."""
-    holder: tuple[dict[str, Any], str] | None = None
+def _walk(values: Any, path: KeyPath) -> Iterator[tuple[Any, str | int | None]]:
+    """Each mapping or list on the path, with the key that leads on as the file spells it; None if there is none."""
     for part in path:
+        key: str | int | None
         if isinstance(values, dict):
             key = next((key for key in values if plain_key(key) == plain_key(str(part))), None)
-            if key is None:
-                return
-            holder, values = (values, key), values[key]
         elif isinstance(values, list) and isinstance(part, int):
-            values = values[part]
-    if holder:
-        del holder[0][holder[1]]
+            key = part
+        else:
+            continue
+        yield values, key
+        if key is None:
+            return
+        values = values[key]
+
+
+def _drop(values: Any, path: KeyPath) -> None:
+    """Remove the innermost key on the path. List entries stay, so that their numbers still match the file."""
+    steps = list(_walk(values, path))
+    if not steps or steps[-1][1] is None:
+        return
+    holder: Any
+    holder, key = steps[-1]
+    if isinstance(key, int) and path[-2] == "queues":
+        holder[key] = {}
+    elif mappings := [step for step in steps if isinstance(step[0], dict)]:
+        holder, key = mappings[-1]
+        del holder[key]

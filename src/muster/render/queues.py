@@ -24,8 +24,9 @@ def default_queue(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> str 
     marked = next((queue.name for queue in cluster.queues if queue.config.default), None)
     if marked or cluster.config.defaults == "slurm":
         return marked
-    no_gpus = (queue for queue in cluster.queues if not any(map(has_gpus, distinct_definitions(queue.nodes, nodes))))
-    return next(no_gpus, cluster.queues[0]).name
+    usable = [queue for queue in cluster.queues if queue.nodes or queue.config.node_sets] or cluster.queues
+    no_gpus = (queue for queue in usable if not any(map(has_gpus, distinct_definitions(queue.nodes, nodes))))
+    return next(no_gpus, usable[0]).name
 
 
 def cpu_count(definition: NodeDefinition) -> int:

@@ -59,14 +59,25 @@ def load(
         found: list[Problem] = []
         clusters = list(_resolve(config, _assets(config, read_file, found), versions, found))
         found += check_site(clusters)
-        # A key that was refused is missing from here on, which is no second fault.
-        refused = {problem.path[:length] for problem in faults for length in range(2, len(problem.path) + 1)}
-        problems += [problem for problem in found if problem.path not in refused]
+        problems += _own_faults(found, faults)
     problems.sort(key=lambda problem: document.line(problem.path))
     messages = tuple(dict.fromkeys([*document.faults, *map(document.describe, problems)]))
     if document.faults or any(problem.level == "error" for problem in problems):
         raise ConfigError(messages)
     return Site(tuple(cluster for _, cluster in clusters), messages)
+
+
+def _own_faults(found: list[Problem], faults: list[Problem]) -> Iterator[Problem]:
+    """A key that was refused is missing from then on, which is no second fault."""
+    refused = {fault.path for fault in faults}
+    above = {path[:length] for path in refused for length in range(2, len(path))}
+    lacks_nodes = any(path[-1:] in (("nodes",), ("names",)) for path in refused)
+    for problem in found:
+        path = problem.path
+        below = any(path[:length] in refused for length in range(1, len(path) + 1))
+        names_nodes = path[-1:] == ("addresses",) or ("topology" in path and path[-1] == "nodes")
+        if not (below or path in above or (lacks_nodes and names_nodes)):
+            yield problem
 
 
 def _placeholders(value: Any, path: KeyPath) -> Iterator[KeyPath]:

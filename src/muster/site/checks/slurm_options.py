@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from muster.config.problems import KeyPath, Problem
+from muster.config.sections.nodes import NodeGroup
 from muster.site.model import Cluster
 from muster.slurm import options
+from muster.slurm.model import uses_blocks
 from muster.slurm.version import OLDEST, SlurmVersion
 
 _OWNED: Mapping[options.Scope, Mapping[str, str]] = {
@@ -25,6 +27,8 @@ _OWNED: Mapping[options.Scope, Mapping[str, str]] = {
     "gres": {"nodename": "names"},
     "partition": {"partitionname": "name", "nodes": "nodes", "default": "default"},
 }
+_LIST_MARKS = {"port": "-,[", "bcastaddr": ",["}
+"""Slurm pairs these lists with a line's names by position, and Muster folds names its own way."""
 
 
 def check_options(
@@ -40,6 +44,17 @@ def check_options(
             yield Problem((*path, key), finding.message, finding.level)
 
 
+def _check_group(group: NodeGroup, path: KeyPath, version: SlurmVersion | None) -> Iterator[Problem]:
+    yield from check_options("node", group.slurm, (*path, "slurm"), version)
+    for key, value in group.slurm.items():
+        if set(value).intersection(_LIST_MARKS.get(key.lower(), "")):
+            yield Problem((*path, "slurm", key), "takes one value here; give each node a group of its own")
+    for number, line in enumerate(group.gres_conf or ()):
+        yield from check_options("gres", line, (*path, "gres_conf", number), version)
+        if not {"name", "autodetect"}.intersection(map(str.lower, line)):
+            yield Problem((*path, "gres_conf", number), "needs a Name or an AutoDetect; add one")
+
+
 def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     config = cluster.config
     declared = config.packages.slurm.version
@@ -53,12 +68,20 @@ def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     yield from check_options("slurm", settings, ("slurm",), version)
     if config.topology.blocks and (finding := options.check("slurm", "TopologyPlugin", "topology/block", version)):
         yield Problem(("topology", "blocks"), finding.message, finding.level)
+    plugin = next((key for key in settings if key.lower() == "topologyplugin"), None)
+    if (
+        plugin
+        and uses_blocks({"TopologyPlugin": settings[plugin]}) != bool(config.topology.blocks)
+        and config.defaults == "muster"
+    ):
+        yield Problem(("slurm", plugin), "topology/block and topology.blocks go together; set both or neither")
     yield from check_options("cgroup", config.cgroup, ("cgroup",), version)
     for index, group in enumerate(config.nodes):
-        yield from check_options("node", group.slurm, ("nodes", index, "slurm"), version)
-        for number, line in enumerate(group.gres_conf or ()):
-            yield from check_options("gres", line, ("nodes", index, "gres_conf", number), version)
-            if not {"name", "autodetect"}.intersection(map(str.lower, line)):
-                yield Problem(("nodes", index, "gres_conf", number), "needs a Name or an AutoDetect; add one")
+        yield from _check_group(group, ("nodes", index), version)
+        if group.cpus and group.sockets and group.cores_per_socket and config.defaults == "muster":
+            cores = group.sockets * group.cores_per_socket
+            threads = cores * (group.threads_per_core or 1)
+            if group.cpus not in (group.sockets, cores, threads):
+                yield Problem(("nodes", index, "cpus"), f"does not fit the sockets, cores and threads; use {threads}")
     for index, queue in enumerate(config.queues):
         yield from check_options("partition", queue.slurm, ("queues", index, "slurm"), version)
