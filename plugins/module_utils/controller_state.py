@@ -38,6 +38,11 @@ def save_state(changes: dict[str, Any]) -> None:
     files.write([files.Content(STATE, json.dumps(state, indent=1, sort_keys=True).encode(), 0o600)])
 
 
+def remember(key: str, value: Any) -> None:
+    memory = {**json.loads(read_state() or "{}").get("memory", {}), key: value}
+    save_state({"memory": {name: item for name, item in memory.items() if item is not None}})
+
+
 def read_lock() -> dict[str, Any] | None:
     """The holder, with the seconds since it last showed a sign of life."""
     data = files.read(LOCK)

@@ -106,10 +106,11 @@ class _Convergence:
         if not os.path.isdir(path):
             files.make_parents(path)
             os.mkdir(path, 0o700)
-        elif ((status := os.stat(path)).st_uid, status.st_gid) == owner and (
-            stat.S_IMODE(status.st_mode) == directory["mode"]
-        ):
-            return
+        else:
+            status = os.stat(path)
+            found = (status.st_uid, status.st_gid), stat.S_IMODE(status.st_mode)
+            if directory["as_found"] or found == (owner, directory["mode"]):
+                return
         os.chown(path, *owner)
         os.chmod(path, directory["mode"])
         self.changes.append(f"set up {path}")

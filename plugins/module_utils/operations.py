@@ -61,6 +61,9 @@ class Operations:
         live = {"partitions": slurm_output.partitions(self._slurm.query("partitions"))} if snapshot else {}
         controller_state.save_state({**changes, **live})
 
+    def remember(self, key: str, value: Any) -> None:
+        controller_state.remember(key, value)
+
     def make_secret(self, name: str, size: int, text: bool, seed_file: str, replace: bool = False) -> None:
         controller_state.make_secret(name, size, text, seed_file, replace)
 
@@ -99,10 +102,15 @@ class Operations:
         self._since = time.time()
         units.command("restart", "slurmctld", self._slurm.logs["slurmctld"])
         self._await_answer()
+        self._settle("restart", "reload")
+
+    @staticmethod
+    def _settle(*debts: str) -> None:
         with files.exclusive("/run/muster/host.lock"):
             manifest = Manifest()
-            manifest.owed.pop("slurmctld", None)
-            manifest.save()
+            if manifest.owed.get("slurmctld") in debts:
+                del manifest.owed["slurmctld"]
+                manifest.save()
 
     def reconfigure(self) -> None:
         self._since = time.time()
@@ -111,6 +119,7 @@ class Operations:
             said = units.last_words("slurmctld", self._since, self._slurm.logs["slurmctld"])
             raise HostError(f"slurmctld did not take the new configuration: {said or complaint(result)}")
         self._await_answer()
+        self._settle("reload")
 
     def _await_answer(self) -> None:
         def obstacle() -> str:
@@ -125,8 +134,10 @@ class Operations:
         if found := wait_until(obstacle, _ANSWER_SECONDS):
             raise HostError(f"{found}: {units.last_words('slurmctld', self._since, self._slurm.logs['slurmctld'])}")
 
-    def verify(self, partitions: dict[str, dict[str, str]], nodes: list[str], resume: list[str]) -> None:
-        """`resume` are the nodes to put back in service once they have registered."""
+    def verify(
+        self, partitions: dict[str, dict[str, str]], nodes: list[str], recovering: list[str], resume: list[str]
+    ) -> None:
+        """`recovering` nodes get a moment, but may fail. `resume` go back in service once they have registered."""
         self._await_answer()
         live = slurm_output.partitions(self._slurm.query("partitions"))
         if live.keys() != partitions.keys():
@@ -136,12 +147,16 @@ class Operations:
                 if live[name].get(key) != value:
                     raise HostError(f"queue {name} has {key}={live[name].get(key)}, not {value}")
         found = self._await_nodes([node for node in nodes if node not in self._lost])
-        own = (slurm_output.OWN_DRAIN, *slurm_output.REGISTRATION_FAULTS)
+        if recovering:
+            with contextlib.suppress(HostError):
+                self._await_nodes(recovering, _INVALID_SECONDS * 2)
+            found = slurm_output.nodes(self._slurm.query("nodes"))
+        own = (f"{slurm_output.OWN_DRAIN} config change", *slurm_output.REGISTRATION_FAULTS)
         back = [name for name in resume if name in found and found[name]["reason"].startswith(own)]
         if back := [name for name in back if "INVALID_REG" not in found[name]["states"]]:
             self.run(["scontrol", "update", f"NodeName={','.join(back)}", "State=UNDRAIN"], "resume nodes")
 
-    def _await_nodes(self, names: list[str]) -> dict[str, dict[str, Any]]:
+    def _await_nodes(self, names: list[str], seconds: float = _REGISTER_SECONDS) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}
         started = time.monotonic()
 
@@ -154,7 +169,7 @@ class Operations:
                 raise HostError(said)
             return said
 
-        if said := wait_until(obstacle, _REGISTER_SECONDS):
+        if said := wait_until(obstacle, seconds):
             raise HostError(said)
         return found
 

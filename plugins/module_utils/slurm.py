@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
 import re
@@ -26,14 +27,12 @@ QUERIES = {
 }
 
 
-def _has_process(name: str) -> bool:
+def _controller_program() -> str:
     for path in glob.glob("/proc/[0-9]*/comm"):
-        try:
-            if files.read_text(path).strip() == name:
-                return True
-        except OSError:
-            continue
-    return False
+        with contextlib.suppress(OSError):
+            if files.read_text(path).strip() == "slurmctld":
+                return os.readlink(f"{os.path.dirname(path)}/exe").removesuffix(" (deleted)")
+    return ""
 
 
 class Slurm:
@@ -73,8 +72,11 @@ class Slurm:
     def observe(self, last_good: str) -> dict[str, Any]:
         """All of the live cluster or none of it: half a reply must not pass for an empty queue."""
         # Asking a controller that is not there takes many seconds.
-        if not _has_process("slurmctld"):
-            return {"live": None, "silence": "slurmctld is not running"}
+        if program := _controller_program():
+            return {"program": program, **self._ask(last_good)}
+        return {"program": "", "live": None, "silence": "slurmctld is not running"}
+
+    def _ask(self, last_good: str) -> dict[str, Any]:
         try:
             return {"live": self._live(""), "silence": ""}
         except HostError as error:

@@ -84,6 +84,17 @@ class Lab:
                 member.wait_for_sshd()
                 member.set_gpus()
 
+    def provide(self, packages: Iterable[str], progress: Progress = _silent) -> None:
+        """Make more packages installable on every host."""
+        known = self._state.require()
+        if new := sorted(set(packages) - set(known.packages)):
+            check_package_names(new)
+            with self._changing("download packages for a lab"):
+                for system in sorted({known.os, *(host.os for host in known.hosts.values())}):
+                    _fill_cache(Image(system), new, progress)
+                with self._state.editing() as record:
+                    record.packages = sorted({*record.packages, *new})
+
     def add_host(
         self,
         host: LabHost,

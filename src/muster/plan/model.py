@@ -56,6 +56,8 @@ class HostTask:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     vital: bool = False
     """Its failure ends the round. Otherwise only that host is left behind, unless it is the controller."""
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    """For the role's other tasks, as `_muster_role_variables`. No secrets."""
 
 
 @dataclass(frozen=True)

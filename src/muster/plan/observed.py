@@ -81,6 +81,8 @@ class ControllerView:
     """None is unknown, never empty."""
     silence: str = ""
     """Why `live` is None."""
+    program: str = ""
+    """The path of the slurmctld that is running."""
     lock: Mapping[str, Any] | None = None
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     answers: Mapping[str, Answer] = field(default_factory=dict)

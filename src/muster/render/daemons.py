@@ -29,7 +29,6 @@ def unit_file(host: Host, daemon: str, arguments: Sequence[str] = (), user: str 
 
 
 def log_directory(host: Host, key: str) -> tuple[Directory, ...]:
-    """Only a folder that is Slurm's alone is given to Slurm's user."""
     path = posixpath.dirname(layout.slurm_path(host.cluster, key))
     user = layout.slurm_user(host.cluster)
-    return (Directory(path, 0o755, user, user),) if "slurm" in posixpath.basename(path) and "%" not in path else ()
+    return (Directory(path, 0o755, user, user, as_found=True),) if path and "%" not in path else ()

@@ -11,6 +11,7 @@ DEFAULT_PATHS = {
     "SlurmctldLogFile": "/var/log/slurm/slurmctld.log",
     "SlurmdLogFile": "/var/log/slurm/slurmd.log",
 }
+_SLURMS_OWN_PATHS = {"StateSaveLocation": "/var/spool", "SlurmdSpoolDir": "/var/spool/slurmd"}
 SLURM_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf")
 
 
@@ -20,11 +21,12 @@ def own_setting(cluster: Cluster, key: str, default: str = "") -> str:
 
 
 def slurm_path(cluster: Cluster, key: str) -> str:
-    return own_setting(cluster, key, DEFAULT_PATHS[key])
+    defaults = _SLURMS_OWN_PATHS if cluster.config.defaults == "slurm" else DEFAULT_PATHS
+    return own_setting(cluster, key, defaults.get(key, ""))
 
 
 def slurm_user(cluster: Cluster) -> str:
-    return own_setting(cluster, "SlurmUser", "slurm")
+    return own_setting(cluster, "SlurmUser", "root" if cluster.config.defaults == "slurm" else "slurm")
 
 
 def prefix(cluster: Cluster) -> str:

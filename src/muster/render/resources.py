@@ -49,6 +49,8 @@ class Directory:
     mode: int = 0o755
     owner: str = "root"
     group: str = "root"
+    as_found: bool = False
+    """One that exists keeps its owner and mode: it may be /tmp, or the admin's choice."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A site as config.yml declares it, with every default settled."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.hosts import HostKind
 from muster.config.sections.nodes import NodeGroup
 from muster.config.sections.queues import QueueSection
+from muster.errors import InputError
 from muster.site.vm_sizes import VmSize
 from muster.slurm.model import Switch
 
@@ -33,10 +34,17 @@ class Cluster:
     switches: Mapping[str, Switch]
     assets: Mapping[str, bytes]
     """The content of each file that the config names by a LocalPath."""
+    main: "Cluster | None" = None
+    """For an additional cluster, the one at the top level."""
 
     @property
     def controller(self) -> str:
         return self.config.controller[0]
+
+    @property
+    def has_own_scheduler(self) -> bool:
+        """cyclecloud-slurm runs its Slurm, and Muster installs nothing there."""
+        return bool(self.config.cyclecloud and self.config.cyclecloud.scheduler == "existing")
 
     @cached_property
     def cloud_queues(self) -> tuple[Queue, ...]:
@@ -49,7 +57,8 @@ class Cluster:
     @cached_property
     def hosts(self) -> tuple[str, ...]:
         """The machines that Ansible reaches, controllers first."""
-        static = (node for node in self.nodes if node not in self.cloud_nodes)
+        absent = {id(group) for group in self.config.nodes if group.is_absent}
+        static = (node for node, group in self.nodes.items() if node not in self.cloud_nodes and id(group) not in absent)
         return tuple(dict.fromkeys((*self.config.controller, *self.config.login, *static)))
 
     def kinds(self, host: str) -> frozenset[HostKind]:
@@ -66,3 +75,10 @@ class Cluster:
 class Site:
     clusters: tuple[Cluster, ...]
     warnings: tuple[str, ...] = ()
+
+    def select(self, names: Sequence[str]) -> tuple[Cluster, ...]:
+        """All clusters if there are no names."""
+        known, wanted = [cluster.name for cluster in self.clusters], [name.lower() for name in names]
+        if unknown := [name for name in wanted if name not in known]:
+            raise InputError(f"the file has no cluster {unknown[0]}; it has {', '.join(known)}")
+        return tuple(cluster for cluster in self.clusters if not wanted or cluster.name in wanted)

@@ -15,7 +15,7 @@ def _state(host: Host) -> RoleState | None:
     state = layout.slurm_path(host.cluster, "StateSaveLocation")
     return RoleState(
         packages=slurm_packages(host, "controller"),
-        directories=(Directory(state, 0o755, user, user), *log_directory(host, "SlurmctldLogFile")),
+        directories=(Directory(state, 0o755, user, user, as_found=True), *log_directory(host, "SlurmctldLogFile")),
         files=(unit_file(host, "slurmctld", user=user),),
         units=(Unit("slurmctld", running=False),),
     )

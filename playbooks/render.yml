@@ -1,0 +1,9 @@
+---
+- name: Write the files that follow from the site's file alone
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Render the files
+      muster.hpc.render:
+        out: "{{ out | default(muster_out | default('rendered')) }}"
+        slurm_version: "{{ muster_slurm_version | default('') }}"

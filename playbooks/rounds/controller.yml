@@ -1,0 +1,6 @@
+---
+- name: Work on the controller
+  muster.hpc.control:
+    stage: "{{ _muster_stage.number }}"
+  delegate_to: "{{ _muster_stage.controller }}"
+  run_once: true  # noqa: run-once[task]

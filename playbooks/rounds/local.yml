@@ -1,0 +1,5 @@
+---
+- name: Work from the control node
+  muster.hpc.call:
+    stage: "{{ _muster_stage.number }}"
+  run_once: true  # noqa: run-once[task]

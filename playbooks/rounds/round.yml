@@ -1,0 +1,43 @@
+---
+# A failure on one host must not end the play: the review decides what follows from it, and fails the run at its end.
+- name: Observe the hosts
+  muster.hpc.observe:
+  ignore_errors: true  # noqa: ignore-errors
+  ignore_unreachable: true
+
+- name: Observe the controllers that --limit leaves out
+  muster.hpc.observe:
+  delegate_to: "{{ item }}"
+  loop: "{{ _muster_run.outside }}"
+  run_once: true  # noqa: run-once[task]
+  ignore_errors: true  # noqa: ignore-errors
+  ignore_unreachable: true
+
+- name: Plan
+  muster.hpc.plan:
+  run_once: true  # noqa: run-once[task]
+  register: _muster_round
+
+- name: End if there is nothing to carry out
+  ansible.builtin.meta: end_play
+  when: _muster_round.stages | length == 0
+
+- name: Carry out the stages
+  ansible.builtin.include_tasks:
+    file: "{{ _muster_stage.kind }}.yml"
+    apply:
+      ignore_errors: true
+      ignore_unreachable: true
+  loop: "{{ _muster_round.stages }}"
+  loop_control:
+    loop_var: _muster_stage
+    label: "{{ _muster_stage.role | default(_muster_stage.kind) }}"
+
+- name: Review
+  muster.hpc.review:
+  run_once: true  # noqa: run-once[task]
+  register: _muster_review
+
+- name: End if that was the last round
+  ansible.builtin.meta: end_play
+  when: _muster_review.outcome is not none

@@ -1,0 +1,18 @@
+"""Carry out a stage on the control node, such as a call to a cloud."""
+
+from ..plugin_utils.action import SKIPPED, Action, Result
+
+# isort: split
+from muster.run.rounds import run_locally
+
+
+class ActionModule(Action):
+    _requires_connection = False
+    _VALID_ARGS = frozenset({"stage"})
+
+    def act(self) -> Result:
+        return (
+            {"changed": True}
+            if run_locally(self.session, int(self._task.args["stage"]), self.console)
+            else dict(SKIPPED)
+        )

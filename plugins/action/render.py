@@ -1,0 +1,22 @@
+"""Check config.yml, and write the files that follow from it alone."""
+
+from pathlib import Path
+
+from ..plugin_utils.action import Action, Result
+
+# isort: split
+from muster.run.preview import preview
+
+
+class ActionModule(Action):
+    _requires_connection = False
+    _VALID_ARGS = frozenset({"out", "slurm_version"})
+
+    def act(self) -> Result:
+        out, version = (str(self._task.args.get(name) or "") for name in ("out", "slurm_version"))
+        result = preview(
+            self.request().config_path, Path(out) if out else None, version, write=not self._task.check_mode
+        )
+        for remark in result.remarks:
+            self._display.warning(remark)
+        return {"changed": bool(result.changed), "files": list(map(str, result.files))}

@@ -1,0 +1,13 @@
+"""Judge a round: end the run, roll back, or go round again."""
+
+from ..plugin_utils.action import Action, Result
+
+# isort: split
+from muster.run.rounds import review
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self) -> Result:
+        return self.conclude(review(self.session, self.console))

@@ -1,0 +1,78 @@
+DOCUMENTATION = """
+name: site
+short_description: The hosts of a config.yml
+description:
+  - Lists every host of a Muster site, in the groups C(muster), C(muster_controller), C(muster_login),
+    C(muster_compute), C(muster_cluster_NAME) and C(muster_queue_NAME).
+  - The playbooks need no inventory, except with C(--limit).
+  - The name of its file must end in C(muster.yml) or C(muster.yaml).
+author: The Muster contributors
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [muster.hpc.site]
+  config:
+    description:
+      - The site's file, relative to this one. The extra variable C(config) wins over it.
+      - With neither, C(config.yml) in the current folder.
+    type: str
+  lab:
+    description: List the lab's hosts in place of the real ones. The extra variable C(lab) wins over it.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = """
+plugin: muster.hpc.site
+config: ../config.yml
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin
+from ansible.utils.vars import load_extra_vars
+
+from ..plugin_utils.action import plain
+
+# isort: split
+from muster.errors import MusterError
+from muster.run.calls import Console
+from muster.run.inventory import entries, find_clusters
+from muster.run.request import is_variable, read_request
+from muster.site.load import read_site
+
+
+class InventoryModule(BaseInventoryPlugin):
+    NAME = "muster.hpc.site"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith(("muster.yml", "muster.yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        self._read_config_data(path)
+        config = self.get_option("config")
+        own = {
+            "muster_config": str(Path(path).parent / config if config else "config.yml"),
+            "muster_lab": self.get_option("lab"),
+        }
+        extra = plain({name: value for name, value in load_extra_vars(loader).items() if is_variable(name)})
+        console = Console(self.display.display, lambda text: loader._vault.decrypt(text.strip()).decode())
+        try:
+            request = read_request(own | extra)
+            listed = list(entries(request, find_clusters(read_site(request.config_path), request, console, make=False)))
+        except MusterError as error:
+            raise AnsibleParserError(str(error)) from None
+        for name, value in own.items():
+            inventory.set_variable("all", name, value)
+        for entry in listed:
+            for group in entry.groups:
+                inventory.add_host(entry.name, inventory.add_group(group))
+            known = inventory.get_host(entry.name).vars
+            defaults = {name: value for name, value in entry.defaults.items() if name not in known}
+            for name, value in (defaults | dict(entry.fixed)).items():
+                inventory.set_variable(entry.name, name, value)

@@ -1,0 +1,124 @@
+"""What Muster's action plugins share."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from .library import require_library
+
+require_library()
+
+# Ansible loads plugins before it forks, so what is imported here is paid for once and not in every task.
+import muster.plan.site  # noqa: F401
+from muster.errors import InputError, MusterError
+from muster.run import calls
+from muster.run.calls import Console
+from muster.run.request import Request, is_variable, read_request
+from muster.run.session import Session
+from muster.run.wording import problem_lines
+
+Result = dict[str, Any]
+SKIPPED = {"changed": False, "skipped": True, "msg": "nothing to do here"}
+
+
+class HostFailure(MusterError):
+    def __init__(self, message: str, unreachable: bool = False) -> None:
+        super().__init__(message)
+        self.unreachable = unreachable
+
+
+def plain(value: Any) -> Any:
+    """Without the tags that Ansible puts on its values."""
+    return json.loads(json.dumps(value))
+
+
+class Action(ActionBase):
+    task_vars: Mapping[str, Any]
+
+    def act(self) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.task_vars = task_vars or {}
+        try:
+            return self.act()
+        except MusterError as error:
+            unreachable = isinstance(error, HostFailure) and error.unreachable
+            return {"unreachable" if unreachable else "failed": True, "msg": str(error)}
+
+    @property
+    def session(self) -> Session:
+        return Session(Path(constants.DEFAULT_LOCAL_TMP) / "muster")
+
+    @property
+    def console(self) -> Console:
+        return Console(self._display.display, self._decrypt)
+
+    @property
+    def host(self) -> str:
+        return str(self._task.delegate_to or self.task_vars["inventory_hostname"])
+
+    def _decrypt(self, text: str) -> str:
+        try:
+            return str(self._loader._vault.decrypt(text.strip()).decode())
+        except AnsibleError:
+            raise InputError("cannot open a Vault string in the file; give Ansible its vault password") from None
+
+    def variable(self, name: str) -> Any:
+        return plain(self._templar.template(self.task_vars[name]))
+
+    def request(self) -> Request:
+        return read_request(
+            {name: self.variable(name) for name in self.task_vars if is_variable(name)}, self._task.check_mode
+        )
+
+    def report_early_failure(self, error: MusterError) -> None:
+        """To the command line, where no round has begun that would."""
+        if "muster_events" in self.task_vars:
+            calls.append_event(
+                Path(self.variable("muster_events")), "failure", message=str(error), exit_code=error.exit_code
+            )
+
+    def ask_host(self, module: str, request: str) -> str:
+        """The module's reply, or the output of a request that is a script."""
+        try:
+            if request.startswith('{"script"'):
+                return self._run_script(json.loads(request)["script"])
+            result = self._execute_module(f"muster.hpc.{module}", {"request": request}, task_vars=self.task_vars)
+        except AnsibleConnectionFailure as error:
+            said = str(error).strip().splitlines()[-1].removeprefix("Failed to connect to the host via ssh: ")
+            raise HostFailure(f"cannot be reached: {said}", unreachable=True) from None
+        except AnsibleError as error:
+            raise HostFailure(str(error)) from None
+        if "reply" not in result:
+            said = (result.get(key) for key in ("msg", "module_stderr", "module_stdout"))
+            raise HostFailure("\n".join(str(text).strip()[-2000:] for text in said if text))
+        return str(result["reply"])
+
+    def _run_script(self, script: str) -> str:
+        result = self._low_level_execute_command("/bin/sh", in_data=script.encode())
+        if result["rc"]:
+            raise HostFailure(result["stderr"].strip() or f"a command ended with status {result['rc']}")
+        return str(result["stdout"])
+
+    def conclude(self, result: Result) -> Result:
+        """A round's result, which fails the play if the run has ended badly."""
+        outcome = result["outcome"]
+        if not outcome:
+            return result
+        shown = {
+            "changed": bool(outcome["steps"]),
+            "diff": [{"prepared": step["diff"]} for step in outcome["steps"] if step["diff"]],
+        }
+        problems = "\n".join(line.text for line in problem_lines(outcome))
+        if outcome["exit_code"]:
+            return {"failed": True, "msg": problems}
+        if problems:
+            self._display.display(problems)
+        return result | shown

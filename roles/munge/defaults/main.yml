@@ -1,0 +1,3 @@
+---
+munge_config: {}
+munge_key: ""

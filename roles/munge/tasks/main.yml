@@ -1,0 +1,7 @@
+---
+- name: Set up munge
+  muster.hpc.converge:
+    role: munge
+    config: "{{ munge_config }}"
+    secrets:
+      munge: "{{ munge_key }}"

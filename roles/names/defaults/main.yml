@@ -1,0 +1,2 @@
+---
+names_config: {}

@@ -1,0 +1,5 @@
+---
+- name: Install packages
+  muster.hpc.converge:
+    role: packages
+    config: "{{ packages_config }}"

@@ -1,0 +1,2 @@
+---
+slurm_config_config: {}

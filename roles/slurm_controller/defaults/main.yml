@@ -1,0 +1,2 @@
+---
+slurm_controller_config: {}

@@ -1,0 +1,2 @@
+---
+slurm_login_config: {}

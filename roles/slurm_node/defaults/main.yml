@@ -1,0 +1,2 @@
+---
+slurm_node_config: {}

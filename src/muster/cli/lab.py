@@ -1,0 +1,72 @@
+"""`muster lab`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from muster.cli.common import Config, tell
+
+app = typer.Typer(help="Throwaway hosts on this machine, on which to rehearse a file.", no_args_is_help=True)
+
+
+@app.command()
+def up(
+    config: Config,
+    system: Annotated[str | None, typer.Option("--os", metavar="debian-12|debian-13", help="For new hosts.")] = None,
+    cyclecloud_status: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Load the CycleCloud stand-in from a status reply.")
+    ] = None,
+    undeletable_arrays: Annotated[
+        bool, typer.Option("--undeletable-arrays", help="Play a CycleCloud that cannot delete a node array.")
+    ] = False,
+) -> None:
+    """Boot a host for each host in the file that the lab lacks."""
+    from muster.lab.site import bring_up
+    from muster.run.wording import count
+    from muster.site.load import read_site
+
+    settings = {"cyclecloud_status": str(cyclecloud_status.resolve())} if cyclecloud_status else {}
+    settings |= {"undeletable_arrays": "true"} if undeletable_arrays else {}
+    lab = bring_up(config, read_site(config), system, settings, tell)
+    print(f"The lab is up, with {count(len(lab.hosts()), 'host')}. Next: muster apply {config} --lab")
+
+
+@app.command()
+def down(config: Config) -> None:
+    """Remove the lab, and all that is on its hosts."""
+    from muster.lab import Lab
+
+    Lab(config).down()
+
+
+@app.command("exec")
+def execute(
+    config: Config,
+    host: Annotated[str, typer.Argument(metavar="HOST", show_default=False)],
+    command: Annotated[list[str] | None, typer.Argument(metavar="-- CMD...", help="Default: a shell.")] = None,
+    user: Annotated[str, typer.Option(metavar="NAME")] = "root",
+) -> None:
+    """Run a command in an SSH login on a lab host."""
+    from muster.lab import Lab
+
+    argv = Lab(config).ssh_argv(host, command or [], user, tty=sys.stdin.isatty() and sys.stdout.isatty())
+    os.execvp(argv[0], argv)
+
+
+@app.command()
+def inventory(config: Config) -> None:
+    """Print the path of an inventory with which plain Ansible reaches the lab."""
+    from muster.lab import Lab
+    from muster.run.inventory import groups_of
+    from muster.site.load import read_site
+
+    lab = Lab(config)
+    members: dict[str, list[str]] = {}
+    for cluster in read_site(config).clusters:
+        for host, groups in groups_of(cluster).items():
+            for group in groups if host in lab.hosts() else ():
+                members.setdefault(group, []).append(host)
+    print(lab.inventory(members))

@@ -1,0 +1,45 @@
+"""The commands, and the one place where an error becomes a message."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from muster import __version__
+from muster.cli import importing, lab, offline, site
+from muster.cli.common import tell
+from muster.errors import MusterError
+
+app = typer.Typer(
+    help="Build a Slurm site from one config.yml, and keep it matching that file.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy):
+    app.command()(command)
+app.add_typer(lab.app, name="lab")
+app.add_typer(importing.app, name="import")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"muster {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except MusterError as error:
+        tell(str(error))
+        sys.exit(error.exit_code)

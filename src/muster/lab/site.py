@@ -1,0 +1,82 @@
+"""A site on a lab: a host for each of its hosts, and nothing in it that points at anything real."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from muster.errors import InputError
+from muster.lab.lab import Lab
+from muster.lab.machine import Progress
+from muster.lab.model import LabHost
+from muster.lab.subjects import SUBJECTS
+from muster.render.azure.machines import bootstrap_hosts
+from muster.render.facts import Facts, Host
+from muster.render.hosts import host_state
+from muster.render.roles import packages
+from muster.site.distributions import DEBIAN_12, DEBIAN_13
+from muster.site.model import Cluster, Site
+
+
+def bring_up(path: Path, site: Site, system: str | None, settings: Mapping[str, str], progress: Progress) -> Lab:
+    lab = Lab(path)
+    releases = [cluster.config.packages.slurm.version for cluster in site.clusters]
+    if not system and not lab.exists and any(release and release > DEBIAN_12.slurm for release in releases):
+        system = DEBIAN_13.name
+    lab.up([host for cluster in site.clusters for host in _hosts(cluster)], system, progress=progress)
+    rehearse(path, site, progress, settings)
+    return lab
+
+
+def _hosts(cluster: Cluster) -> Iterator[LabHost]:
+    made_in_the_cloud = bootstrap_hosts(cluster)
+    for name in cluster.hosts:
+        gpus = cluster.nodes[name].gpus if name in cluster.nodes else None
+        if name not in made_in_the_cloud:
+            yield (
+                LabHost(name, (gpus.count or 1) if gpus.count != 0 else 0, gpus.vendor or "nvidia")
+                if gpus
+                else LabHost(name)
+            )
+
+
+def rehearse(path: Path, site: Site, progress: Progress, settings: Mapping[str, str] | None = None) -> Site:
+    lab = Lab(path)
+    if not lab.exists:
+        raise InputError(f"{path} has no lab; start one with `muster lab up {path}`")
+    clusters: list[Cluster] = []
+    for cluster in site.clusters:
+        cluster = _on_lab(cluster, lab.hosts())
+        if cluster.main:
+            cluster = replace(cluster, main=clusters[0])
+        for subject in SUBJECTS:
+            cluster = subject(lab, cluster, settings or {}, progress)
+        clusters.append(cluster)
+    if os.geteuid() == 0:
+        lab.provide({name for cluster in clusters for name in _packages(cluster)}, progress)
+    return replace(site, clusters=tuple(clusters))
+
+
+def _on_lab(cluster: Cluster, addresses: Mapping[str, str]) -> Cluster:
+    """Lab hosts have no way out, so they get the distribution's Slurm from the lab itself."""
+    given = cluster.config.packages
+    remote = given.slurm.repository and not given.slurm.repository.url.startswith("file:")
+    slurm = given.slurm.model_copy(update={"repository": None, "names": {}, "version": None} if remote else {})
+    config = cluster.config.model_copy(update={"packages": given.model_copy(update={"proxy": None, "slurm": slurm})})
+    return replace(
+        cluster, config=config, addresses={name: addresses[name] for name in cluster.hosts if name in addresses}
+    )
+
+
+def _packages(cluster: Cluster) -> Iterator[str]:
+    facts = Facts(lab=True)
+    samples = {
+        (cluster.kinds(name), id(cluster.nodes.get(name))): name for name in (*cluster.nodes, *reversed(cluster.hosts))
+    }
+    # What only the admin's own repository has cannot be downloaded from the distribution.
+    own = {name for names in cluster.config.packages.slurm.names.values() for name in names}
+    for name in {*samples.values(), cluster.controller}:
+        host = Host(
+            cluster, facts, cluster.kinds(name), name, group=cluster.nodes.get(name), cloud=name in cluster.cloud_nodes
+        )
+        yield from (item.name for item in host_state(host)[packages.ROLE.name].packages if item.name not in own)

@@ -1,0 +1,81 @@
+"""A configuration on the way from the running one to the declared one."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from muster.render.queues import distinct_definitions
+from muster.render.slurm import gres_types, merge_settings
+from muster.slurm.model import Partition, SlurmConfig, Switch
+
+
+def blend(
+    desired: SlurmConfig,
+    running: SlurmConfig,
+    *,
+    old_nodes: Collection[str],
+    absent_nodes: Collection[str],
+    old_queues: Mapping[str, Partition],
+    old_members: Mapping[str, Collection[str]],
+) -> SlurmConfig:
+    """`desired`, but with these nodes as they run, without those, and with these queues and members as well."""
+    if not (old_nodes or absent_nodes or old_queues or old_members):
+        return desired
+    nodes = {name: node for name, node in desired.nodes.items() if name not in absent_nodes}
+    nodes |= {name: running.nodes[name] for name in old_nodes}
+    undeclared = {name for name in old_nodes if name not in desired.nodes}
+
+    def per_node(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
+        return {name: new[name] for name in new if name in nodes} | {
+            name: old[name] for name in undeclared & old.keys()
+        }
+
+    partitions = {
+        name: replace(queue, nodes=tuple(node for node in (*queue.nodes, *old_members.get(name, ())) if node in nodes))
+        for name, queue in {**desired.partitions, **old_queues}.items()
+    }
+    in_use = distinct_definitions(old_nodes, running.nodes)
+    return replace(
+        desired,
+        settings=merge_settings(desired.settings, gres_types(in_use) if any(n.get("Gres") for n in in_use) else {}),
+        nodes=nodes,
+        addresses=per_node(desired.addresses, running.addresses),
+        hostnames=per_node(desired.hostnames, running.hostnames),
+        partitions=partitions,
+        switches=_pruned(_with_old_places(desired.switches, running.switches, undeclared), nodes),
+    )
+
+
+def _with_old_places(new: Mapping[str, Switch], old: Mapping[str, Switch], nodes: set[str]) -> dict[str, Switch]:
+    """Nodes that are leaving stay under their switches, so that a queued job can still span them."""
+    switches = dict(new)
+    parents = {child: name for name, switch in old.items() for child in switch.switches}
+    for name, switch in old.items() if new else ():
+        below = Switch(tuple(node for node in switch.nodes if node in nodes))
+        place = name if below.nodes else None
+        while place:
+            own = place
+            while own in switches and bool(switches[own].nodes) != bool(below.nodes):
+                own += "_"
+            there = switches.get(own, Switch())
+            switches[own] = Switch(
+                (*there.nodes, *below.nodes), tuple(dict.fromkeys((*there.switches, *below.switches)))
+            )
+            place = None if own in new else parents.get(place)
+            below = Switch(switches=(own,))
+    return switches
+
+
+def _pruned(switches: dict[str, Switch], nodes: Collection[str]) -> dict[str, Switch]:
+    """Slurm refuses a switch with nothing under it."""
+    while True:
+        known = {
+            name: Switch(
+                tuple(node for node in switch.nodes if node in nodes),
+                tuple(child for child in switch.switches if child in switches),
+            )
+            for name, switch in switches.items()
+        }
+        left = {name: switch for name, switch in known.items() if switch.nodes or switch.switches}
+        if len(left) == len(switches):
+            return left
+        switches = left

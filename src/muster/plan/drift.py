@@ -1,0 +1,135 @@
+"""How a host differs from one role's resources."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from muster.plan.model import Step
+from muster.plan.observed import HostView
+from muster.render.resources import Directory, File, RoleState, User
+
+SLURM_DAEMONS = ("slurmctld", "slurmd")
+"""They restart with the switch of Slurm's files, where their order across hosts is kept."""
+_UNDONE = {
+    "users": "lock-user",
+    "files": "remove-file",
+    "blocks": "write-file",
+    "links": "remove-file",
+    "commands": "undo",
+    "units": "stop",
+}
+
+
+def drift(role: str, state: RoleState, view: HostView) -> list[Step]:
+    """The steps that put the resources in place."""
+    reply = view.reply
+    steps = [*_accounts(state, reply), *_packages(state, reply), *_paths(state, view), *_services(state, view)]
+    recorded = reply["manifest"]["roles"].get(role, {})
+    if not steps and any(name not in recorded.get(kind, ()) for kind, names in state.record.items() for name in names):
+        return [Step("track", role, "is in place already, and is Muster's to keep from now on")]
+    return steps
+
+
+def leftovers(role: str, state: RoleState, view: HostView) -> list[Step]:
+    """The steps that undo what the role once put there and no longer wants."""
+    recorded = view.reply["manifest"]["roles"].get(role, {})
+    if recorded == state.record:
+        return []
+    steps = [
+        Step(action, name, "is no longer declared", removes=True)
+        for kind, action in _UNDONE.items()
+        for name in recorded.get(kind, ())
+        if name not in state.record.get(kind, ())
+    ]
+    for user in state.users:
+        if left := set(recorded.get("users", {}).get(user.name, {}).get("groups", ())) - set(user.groups):
+            steps.append(Step("change-user", user.name, f"leaves {', '.join(sorted(left))}"))
+    if not steps and any(name not in state.record.get(kind, ()) for kind, names in recorded.items() for name in names):
+        return [Step("untrack", role, "what is no longer declared stays on the host, and is the admin's")]
+    return steps
+
+
+def _accounts(state: RoleState, reply: Mapping[str, Any]) -> Iterator[Step]:
+    for group in state.groups:
+        if group.name not in reply["groups"]:
+            yield Step("add-group", group.name, "is missing")
+    for user in state.users:
+        if user.name not in reply["users"]:
+            yield Step("add-user", user.name, "is missing")
+        elif changes := _user_changes(user, reply):
+            yield Step("change-user", user.name, ", ".join(changes))
+
+
+def _user_changes(user: User, reply: Mapping[str, Any]) -> list[str]:
+    found = reply["users"][user.name]
+    changes = [
+        f"joins {name}" for name in user.groups if user.name not in reply["groups"].get(name, {}).get("members", ())
+    ]
+    if not user.system:
+        wanted = {"shell": user.shell, "comment": user.comment}
+        changes += [f"{key} becomes {value}" for key, value in wanted.items() if value not in (None, found[key])]
+        changes += ["is unlocked"] if found["locked"] else []
+    return changes
+
+
+def _packages(state: RoleState, reply: Mapping[str, Any]) -> Iterator[Step]:
+    for package in state.packages:
+        if package.name not in reply["packages"]:
+            yield Step("install-package", package.name, "is missing")
+        elif package.hold and not reply["packages"][package.name]["held"]:
+            yield Step("hold-package", package.name, "an unattended upgrade could replace it")
+
+
+def _access(wanted: File | Directory, found: Mapping[str, Any]) -> str:
+    has, wants = (
+        (found.get("owner"), found.get("group"), found.get("mode", 0)),
+        (wanted.owner, wanted.group, wanted.mode),
+    )
+    return "" if has == wants else "is {}:{} {:04o}, not {}:{} {:04o}".format(*has, *wants)
+
+
+def found_file(file: File, view: HostView) -> Mapping[str, Any]:
+    return view.reply["blocks" if file.block else "paths"].get(file.path) or {}
+
+
+def _file_steps(file: File, view: HostView) -> Iterator[Step]:
+    found = found_file(file, view)
+    if found.get("digest") != file.digest:
+        before = found.get("text") if found else ""
+        shown = not file.secret and before is not None and b"\0" not in file.data
+        texts = (before, file.data.decode(errors="replace")) if shown else (None, None)
+        yield Step("write-file", file.path, "differs" if found else "is missing", (), *texts)
+        for action, units in (("restart", file.restarts), ("reload", file.reloads)):
+            running = (unit for unit in units if view.is_active(unit) and unit not in SLURM_DAEMONS)
+            yield from (Step(action, unit, f"{file.path} changes") for unit in running)
+    elif not file.block and (wrong := _access(file, found)):
+        yield Step("write-file", file.path, wrong)
+
+
+def _paths(state: RoleState, view: HostView) -> Iterator[Step]:
+    paths = view.reply["paths"]
+    for directory in state.directories:
+        found = paths.get(directory.path)
+        if wrong := ("" if directory.as_found else _access(directory, found)) if found else "is missing":
+            yield Step("make-directory", directory.path, wrong)
+    for file in (*state.sources, *state.files):
+        yield from _file_steps(file, view)
+    yield from (Step("remove-file", path, "must not be there") for path in state.absent if paths.get(path))
+    for link in state.links:
+        if (paths.get(link.path) or {}).get("link") != link.target:
+            yield Step("link", link.path, f"does not point to {link.target}")
+
+
+def _services(state: RoleState, view: HostView) -> Iterator[Step]:
+    for command in state.commands:
+        if not view.reply["checks"].get(command.name):
+            yield Step("run", command.name, "its check does not pass")
+    for unit in state.units:
+        if unit.running and not view.is_active(unit.name):
+            yield Step("start", unit.name, "is not running")
+        elif not view.reply["units"].get(unit.name, {}).get("enabled"):
+            yield Step("enable", unit.name, "would not start at boot")
+    followers = {unit for file in state.files for unit in (*file.restarts, *file.reloads)}
+    if any(file.path.startswith("/etc/systemd/") for file in state.files):
+        followers.add("systemd")
+    for unit in sorted(followers.intersection(view.owed).difference(SLURM_DAEMONS)):
+        yield Step(view.owed[unit], unit, "an earlier run changed its files and did not get this far")

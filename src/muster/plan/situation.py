@@ -1,0 +1,140 @@
+"""All that a planner may go by."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from muster.errors import InputError, MusterError
+from muster.plan.hardware import settle_hardware
+from muster.plan.model import Step
+from muster.plan.observed import HostView, Live, Observed
+from muster.plan.options import Options
+from muster.plan.state import State
+from muster.render.facts import Facts, Hardware, Host
+from muster.render.hosts import host_state
+from muster.render.layout import SLURM_FILES, config_dir
+from muster.render.resources import RoleState
+from muster.render.roles import ROLES
+from muster.render.slurm import slurm_config
+from muster.site.distributions import DEBIAN_13
+from muster.site.model import Cluster
+from muster.slurm.model import SlurmConfig
+from muster.slurm.reader import read_config
+from muster.slurm.version import DEFAULT, SlurmVersion
+
+
+@dataclass(frozen=True, eq=False)
+class HostClass:
+    """Hosts that want the same and have the same, so that thousands are planned as one."""
+
+    host: Host
+    view: HostView
+    states: Mapping[str, RoleState]
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Situation:
+    cluster: Cluster
+    observed: Observed
+    options: Options
+    done: tuple[Step, ...] = ()
+    """What earlier rounds of this run carried out."""
+    rollback_to: Mapping[str, str] | None = None
+    """Set once a switch has failed: these files then stand in for the declared ones."""
+
+    @cached_property
+    def state(self) -> State:
+        return self.observed.controller.state if self.observed.controller else State()
+
+    @property
+    def live(self) -> Live | None:
+        return self.observed.controller.live if self.observed.controller else None
+
+    @cached_property
+    def running_files(self) -> Mapping[str, str]:
+        """The files that jobs may depend on: by name, and those that they include by path. Empty on bare hosts."""
+        state, directory = self.state, config_dir(self.cluster)
+        own = {f"{directory}/{name}": name for name in SLURM_FILES}
+        found = self.observed.controller.files if self.observed.controller else {}
+        on_disk = (
+            {own.get(path, path): text for path, text in found.items()} if f"{directory}/slurm.conf" in found else {}
+        )
+        if self.live:
+            unchanged = not state.attempt and on_disk.get("slurm.conf") == state.applied.get("slurm.conf")
+            return on_disk if self.live.runs_files and not unchanged else state.applied or on_disk
+        if state.attempt and state.attempt.served:
+            return on_disk or state.applied
+        # Some packages bring an example slurm.conf, which has never run.
+        return state.applied or ({} if state.began_bare else on_disk)
+
+    @cached_property
+    def running(self) -> SlurmConfig | None:
+        return self._read(self.running_files) if self.running_files else None
+
+    @cached_property
+    def desired(self) -> SlurmConfig:
+        return self._read(self.rollback_to) if self.rollback_to else slurm_config(self.cluster, self.facts)
+
+    def _read(self, files: Mapping[str, str]) -> SlurmConfig:
+        directory = config_dir(self.cluster)
+        try:
+            return read_config({posixpath.join(directory, name): text for name, text in files.items()}, directory)
+        except InputError as error:
+            raise MusterError(f"cannot tell what the controller runs: {error}") from None
+
+    @cached_property
+    def hardware(self) -> tuple[dict[str, Hardware], list[str]]:
+        return settle_hardware(self.cluster, self.state.hardware, self.observed.hosts)
+
+    @cached_property
+    def facts(self) -> Facts:
+        observed = self.observed
+        controller = observed.hosts.get(self.cluster.controller)
+        reply = controller.reply if controller else {"users": {}, "groups": {}}
+        return Facts(
+            version=self.slurm_of(controller) if controller else self.cluster.config.packages.slurm.version or DEFAULT,
+            hardware=self.hardware[0],
+            hostnames={name: own for name, own in observed.hostnames.items() if own != name},
+            uids={name: user["uid"] for name, user in reply["users"].items()},
+            gids={name: group["gid"] for name, group in reply["groups"].items()},
+            secrets={**(observed.controller.secrets if observed.controller else {}), **observed.secrets},
+            running=self.running,
+            memory=self.state.memory,
+            extras=observed.extras,
+            lab=self.options.lab,
+        )
+
+    def slurm_of(self, view: HostView) -> SlurmVersion:
+        """The release that a host has, or else will get."""
+        slurm = self.cluster.config.packages.slurm
+        coming = slurm.version if slurm.repository or slurm.prefix else None
+        return view.installed_slurm or coming or view.offered_slurm or (view.distribution or DEBIAN_13).slurm
+
+    @cached_property
+    def reachable(self) -> Mapping[str, HostView]:
+        """The hosts that this run may change."""
+        limit, lost = self.options.limit, self.observed.lost
+        hosts = self.observed.hosts.items()
+        return {name: view for name, view in hosts if name not in lost and (limit is None or name in limit)}
+
+    @cached_property
+    def host_classes(self) -> tuple[HostClass, ...]:
+        cluster, facts = self.cluster, self.facts
+        special = (name for role in ROLES for name in role.named_hosts(cluster))
+        named = {*cluster.config.controller, *cluster.config.login, *facts.hostnames, *special}
+        classes: dict[tuple[object, ...], HostClass] = {}
+        rendered: dict[tuple[object, ...], Mapping[str, RoleState]] = {}
+        for name, view in self.reachable.items():
+            own, group, hardware = name if name in named else None, cluster.nodes.get(name), facts.hardware.get(name)
+            key = own, id(group), id(hardware), id(view)
+            if key not in classes:
+                distribution, slurm = view.distribution or DEBIAN_13, self.slurm_of(view)
+                host = Host(cluster, facts, cluster.kinds(name), own, distribution, slurm, group, hardware)
+                wants = own, id(group), hardware, distribution, slurm
+                if wants not in rendered:
+                    rendered[wants] = host_state(host)
+                classes[key] = HostClass(host, view, rendered[wants], [])
+            classes[key].names.append(name)
+        return tuple(classes.values())

@@ -1,0 +1,58 @@
+"""The start of a run."""
+
+import json
+import os
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+from muster.config.secrets import Secret
+from muster.render.roles import ROLES
+from muster.run import calls, lock, observing
+from muster.run.calls import Console
+from muster.run.inventory import find_clusters
+from muster.run.request import Request
+from muster.run.session import Session
+from muster.run.state import Run
+from muster.site.load import read_site
+
+_MAKES_MACHINES = ("site", "reconcile")
+
+
+def begin(session: Session, request: Request, console: Console, pid: int) -> Run:
+    """`pid` is the process whose death ends the run."""
+    site = read_site(request.config_path)
+    holder = lock.new_holder(request.options.run_id, pid)
+    _clear_killed_runs(session)
+    session.create()
+    (session.folder / "holder.json").write_text(json.dumps(holder))
+    clusters = find_clusters(site, request, console, not request.plan_only and request.options.job in _MAKES_MACHINES)
+    for run in clusters.values():
+        reveal = calls.context(request, console, run.cluster, {}).reveal
+        wanted = (item for role in ROLES for item in role.secrets(run.cluster).items())
+        run.secrets = {name: reveal(secret).encode() for name, secret in wanted if isinstance(secret, Secret)}
+    return Run(request, clusters, holder, os.urandom(32).hex(), time.time() + request.options.wait, site.warnings)
+
+
+def join(session: Session, run: Run, play_hosts: Collection[str] | None) -> list[str]:
+    """Settle the run on the hosts that --limit leaves, and give the controllers that it has to look at besides."""
+    hosts = [host for cluster in run.clusters.values() for host in cluster.hosts]
+    limit = None if play_hosts is None or set(hosts) <= set(play_hosts) else frozenset(play_hosts)
+    run.request = replace(run.request, options=replace(run.request.options, limit=limit))
+    if limit is not None:
+        run.clusters = {name: cluster for name, cluster in run.clusters.items() if not limit.isdisjoint(cluster.hosts)}
+    run.joined = True
+    observing.offer(session, run)
+    session.save(run)
+    controllers = (cluster.cluster.controller for cluster in run.clusters.values())
+    return [name for name in controllers if limit is not None and name not in limit]
+
+
+def _clear_killed_runs(session: Session) -> None:
+    """Their folders hold secrets, and Ansible had no chance to remove them."""
+    for path in session.folder.parents[1].glob(f"*/{session.folder.name}/holder.json"):
+        try:
+            if lock.is_dead(json.loads(path.read_text())):
+                Session(path.parent).remove()
+        except (OSError, ValueError):
+            continue

@@ -1,0 +1,84 @@
+"""The hosts of a site, with their groups and the way to reach each."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from muster.plan.feature import Machines
+from muster.plan.features import FEATURES
+from muster.run import calls
+from muster.run.calls import Console
+from muster.run.request import Request
+from muster.run.state import ClusterRun
+from muster.site.model import Cluster, Site
+
+IN_LAB = "_muster_in_lab"
+_FAST = {"ansible_pipelining": True, "ansible_python_interpreter": "/usr/bin/python3"}
+
+
+class Entry(NamedTuple):
+    name: str
+    groups: list[str]
+    fixed: Mapping[str, object]
+    """Variables that win over the admin's own inventory."""
+    defaults: Mapping[str, object]
+
+
+def find_clusters(site: Site, request: Request, console: Console, make: bool) -> dict[str, ClusterRun]:
+    """The clusters that the run is for, each with the addresses that its hosts really have."""
+    if request.options.lab:
+        from muster.lab.site import rehearse
+
+        site = rehearse(request.config_path, site, lambda text: calls.progress(request, console, text))
+    found = {}
+    for cluster in site.select(request.clusters):
+        machines = Machines()
+        if function := next(filter(None, (feature.machines(cluster) for feature in FEATURES)), None):
+            machines = calls.call(function, calls.context(request, console, cluster, {}), make=make)
+            cluster = replace(cluster, addresses={**cluster.addresses, **machines.addresses})
+        found[cluster.name] = ClusterRun(cluster, machines, {})
+    return found
+
+
+def _group(*words: str) -> str:
+    return re.sub(r"\W", "_", "_".join(("muster", *words)))
+
+
+def groups_of(cluster: Cluster) -> dict[str, list[str]]:
+    groups = {
+        host: ["muster", _group("cluster", cluster.name), *map(_group, sorted(cluster.kinds(host)))]
+        for host in cluster.hosts
+    }
+    for queue in cluster.queues:
+        name = _group("queue", queue.name)
+        for node in groups.keys() & set(queue.nodes):
+            groups[node].append(name)
+    return groups
+
+
+def _ssh(cluster: Cluster, folder: Path) -> dict[str, object]:
+    ssh = cluster.config.ssh
+    key = ssh.key and str(folder / Path(ssh.key).expanduser())
+    given = {"ansible_user": ssh.user, "ansible_port": ssh.port, "ansible_ssh_private_key_file": key}
+    return {name: value for name, value in given.items() if value}
+
+
+def entries(request: Request, clusters: Mapping[str, ClusterRun]) -> Iterator[Entry]:
+    lab = None
+    if request.options.lab:
+        from muster.lab import Lab
+
+        lab = Lab(request.config_path)
+    for run in clusters.values():
+        cluster, groups = run.cluster, groups_of(run.cluster)
+        ssh = _ssh(cluster, request.config_path.resolve().parent)
+        for name in run.hosts:
+            fixed = (
+                {**lab.connection_vars(name), IN_LAB: True}
+                if lab
+                else {**ssh, **run.machines.connections.get(name, {})}
+            )
+            address: dict[str, Any] = {"ansible_host": cluster.addresses[name]} if name in cluster.addresses else {}
+            yield Entry(name, groups[name], fixed, {**_FAST, **address})

@@ -1,0 +1,129 @@
+"""What to ask the hosts, and their replies as one Observed."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from muster.config.sections.hosts import HostKind
+from muster.plan.features import FEATURES
+from muster.plan.observed import Answer, ControllerView, HostView, Live, Observed
+from muster.plan.state import read_state
+from muster.render import layout
+from muster.render.facts import Facts, Host
+from muster.render.hosts import host_state
+from muster.render.role import Generated
+from muster.render.roles import ROLES
+from muster.render.roles.slurm_config import cached_copy
+from muster.run import calls
+from muster.run.session import OBSERVE, Session
+from muster.run.state import ClusterRun, Run
+from muster.site.distributions import DISTRIBUTIONS
+from muster.site.model import Cluster
+
+_FAMILIES = tuple({row.manager: row for row in DISTRIBUTIONS}.values())
+_PURPOSES = ("controller", "compute", "login")
+
+
+def slurm_paths(cluster: Cluster) -> dict[str, str]:
+    return {
+        "prefix": layout.prefix(cluster),
+        "config_dir": layout.config_dir(cluster),
+        "controller_log": layout.slurm_path(cluster, "SlurmctldLogFile"),
+        "node_log": layout.slurm_path(cluster, "SlurmdLogFile"),
+    }
+
+
+def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]:
+    """A host's system is not known yet, so it is asked about what any family would want. Its own record adds the rest."""
+    probe: dict[str, set[str]] = defaultdict(set)
+    for family in _FAMILIES:
+        for state in host_state(Host(cluster, Facts(), kinds, distribution=family)).values():
+            for kind, names in state.record.items():
+                probe[kind].update(names)
+    probe["files"].update(f"{layout.config_dir(cluster)}/{name}" for name in layout.SLURM_FILES)
+    if cluster.config.configless:
+        probe["files"].add(cached_copy(cluster))
+    slurm = cluster.config.packages.slurm
+    packages = [name for names in slurm.names.values() for name in names]
+    packages += [family.packages[purpose][0] for purpose in _PURPOSES for family in _FAMILIES]
+    packages = [] if slurm.prefix else [name for name in packages if "slurm" in name]
+    return {
+        "probe": {kind: sorted(names) for kind, names in probe.items()},
+        "slurm_packages": packages,
+        "offer_packages": packages,
+        "slurm": slurm_paths(cluster),
+        "controller": None,
+    }
+
+
+def _controller_request(cluster: Cluster, seal: str) -> dict[str, Any]:
+    secrets = [name for role in ROLES for name, kind in role.secrets(cluster).items() if isinstance(kind, Generated)]
+    queries = {name: argv for feature in FEATURES for name, argv in feature.queries(cluster).items()}
+    return {"queries": queries, "secrets": secrets, "seal": seal}
+
+
+def offer(session: Session, run: Run) -> None:
+    for name, own in run.clusters.items():
+        if not own.finished:
+            session.offer(OBSERVE, name, _requests(own, run))
+
+
+def _requests(own: ClusterRun, run: Run) -> dict[str, str]:
+    cluster, hosts = own.cluster, [host for host in own.hosts if host not in own.lost]
+    if cluster.has_own_scheduler:
+        return dict.fromkeys(
+            hosts, json.dumps({"script": calls.call("muster.plan.existing:observation_script", cluster)})
+        )
+    if not own.probes:
+        own.probes = {kinds: host_request(cluster, kinds) for kinds in set(map(cluster.kinds, own.hosts))}
+    texts = {kinds: json.dumps(request) for kinds, request in own.probes.items()}
+    requests = {host: texts[cluster.kinds(host)] for host in hosts}
+    if cluster.controller in requests:
+        controller = _controller_request(cluster, _seal(run))
+        requests[cluster.controller] = json.dumps(
+            own.probes[cluster.kinds(cluster.controller)] | {"controller": controller}
+        )
+    return requests
+
+
+def _seal(run: Run) -> str:
+    return f"{run.seal}{run.rounds}"
+
+
+def _unseal(sealed: str, name: str, key: str) -> bytes:
+    data = bytes.fromhex(sealed)
+    pad = hashlib.shake_256(f"{key}/{name}".encode()).digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
+
+
+def _controller_view(wire: Mapping[str, Any], seal: str) -> ControllerView:
+    return ControllerView(
+        state=read_state(wire["state"]),
+        files=wire["files"],
+        live=wire["live"] and Live.from_wire(wire["live"]),
+        silence=wire["silence"],
+        program=wire["program"],
+        lock=wire["lock"],
+        secrets={name: _unseal(sealed, name, seal) for name, sealed in wire["secrets"].items()},
+        answers={name: Answer(*answer) for name, answer in wire["answers"].items()},
+    )
+
+
+def observed(own: ClusterRun, run: Run, replies: Mapping[str, Any]) -> Observed:
+    """Each reply is the module's, with the times between which it was taken."""
+    mine = {host: replies[host] for host in own.hosts if host in replies}
+    if own.cluster.has_own_scheduler:
+        output = next((entry["reply"] for entry in mine.values()), None)
+        return Observed(lost=dict(own.lost), shell_output=output, secrets=own.secrets)
+    views: dict[str, HostView] = {}
+    hosts, hostnames, offsets, controller = {}, {}, {}, None
+    for host, entry in mine.items():
+        reply = json.loads(entry["reply"])
+        if "controller" in reply:
+            controller = _controller_view(reply.pop("controller"), _seal(run))
+        hostnames[host], clock = reply["system"].pop("hostname"), reply["system"].pop("time")
+        offsets[host] = clock - min(max(clock, entry["asked"]), entry["answered"])
+        hosts[host] = views.setdefault(json.dumps(reply, sort_keys=True), HostView(reply))
+    return Observed(hosts, dict(own.lost), hostnames, offsets, controller, secrets=own.secrets)

@@ -1,0 +1,175 @@
+"""A round: plan, hand out the first phase's stages, and review how they went."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from muster.errors import MusterError
+from muster.plan.model import Locally, OnController, Operation, Phase, Stage
+from muster.plan.situation import Situation
+from muster.plan.state import FORMAT
+from muster.run import calls, lock, observing, outcome, stages
+from muster.run.calls import Console
+from muster.run.planning import plan_cluster
+from muster.run.session import Session
+from muster.run.state import ClusterRun, Run
+from muster.run.wording import headline
+
+_TRIES = 3
+_UNLOCK = OnController(({"op": "unlock"},))
+
+
+def plan_round(session: Session, console: Console) -> dict[str, Any]:
+    """`stages` for the playbook to loop over, and `outcome` once there are none."""
+    run = session.load()
+    _note_failures(session, run)
+    replies = dict(session.noted("observed"))
+    session.clear_round()
+    situations = {}
+    for name, own in run.clusters.items():
+        if not own.finished:
+            own.plan, situations[name] = plan_cluster(run, own, replies, console)
+            _check_lock(run, own, situations[name])
+    run.rounds += 1
+    planned = outcome.planned(run) if run.rounds == 1 else None
+    if planned and not run.request.plan_only:
+        outcome.announce(run, planned, console)
+        _ask(run)
+    run.stages, shown = [], []
+    for name, own in run.clusters.items():
+        view = situation.observed.controller if (situation := situations.get(name)) else None
+        for stage in stages.merged(_stages(run, own, situation)):
+            replaces = view.lock["id"] if view and view.lock else None
+            shown.append(stages.publish(session, run, len(run.stages), own, stage, replaces))
+            run.stages.append((name, stage))
+        if own.work:
+            calls.progress(run.request, console, f"{name}: {headline(outcome.wire(name, own.work))}")
+    session.save(run)
+    return {"number": run.rounds, "stages": shown, "outcome": None if shown else _end(session, run, console)}
+
+
+def _check_lock(run: Run, own: ClusterRun, situation: Situation | None) -> None:
+    view = situation.observed.controller if situation else None
+    if view and view.lock and view.lock["id"] != run.holder["id"] and not lock.is_dead(view.lock):
+        looks_only = run.request.plan_only or own.plan.report is not None
+        message = (lock.held_by(view.lock),)
+        own.plan = replace(own.plan, notes=message) if looks_only else replace(own.plan, errors=message, work=())
+        own.locked = False
+
+
+def _ask(run: Run) -> None:
+    """The command line has the terminal, so it puts the question."""
+    able = (own.plan for own in run.clusters.values() if not own.plan.refusals and not own.plan.errors)
+    if run.request.confirm and run.request.events and any(step.removes for plan in able for step in plan.steps):
+        answer = run.request.events.with_name("answer")
+        calls.emit(run.request, "question")
+        while not answer.exists():
+            time.sleep(0.05)
+        if answer.read_text() != "yes":
+            for own in run.clusters.values():
+                own.plan = replace(own.plan, refusals=("you said no, and nothing was changed",))
+
+
+def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[Stage]:
+    plan = own.plan
+    ready = [work for work in plan.work if work.stages]
+    stopped = own.finished or run.request.plan_only or plan.errors or plan.refusals
+    own.work = () if stopped else tuple(work for work in ready if work.phase is ready[0].phase)
+    if own.work and not _may_try(own):
+        own.work = ()
+    if not own.work or situation is None:
+        own.finished = True
+        yield from [_UNLOCK] if own.locked else []
+        own.locked = False
+        return
+    own.closing = len(plan.work) == 1 and own.work[0].final
+    if situation.observed.controller:
+        own.locked = True
+        if own.work[0].phase in (Phase.SLURM, Phase.DELETE) and not own.rolling_back:
+            own.last_good = situation.state.applied or ({} if situation.state.attempt else situation.running_files)
+        yield OnController(tuple(_opening(situation)))
+    yield from (stage for work in own.work for stage in work.stages)
+    yield from [_UNLOCK] if own.closing else []
+
+
+def _may_try(own: ClusterRun) -> bool:
+    if own.work[0].phase is Phase.WAIT:
+        return True
+    signature = repr([step for work in own.work for step in work.steps])
+    own.tries[signature] += 1
+    if own.tries[signature] > _TRIES:
+        steps = headline(outcome.wire(own.cluster.name, own.work))
+        own.errors.append(f"this is still to do after {_TRIES} tries, so something undoes it: {steps}")
+    return own.tries[signature] <= _TRIES
+
+
+def _opening(situation: Situation) -> Iterator[Operation]:
+    """The first call takes the lock, and makes sure that nobody has been there since the plan."""
+    yield {"op": "expect_state", "digest": situation.state.digest}
+    if situation.state.began_bare is None:
+        yield {"op": "save", "changes": {"format": FORMAT, "began_bare": not situation.running_files}}
+
+
+def run_locally(session: Session, number: int, console: Console) -> bool:
+    """False if the stage was called off."""
+    run = session.load()
+    name, stage = run.stages[number]
+    if session.is_halted(name) or not isinstance(stage, Locally):
+        return False
+    own = run.clusters[name]
+    try:
+        notes = calls.call(
+            stage.function, calls.context(run.request, console, own.cluster, own.memory), **stage.arguments
+        )
+    except Exception as error:
+        session.halt(name, str(error) if isinstance(error, MusterError) else f"{stage.function} broke: {error!r}")
+        raise
+    session.note("notes", str(number), [name, [notes] if isinstance(notes, str) else list(notes or ())])
+    return True
+
+
+def review(session: Session, console: Console) -> dict[str, Any]:
+    run = session.load()
+    halts = dict(session.noted("halted"))
+    failed = _note_failures(session, run)
+    for _, (name, notes) in session.noted("notes"):
+        run.clusters[name].notes += notes
+    for name, own in run.clusters.items():
+        if own.work and name not in halts:
+            own.done += [step for work in own.work for step in work.steps]
+            if own.closing:
+                own.plan, own.locked, own.finished = replace(own.plan, work=()), False, name not in failed
+        elif own.work and halts[name]:
+            _after_failure(own, halts[name])
+    session.clear_round()
+    if all(own.finished and not own.locked for own in run.clusters.values()):
+        return {"outcome": _end(session, run, console)}
+    observing.offer(session, run)
+    session.save(run)
+    return {"outcome": None}
+
+
+def _after_failure(own: ClusterRun, error: str) -> None:
+    if own.rolling_back:
+        own.errors.append(f"the previous configuration could not be restored: {error}")
+        own.rolling_back, own.finished = False, True
+    else:
+        own.errors.append(error)
+        own.rolling_back = bool(own.last_good) and own.work[0].phase in (Phase.SLURM, Phase.DELETE)
+        own.finished = not own.rolling_back
+    own.plan = replace(own.plan, work=())
+
+
+def _note_failures(session: Session, run: Run) -> set[str]:
+    """A host that failed is left alone from then on, unless its failure has ended the round for all."""
+    failed = set()
+    for host, (name, cause) in session.noted("failed"):
+        run.clusters[name].lost[host] = cause
+        failed.add(name)
+    return failed
+
+
+def _end(session: Session, run: Run, console: Console) -> dict[str, Any]:
+    session.remove()
+    return outcome.conclude(run, console)

@@ -1,0 +1,61 @@
+"""A round's work as the stages that the playbook loops over, and their requests."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from muster.plan.model import HostTask, InShell, Locally, OnController, OnHosts, Stage
+from muster.run.observing import slurm_paths
+from muster.run.session import Session
+from muster.run.state import ClusterRun, Run
+
+
+def merged(stages: Iterable[Stage]) -> list[Stage]:
+    """Each stage costs a round trip, so empty ones go and neighbours on the controller become one."""
+    result: list[Stage] = []
+    for stage in stages:
+        if isinstance(stage, OnController) and result and isinstance(result[-1], OnController):
+            result[-1] = OnController(result[-1].operations + stage.operations)
+        elif stage != OnController(()) and not (isinstance(stage, OnHosts) and not stage.tasks):
+            result.append(stage)
+    return result
+
+
+def publish(
+    session: Session, run: Run, number: int, own: ClusterRun, stage: Stage, replaces: str | None
+) -> dict[str, Any]:
+    """Leave the stage's requests in the session, and describe it to the playbook."""
+    cluster = own.cluster
+    shown: dict[str, Any] = {"number": number, "controller": cluster.controller}
+    if isinstance(stage, OnHosts):
+        session.offer(number, cluster.name, _host_requests(own, stage))
+        variables = {host: task.variables for host, task in stage.tasks.items() if task.variables}
+        return shown | {"kind": "hosts", "role": stage.role, "hosts": list(stage.tasks), "variables": variables}
+    if isinstance(stage, Locally):
+        return shown | {"kind": "local"}
+    request: Mapping[str, Any]
+    if isinstance(stage, InShell):
+        request = {"script": stage.script}
+    else:
+        request = {
+            "slurm": slurm_paths(cluster),
+            "holder": run.holder,
+            "replaces": replaces,
+            "operations": stage.operations,
+        }
+    session.offer(number, cluster.name, {cluster.controller: json.dumps(request)})
+    return shown | {"kind": "controller"}
+
+
+def _host_requests(own: ClusterRun, stage: OnHosts) -> dict[str, str]:
+    texts: dict[tuple[int, str, bool], str] = {}
+
+    def text(task: HostTask, controller: bool) -> str:
+        key = id(task.state), repr((task.arguments, task.vital)), controller
+        if key not in texts:
+            request = {"role": stage.role, "slurm": slurm_paths(own.cluster), **task.arguments}
+            request |= {"state": task.state.wire()} if task.state else {}
+            texts[key] = json.dumps(request | {"vital": task.vital or controller, "controller": controller})
+        return texts[key]
+
+    return {host: text(task, host == own.cluster.controller) for host, task in stage.tasks.items()}

@@ -1,0 +1,61 @@
+"""What a run knows between two of its tasks."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from muster.config.sections.hosts import HostKind
+from muster.plan.feature import Machines
+from muster.plan.model import Plan, Stage, Step, Work
+from muster.run.request import Request
+from muster.site.model import Cluster
+
+
+@dataclass
+class ClusterRun:
+    cluster: Cluster
+    machines: Machines
+    secrets: Mapping[str, bytes]
+    plan: Plan = field(default_factory=Plan)
+    """The latest."""
+    work: tuple[Work, ...] = ()
+    """That of the round under way."""
+    done: list[Step] = field(default_factory=list)
+    tries: Counter[str] = field(default_factory=Counter)
+    lost: dict[str, str] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    memory: Mapping[str, Any] = field(default_factory=dict)
+    probes: dict[frozenset[HostKind], dict[str, Any]] = field(default_factory=dict)
+    """What each kind of host is asked about."""
+    last_good: Mapping[str, str] = field(default_factory=dict)
+    rolling_back: bool = False
+    locked: bool = False
+    closing: bool = False
+    """The round under way is its last, if that succeeds."""
+    finished: bool = False
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        if not self.machines.ready:
+            return ()
+        return (self.cluster.controller,) if self.cluster.has_own_scheduler else self.cluster.hosts
+
+
+@dataclass
+class Run:
+    request: Request
+    clusters: dict[str, ClusterRun]
+    holder: Mapping[str, Any]
+    """Who this run is, for the lock."""
+    seal: str
+    deadline: float
+    """Until when it may wait for jobs."""
+    warnings: tuple[str, ...] = ()
+    rounds: int = 0
+    stages: list[tuple[str, Stage]] = field(default_factory=list)
+    """Of the round under way, each with its cluster's name."""
+    bad_input: bool = False
+    joined: bool = False
+    """Its hosts' play has begun."""
