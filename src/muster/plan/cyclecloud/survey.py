@@ -146,9 +146,7 @@ class Survey:
         steps = []
         for array in arrays:
             stops = f"; stops {', '.join(node.name for node in array.running)} first" if array.running else ""
-            otherwise = "" if cannot else "; retired instead if the server keeps it"
-            reason = f"{why}{stops}{otherwise}"
-            steps.append(Step("retire-array" if cannot else "delete-array", array.name, reason, removes=True))
+            steps.append(Step("retire-array" if cannot else "delete-array", array.name, why + stops, removes=True))
         return tuple(steps), Locally(f"{ACTIONS}:remove_arrays", {"names": [array.name for array in arrays]})
 
 

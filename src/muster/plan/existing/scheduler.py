@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from muster.errors import MusterError
 from muster.plan.cyclecloud.memory import Memory
@@ -44,20 +43,13 @@ class Scheduler:
     """The partitions in files that the generator leaves alone."""
 
 
-def _parts(output: str) -> dict[str, tuple[str, int]]:
+def read_parts(output: str) -> dict[str, tuple[str, int]]:
     return {name: (text.strip(), int(status)) for name, text, status in _PART.findall(output.replace("\r\n", "\n"))}
-
-
-def read_lock(output: str) -> dict[str, Any] | None:
-    """The holder, with the seconds since it last showed a sign of life."""
-    text, status = _parts(output).get("lock", ("", 0))
-    idle, _, holder = text.partition("\n")
-    return {**json.loads(holder), "idle": int(idle)} if holder and not status else None
 
 
 def read_scheduler(output: str, host: str) -> Scheduler:
     """All of it or MusterError: half a reply must not pass for an empty queue."""
-    parts = _parts(output)
+    parts = read_parts(output)
     for name in _PARTS:
         text, status = parts.get(name, ("the reply is cut short", 1))
         if status:

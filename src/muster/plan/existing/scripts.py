@@ -2,8 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from muster.plan.model import InShell
 from muster.render.cyclecloud.arrays import section
@@ -32,23 +31,14 @@ def observation_script(cluster: Cluster) -> str:
     return _script("observe", cluster, generators=shlex.join(section(cluster).generator[:1] or GENERATORS))
 
 
-def _changes(cluster: Cluster, commands: Iterable[Command]) -> str:
-    return _script("change", cluster, commands=[shlex.join(command) for command in commands])
+def in_shell(cluster: Cluster, commands: Iterable[Command]) -> InShell:
+    return InShell(_script("change", cluster, commands=[shlex.join(command) for command in commands]))
 
 
-def _id(run_id: str) -> str:
+def mark(run_id: str) -> str:
     """As it stands in the lock's JSON."""
     return json.dumps({"id": run_id})[1:-1]
 
 
 def stage(cluster: Cluster, run_id: str, commands: Iterable[Command]) -> InShell:
-    return InShell(_changes(cluster, [("renew_lock", _id(run_id)), *commands]))
-
-
-def take_lock_script(cluster: Cluster, holder: Mapping[str, Any], replaces: str | None) -> str:
-    """`replaces` is the id of a holder that is known to be dead."""
-    return _changes(cluster, [("take_lock", json.dumps(holder), _id(holder["id"]), _id(replaces or holder["id"]))])
-
-
-def release_lock_script(cluster: Cluster, holder: Mapping[str, Any]) -> str:
-    return _changes(cluster, [("release_lock", _id(holder["id"]))])
+    return in_shell(cluster, [("renew_lock", mark(run_id)), *commands])
