@@ -13,8 +13,8 @@ _SIF_MAGIC = b"SIF_MAGIC"
 _SIF_MAGIC_OFFSET = 32
 
 
-def describe(context: Context) -> dict[str, dict[str, str]]:
-    """Each file's full path and digest, by its name in config.yml."""
+def describe(context: Context) -> dict[str, object]:
+    """`files` has each one's full path and digest, by its name in config.yml. `relay` is for those that pass through."""
     found = {}
     for name in local_files(context.cluster):
         path = (context.config_path.parent / Path(name).expanduser()).resolve()
@@ -25,14 +25,23 @@ def describe(context: Context) -> dict[str, dict[str, str]]:
             found[name] = {"path": str(path), "digest": _digest(path)}
         except OSError as error:
             raise InputError(f"containers: cannot read {path}: {error.strerror}; paths start at config.yml") from None
-    return found
+    return {"files": found, "relay": str(_cache() / "relay")}
+
+
+def discard(context: Context, paths: list[str]) -> None:
+    for path in paths:
+        Path(path).unlink(missing_ok=True)
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "muster")
 
 
 def _digest(path: Path) -> str:
     """Gigabytes are read again only when the file has been touched."""
     status = path.stat()
     version = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "muster", "digests")
+    cache = _cache() / "digests"
     note = cache / hashlib.sha256(os.fsencode(path)).hexdigest()
     with contextlib.suppress(OSError):
         if (known := note.read_text()).startswith(version) and len(known) == len(version) + 64:

@@ -1,20 +1,28 @@
 """Large files go to hosts by Ansible's own transfer, never inside a module's arguments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from muster.plan.model import HostTask, OnHosts
+from muster.plan.model import HostTask, Locally, OnHosts, Stage
 
 
 class Upload(NamedTuple):
     path: str
     """Named after its content, so a host that has the path has the file."""
     source: str
+    """On the control node."""
     holder: str = ""
-    """The host that has `source`. Default: the control node."""
+    """A host that has `path`. Then `source` is only where the file stops on its way."""
 
 
-def upload(files: Mapping[str, Iterable[Upload]]) -> OnHosts:
-    """The stage that gives each host those of its files that it lacks."""
-    wanted = {host: [item._asdict() for item in items] for host, items in files.items()}
-    return OnHosts("uploads", {host: HostTask(arguments={"uploads": items}) for host, items in wanted.items() if items})
+def upload(files: Mapping[str, Sequence[Upload]]) -> Iterator[Stage]:
+    """The stages that give each host those of its files that it lacks."""
+    tasks = {host: HostTask(variables={"uploads": list(map(_wire, items))}) for host, items in files.items() if items}
+    relayed = sorted({item.source for items in files.values() for item in items if item.holder})
+    # Before as well, since a run that was killed may have left half a file.
+    discard = [Locally("muster.backends.container_files:discard", {"paths": relayed})] if relayed else []
+    yield from (*discard, OnHosts("uploads", tasks), *discard)
+
+
+def _wire(item: Upload) -> dict[str, str]:
+    return {key: value for key, value in item._asdict().items() if value}

@@ -47,8 +47,9 @@ def ceiling_qos(cluster: Cluster) -> str | None:
 def _counts_shards(cluster: Cluster, accounting: Accounting) -> bool:
     limits = (
         accounting.user_limits,
-        *(item.limits for item in (*accounting.accounts, *accounting.users, *accounting.qos)),
-        *(item.user_limits for item in (*accounting.accounts, *accounting.qos)),
+        *(user.limits for user in accounting.users),
+        *(limits for account in accounting.accounts for limits in (account.limits, account.user_limits)),
+        *(limits for qos in accounting.qos for limits in (qos.limits, qos.user_limits)),
     )
     shared = any(getattr(group.gpus, "shares", None) for group in cluster.config.nodes)
     return shared or any(limit.shards is not None for limit in limits)

@@ -38,7 +38,7 @@ def release_url(version: str, distribution: Distribution, package: str = "apptai
 
 def local_digest(facts: Facts, name: str) -> str:
     """Of a large file beside config.yml, as the control node read it."""
-    return str((facts.extras.get("containers") or {}).get(name, {}).get("digest", ""))
+    return str((facts.extras.get("containers") or {}).get("files", {}).get(name, {}).get("digest", ""))
 
 
 def uploaded_package(file: str, facts: Facts) -> str:

@@ -77,7 +77,7 @@ def _amount(text: str) -> str:
 
 
 def _fields(row: Mapping[str, str]) -> Fields:
-    fields = {}
+    fields: dict[str, str] = {}
     for column, value in row.items():
         if "TRES" in column:
             pairs = (part.partition("=") for part in value.split(",") if part)

@@ -1,11 +1,12 @@
 """Named images, and a package of Apptainer that lies beside config.yml."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from muster.config.problems import suggestion
 from muster.config.sections.containers import Containers
 from muster.plan import operations
-from muster.plan.container_images import Version, Versions, local_files, pinned, protocol, queries, versions
+from muster.plan.container_images import Version, Versions, pinned, protocol, queries, versions
 from muster.plan.drift import drift, leftovers
 from muster.plan.feature import Feature
 from muster.plan.hosts import merge_steps
@@ -19,7 +20,7 @@ from muster.render.roles.apptainer import IMAGE_HELPER
 
 ROLE = "container_images"
 _TAGS = ("apptainer", "hosts")
-_LINK = 'test -e "$1" && ln -sfn ".versions/${1##*/}" "$2"'
+_LINK = 'ls "$1" && ln -sfn ".versions/${1##*/}" "$2"'
 _PULL = f'test -e "$1" || "$3" pull "$4" "$5" "$1" && {_LINK}'
 # On a shared folder another host may have been first.
 _REMOVE = 'if [ "$1" -ef "$2" ]; then rm -f "$2"; fi; rm -f "$1"; true'
@@ -45,10 +46,11 @@ def _state(containers: Containers | None, wanted: Sequence[Version], pulls: bool
 
 
 def _upload(situation: Situation, containers: Containers, version: Version) -> Upload:
-    path = _file(containers, version)
+    path, local = _file(containers, version), situation.facts.extras["containers"]
     if version.image.is_local:
-        return Upload(path, situation.facts.extras["containers"][version.image.source]["path"])
-    return Upload(path, path, situation.cluster.controller)
+        return Upload(path, local["files"][version.image.source]["path"])
+    cluster = situation.cluster
+    return Upload(path, f"{local['relay']}/{cluster.name}-{posixpath.basename(path)}", cluster.controller)
 
 
 def _provide(situation: Situation, containers: Containers, wanted: Sequence[Version], pulls: bool) -> Iterator[Work]:
@@ -56,18 +58,17 @@ def _provide(situation: Situation, containers: Containers, wanted: Sequence[Vers
     state = _state(containers, wanted, pulls)
     by_name = {command.name: version for command, version in zip(state.commands, wanted, strict=True)}
     steps: list[tuple[Step, list[str]]] = []
-    files: dict[str, list[Upload]] = {}
+    files: dict[str, tuple[Upload, ...]] = {}
     for hosts in situation.host_classes:
         if (hosts.host.name == situation.cluster.controller) == pulls and (found := drift(ROLE, state, hosts.view)):
             lacking = [by_name[step.target] for step in found if step.target in by_name]
             copied = [version for version in lacking if version.image.is_local or not pulls]
-            files |= dict.fromkeys(hosts.names, [_upload(situation, containers, version) for version in copied])
+            files |= dict.fromkeys(hosts.names, tuple(_upload(situation, containers, version) for version in copied))
             for version in lacking:
                 action = "copy-image" if version in copied else "pull-image"
                 steps.append((Step(action, version.image.name, f"{version.image.source} is {version.id}"), hosts.names))
     if steps:
-        sending = [upload(files)] if any(files.values()) else []
-        stages = *sending, OnHosts(ROLE, dict.fromkeys(files, HostTask(state)))
+        stages = *upload(files), OnHosts(ROLE, dict.fromkeys(files, HostTask(state)))
         yield Work(Phase.IMAGES, merge_steps(steps), stages, _TAGS)
 
 
@@ -99,7 +100,7 @@ def _retire(situation: Situation, containers: Containers | None, found: Versions
 
 
 def _send_package(situation: Situation, file: str) -> Iterator[Work]:
-    item = Upload(uploaded_package(file, situation.facts), situation.facts.extras["containers"][file]["path"])
+    item = Upload(uploaded_package(file, situation.facts), situation.facts.extras["containers"]["files"][file]["path"])
     names = [
         name
         for hosts in situation.host_classes
@@ -108,7 +109,7 @@ def _send_package(situation: Situation, file: str) -> Iterator[Work]:
     ]
     step = Step("copy-file", item.path, f"Apptainer is installed from {file}", tuple(names))
     if names and not any(done.target == step.target for done in situation.done):
-        yield Work(Phase.FOUNDATION, (step,), (upload(dict.fromkeys(names, (item,))),), _TAGS)
+        yield Work(Phase.FOUNDATION, (step,), tuple(upload(dict.fromkeys(names, (item,)))), _TAGS)
 
 
 def _unknown_requests(situation: Situation, containers: Containers) -> Iterator[str]:
@@ -140,5 +141,5 @@ FEATURE = Feature(
     "containers",
     _plan,
     queries,
-    observer=lambda cluster: "muster.backends.container_files:describe" if local_files(cluster) else None,
+    observer=lambda cluster: "muster.backends.container_files:describe" if cluster.config.containers else None,
 )

@@ -51,7 +51,7 @@ def _defaults(containers: Containers) -> Iterator[str]:
         yield shlex.join(["bind", bind.source, bind.target or bind.source, bind.spec])
     for name, value in containers.environment.items():
         # Apptainer passes these values through a shell.
-        call = shlex.join(["default", f"ENV_{name}", re.sub(r"[$`]", r"\\\g<0>", value)])
+        call = shlex.join(["default", f"ENV_{name}", re.sub(r"[\\$`]", r"\\\g<0>", value)])
         yield call if name in _NEVER_INHERITED else f'[ -n "${{{name}+set}}" ] || {call}'
     flags = {
         "_WRITABLE_TMPFS": "true" if containers.writable_tmpfs else "",

@@ -1,0 +1,3 @@
+---
+accounting_config:
+  accounting: {}

@@ -1,0 +1,5 @@
+---
+- name: Set up slurmdbd and its database
+  muster.hpc.converge:
+    role: accounting
+    config: "{{ accounting_config }}"

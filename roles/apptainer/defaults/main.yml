@@ -1,0 +1,2 @@
+---
+apptainer_containers: {}

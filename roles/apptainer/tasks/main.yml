@@ -1,0 +1,6 @@
+---
+- name: Set up Apptainer
+  muster.hpc.converge:
+    role: apptainer
+    config:
+      containers: "{{ apptainer_containers }}"

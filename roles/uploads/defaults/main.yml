@@ -1,0 +1,2 @@
+---
+uploads_files: "{{ _muster_role_variables.uploads | default([]) }}"
