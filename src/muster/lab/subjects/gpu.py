@@ -23,7 +23,7 @@ def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: 
     groups = {id(group): _rehearsed(group) for group in cluster.config.nodes}
     drivers = (group.gpus.driver for group in groups.values() if group.gpus and group.gpus.driver)
     if packages := [name for driver in drivers for name in driver.packages]:
-        lab.up((), packages=packages, progress=progress)
+        lab.provide(packages, progress)
     config = cluster.config.model_copy(update={"nodes": tuple(groups.values())})
     return replace(
         cluster, config=config, nodes={name: groups.get(id(old), old) for name, old in cluster.nodes.items()}

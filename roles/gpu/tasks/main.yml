@@ -1,0 +1,5 @@
+---
+- name: Set up a GPU node
+  muster.hpc.converge:
+    role: gpu
+    config: "{{ gpu_config }}"

@@ -1,0 +1,5 @@
+---
+- name: Set up the scripts around jobs
+  muster.hpc.converge:
+    role: jobs
+    config: "{{ jobs_config }}"
