@@ -166,8 +166,10 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
     opened = getattr(error, "context_mark", None) or mark
     if "\t" in lines[index][: mark.column + 1]:
         hint = "indent with spaces, not tabs"
-    elif _ODD_SPACE.search(lines[index]):
-        hint = "the line holds a no-break space; use plain spaces"
+    elif odd := [number for number in (index, max(0, index - 1)) if _ODD_SPACE.search(lines[number])]:
+        index, hint = odd[0], "the line holds a no-break space; use plain spaces"
+    elif lines[index].startswith("```"):
+        hint = "remove the Markdown fence"
     elif bare := _BARE_RANGE.search(lines[index]):
         hint = f'inside [ ] or {{ }} a range needs quotes: "{bare[0]}"'
     elif mark.index >= len(text.rstrip()):

@@ -22,7 +22,7 @@ from muster.slurm import grammar, hostlist, times
 from muster.slurm.version import SlurmVersion
 
 T = TypeVar("T")
-_HOST = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
+_HOST = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}(?<!\.)")
 _UNITS = {"k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
 UNLIMITED = -1
 PLACEHOLDER = "FILL-IN-"

@@ -87,7 +87,13 @@ _SCOPE_NAMES: dict[Scope, str] = {
 _BOOLEANS = frozenset({"yes", "up", "true", "1", "no", "down", "false", "0"})
 _YAML_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _YES_NO_TEXTS = frozenset({"EnforcePartLimits", "Exclusive", "OverSubscribe"})
-_CHOICES = {"PriorityUsageResetPeriod": ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")}
+_FORMS = {
+    "PriorityUsageResetPeriod": ("none|now|daily|(week|month|quarter|year)ly", "NONE, NOW or DAILY to YEARLY"),
+    # These also reach systemd units and command lines.
+    "SlurmUser": (r"\w[\w.@-]*", "a user's name"),
+    "SlurmdUser": (r"\w[\w.@-]*", "a user's name"),
+    "SlurmctldPort": (r"\d+(-\d+)?", "a port or a range of ports"),
+}
 _NO_LIMIT = frozenset({"unlimited", "infinite"})
 # As C reads numbers: 0x starts hexadecimal and 0 octal. Slurm adds k for 1024, except to its 16-bit options.
 _INTEGER = re.compile(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,30}))(k?)")
@@ -147,8 +153,8 @@ def _check_known(scope: Scope, option: Option, value: str, version: SlurmVersion
         return Finding("error", f"Slurm {option.ignored} and later refuse FastSchedule={value}; remove it")
     if wanted := _wanted(option.kind, value.lower()):
         return Finding("error", f"{name} takes {wanted}, not {value!r}")
-    if name in _CHOICES and value.lower() not in _CHOICES[name]:
-        return Finding("error", f"{name} takes one of {', '.join(_CHOICES[name]).upper()}, not {value!r}")
+    if name in _FORMS and not re.fullmatch(_FORMS[name][0], value, re.ASCII | re.IGNORECASE):
+        return Finding("error", f"{name} takes {_FORMS[name][1]}, not {value!r}")
     if option.ignored and version >= option.ignored:
         return Finding("warning", f"Slurm {option.ignored} and later ignore {name}; {advice}")
     if option.outdated and version >= option.outdated:

@@ -84,6 +84,8 @@ def test_other_ways_to_save_a_file_give_the_same_site(data):
         ("metadata: &loop {a: *loop}", "no finished anchor"),
         ("login: {{ host }}", "config.yml:3: a key must be text; put quotes"),
         ("login: !!python/name:os.system", "tag is not supported"),
+        ("login:\u00a0door", "no-break space"),
+        ("```", "remove the Markdown fence"),
         ("---\nname: other", "a second YAML document"),
     ],
 )

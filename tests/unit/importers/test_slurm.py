@@ -235,7 +235,7 @@ def test_other_ways_to_save_a_file_give_the_same_import(write, data):
         (HEAD + "Include slurm.conf", "slurm.conf:3: the files include each other in a loop"),
         (HEAD + "NodeName=n[1-999999999]", "slurm.conf:3: .* more than 200,000 hosts"),
         (SMALL + "PartitionName=a;b", r"queues\[1\].name: 'a;b' is not allowed"),
-        (SMALL.replace(" ", "\u00a0"), r"'p\\xa0Nodes=ALL' is not allowed"),
+        (SMALL.replace(" ", "\u00a0"), "slurm.conf:4: holds a no-break space"),
         ("name: north", "slurm.conf:1: expected Key=value"),
     ],
 )

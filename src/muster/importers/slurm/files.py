@@ -1,6 +1,7 @@
 """A site's Slurm files on this machine, whether in place or copied from elsewhere."""
 
 import codecs
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -23,7 +24,11 @@ def read_text(path: Path) -> str:
     # Slurm reads bytes. One that is not UTF-8 is harmless in a comment, and is reported in a value.
     text = data.decode("utf-16", "replace") if wide else data.decode("utf-8-sig", "surrogateescape")
     text = text.rstrip("\x1a\0")
-    return text if "\n" in text.rstrip() else text.replace("\r", "\n")
+    text = text if "\n" in text.rstrip() else text.replace("\r", "\n")
+    if odd := re.search('^[^#"\n]*\u00a0', text, re.MULTILINE):
+        line = text.count("\n", 0, odd.end()) + 1
+        raise InputError(f"{path}:{line}: holds a no-break space, which Slurm takes for a letter; use plain spaces")
+    return text
 
 
 def _is_file(path: Path) -> bool:

@@ -32,12 +32,22 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     yield from repeats((group.gid for group in config.groups), ("groups",), "gid", "give each group its own")
     yield from repeats((file.path for file in config.files), ("files",), "path", "keep one")
     yield from repeats((image.name for image in config.images), ("images",), "name", "rename one")
-    hosts = set(cluster.hosts)
+    yield from _respelt_hosts(cluster)
+    hosts = {*cluster.hosts, *cluster.nodes}
     if unknown := [host for host in cluster.addresses if host not in hosts]:
         yield Problem(("addresses",), f"{fold(unknown)} is not a host of this cluster", "warning")
     for index, queue in enumerate(config.queues):
         if queue.default_time and queue.max_time and 0 < queue.max_time < queue.default_time:
             yield Problem(("queues", index, "default_time"), "longer than max_time; shorten it")
+
+
+def _respelt_hosts(cluster: Cluster) -> Iterator[Problem]:
+    """DNS ignores case and Slurm does not, so one machine would be set up as two."""
+    nodes = {name.lower(): name for name in cluster.nodes}
+    for key in ("controller", "login"):
+        for host in getattr(cluster.config, key):
+            if host not in cluster.nodes and (node := nodes.get(host.lower())):
+                yield Problem((key,), f"{host} and the node {node} differ only in case; spell them alike")
 
 
 def _node_sets(cluster: Cluster) -> Iterator[Problem]:
