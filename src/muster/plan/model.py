@@ -40,6 +40,16 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Instead:
+    """A Locally stage returns this among its notes where a removal ended otherwise than planned."""
+
+    planned: str
+    action: str
+    target: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Pending:
     """A removal or change that waits."""
 

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from muster.errors import MusterError
-from muster.plan.model import Locally, OnController, Operation, Phase, Stage
+from muster.plan.existing import lock as shell_lock
+from muster.plan.model import Instead, Locally, OnController, Operation, Phase, Stage, Step
+from muster.plan.observed import Observed
 from muster.plan.situation import Situation
 from muster.plan.state import FORMAT
 from muster.run import calls, lock, observing, outcome, stages
@@ -50,10 +52,11 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
 
 
 def _check_lock(run: Run, own: ClusterRun, situation: Situation | None) -> None:
-    view = situation.observed.controller if situation else None
-    if view and view.lock and view.lock["id"] != run.holder["id"] and not lock.is_dead(view.lock):
+    observed = situation.observed if situation else Observed()
+    held = observed.controller.lock if observed.controller else shell_lock.held(observed.shell_output or "")
+    if held and held["id"] != run.holder["id"] and not lock.is_dead(held):
         looks_only = run.request.plan_only or own.plan.report is not None
-        message = (lock.held_by(view.lock),)
+        message = (lock.held_by(held),)
         own.plan = replace(own.plan, notes=message) if looks_only else replace(own.plan, errors=message, work=())
         own.locked = False
 
@@ -80,7 +83,8 @@ def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[
         own.work = ()
     if not own.work or situation is None:
         own.finished = True
-        yield from [_UNLOCK] if own.locked else []
+        if own.locked:
+            yield shell_lock.closing(own.cluster, run.holder) if own.cluster.has_own_scheduler else _UNLOCK
         own.locked = False
         return
     own.closing = len(plan.work) == 1 and own.work[0].final
@@ -89,6 +93,9 @@ def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[
         if own.work[0].phase in (Phase.SLURM, Phase.DELETE) and not own.rolling_back:
             own.last_good = situation.state.applied or ({} if situation.state.attempt else situation.running_files)
         yield OnController(tuple(_opening(situation)))
+    elif situation.observed.shell_output is not None:
+        own.locked = True
+        yield shell_lock.opening(own.cluster, situation.observed.shell_output, run.holder)
     yield from (stage for work in own.work for stage in work.stages)
     yield from [_UNLOCK] if own.closing else []
 
@@ -125,7 +132,9 @@ def run_locally(session: Session, number: int, console: Console) -> bool:
     except Exception as error:
         session.halt(name, str(error) if isinstance(error, MusterError) else f"{stage.function} broke: {error!r}")
         raise
-    session.note("notes", str(number), [name, [notes] if isinstance(notes, str) else list(notes or ())])
+    said = [notes] if isinstance(notes, str) else list(notes or ())
+    session.note("notes", str(number), [name, [note for note in said if isinstance(note, str)]])
+    session.note("instead", str(number), [name, [asdict(note) for note in said if isinstance(note, Instead)]])
     return True
 
 
@@ -135,9 +144,14 @@ def review(session: Session, console: Console) -> dict[str, Any]:
     failed = _note_failures(session, run)
     for _, (name, notes) in session.noted("notes"):
         run.clusters[name].notes += notes
+    instead = {
+        (name, entry["planned"], entry["target"]): Step(entry["action"], entry["target"], entry["reason"], removes=True)
+        for _, (name, entries) in session.noted("instead")
+        for entry in entries
+    }
     for name, own in run.clusters.items():
         if own.work and name not in halts:
-            own.done += [step for work in own.work for step in work.steps]
+            own.done += [instead.get((name, s.action, s.target), s) for work in own.work for s in work.steps]
             if own.closing:
                 own.plan, own.locked, own.finished = replace(own.plan, work=()), False, name not in failed
         elif own.work and halts[name]:

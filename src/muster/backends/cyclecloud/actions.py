@@ -11,11 +11,13 @@ from muster.backends.cyclecloud.reading import read
 from muster.backends.protocol import CloudError
 from muster.plan.cyclecloud.imports import Wanted, differences, in_words
 from muster.plan.cyclecloud.status import RETIRED, LiveArray, Status, Unknown
+from muster.plan.model import Instead
 from muster.render.cyclecloud.arrays import cluster_name, section
 from muster.render.cyclecloud.template import template
 
 _PATIENCE = 900
 _LONGEST_PAUSE = 5.0
+_RETIRED = "this CycleCloud cannot remove it, so it stays with no autoscaling, no nodes and no queue"
 
 
 def _connect(context: Context) -> closing[Client]:
@@ -68,7 +70,7 @@ def _import(client: Client, status: Status, wanted: Sequence[Wanted]) -> None:
             )
 
 
-def remove_arrays(context: Context, names: Sequence[str]) -> list[str]:
+def remove_arrays(context: Context, names: Sequence[str]) -> list[str | Instead]:
     """Never by deleting or restarting the cluster. An array that survives its removal is retired."""
     with _connect(context) as client:
         arrays = _named(_existing(client), names)
@@ -89,12 +91,13 @@ def remove_arrays(context: Context, names: Sequence[str]) -> list[str]:
         survivors = [array.name for array in _named(status, names)]
         if survivors:
             _import(client, status, [Wanted(name, RETIRED) for name in survivors])
-    return [
-        f"node array {name} retired: this CycleCloud cannot remove it, so it has no autoscaling, no nodes and no queue"
-        if name in survivors
-        else f"node array {name} deleted"
-        for name in names
-    ]
+    said: list[str | Instead] = [f"node array {name} deleted" for name in names if name not in survivors]
+    for name in names:
+        if name in survivors:
+            said += [f"node array {name} retired: {_RETIRED}", Instead("delete-array", "retire-array", name, _RETIRED)]
+        else:
+            said.append(Instead("retire-array", "delete-array", name, "this CycleCloud removed it after all"))
+    return said
 
 
 def remove_cluster(context: Context) -> None:

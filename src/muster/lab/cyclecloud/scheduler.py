@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from base64 import b64encode
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +15,7 @@ from muster.lab.lab import Lab
 from muster.lab.machine import Progress
 from muster.lab.standin.control import Control
 from muster.render.cyclecloud import offline_files
-from muster.render.cyclecloud.arrays import cluster_name
+from muster.render.cyclecloud.arrays import cluster_name, section
 from muster.render.facts import Facts
 from muster.render.templates import fill
 from muster.site.model import Cluster
@@ -39,6 +40,7 @@ def set_up_scheduler(lab: Lab, cluster: Cluster, control: Control, password: str
         "ca": control.ca.read_text(),
         "startup": fill("cyclecloud/lab/node.sh", **values),
     }
+    values["generator"] = shlex.join(section(cluster).generator[:1])
     program = Path(__file__).with_name("azslurm.py").read_text()
     script = fill(
         "cyclecloud/lab/scheduler.sh", name=cluster.name, settings=json.dumps(settings), program=program, **values
