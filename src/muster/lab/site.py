@@ -31,13 +31,13 @@ def bring_up(path: Path, site: Site, system: str | None, settings: Mapping[str, 
 def _hosts(cluster: Cluster) -> Iterator[LabHost]:
     made_in_the_cloud = bootstrap_hosts(cluster)
     for name in cluster.hosts:
-        gpus = cluster.nodes[name].gpus if name in cluster.nodes else None
-        if name not in made_in_the_cloud:
-            yield (
-                LabHost(name, (gpus.count or 1) if gpus.count != 0 else 0, gpus.vendor or "nvidia")
-                if gpus
-                else LabHost(name)
-            )
+        if name in made_in_the_cloud:
+            continue
+        if gpus := cluster.nodes[name].gpus if name in cluster.nodes else None:
+            count = max(gpus.usable or (0,)) + 1 if gpus.count is None else gpus.count
+            yield LabHost(name, count, gpus.vendor or "nvidia")
+        else:
+            yield LabHost(name)
 
 
 def rehearse(path: Path, site: Site, progress: Progress, settings: Mapping[str, str] | None = None) -> Site:

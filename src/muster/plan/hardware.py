@@ -65,5 +65,6 @@ def shortfalls(group: NodeGroup, hardware: Hardware) -> Iterator[str]:
         yield f"{cpus} CPUs, but it has {hardware.cpus}"
     if group.memory and group.memory * (1 - NOMINAL_MEMORY_SLACK) > hardware.memory:
         yield f"{group.memory} MB of memory, but it has {hardware.memory}"
-    if group.gpus and (group.gpus.count or 0) > _cards(hardware):
+    # No card shows until its driver is installed.
+    if group.gpus and (group.gpus.count or 0) > _cards(hardware) and (hardware.gpus or not group.gpus.driver):
         yield f"{group.gpus.count} GPUs, but it has {_cards(hardware)}"
