@@ -160,7 +160,7 @@ class _Rules:
             self.actions.failed[name] = f"it did not join within {self.queue.start_time:.0f} s{trouble}"
         elif self.now < self.pause.until or (self._is_oversized(node) and (down or node.ending)):
             self.actions.waiting = True
-            if not down and "DRAIN" not in node.states:
+            if node.free:
                 self.actions.hold[name] = self.pause.reason if self.now < self.pause.until else _OVERSIZED
         elif node.states & {"DOWN", "DRAIN"} and node.reason.startswith(OWN_REASON):
             self.actions.release.append(name)

@@ -153,7 +153,11 @@ class Scaler:
         for reason, names in _by_reason(failed).items():
             log.warning("%s failed: %s", fold(names), reason)
             self.ledger.pauses[queue.name].begin(reason, self.clock(), queue.retry_time)
-        self._take_down(failed, nodes)
+        if failed:
+            # The others first, or Slurm would hand them the requeued jobs.
+            free = (name for name in sorted(queue.nodes.intersection(nodes)) if nodes[name].free and name not in failed)
+            self._take_down(dict.fromkeys(free, self.ledger.pauses[queue.name].reason), nodes)
+            self._take_down(failed, nodes)
 
     def _take_down(self, reasons: Mapping[str, str], nodes: Mapping[str, Node]) -> None:
         for reason, names in _by_reason(reasons).items():

@@ -45,6 +45,11 @@ class Node:
         return "POWERED_DOWN" in self.states and not self.has_jobs and not self.states & {"POWER_UP", "POWERING_UP"}
 
     @property
+    def free(self) -> bool:
+        """Without a VM, and one that Slurm would give a job."""
+        return (self.off or self.ending) and not self.states & {"DOWN", "DRAIN"}
+
+    @property
     def up(self) -> bool:
         return not self.states & {"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP"}
 

@@ -49,8 +49,8 @@ def _vms(cluster: Cluster, queue: Queue, path: KeyPath) -> Iterator[Problem]:
         yield Problem((*path, "name"), message)
     if clash := next((host for host in cluster.hosts if host in cluster.cloud_nodes and host in queue.nodes), None):
         yield Problem((*path, "name"), f"its node {clash} has the name of a host; rename the queue")
-    for other in {"azure", "cyclecloud"}.intersection(config.model_fields_set) - {config.backend}:
-        yield Problem((*path, other), f"only for a queue with backend: {other}; remove it")
+    if config.backend != "cyclecloud" and "cyclecloud" in config.model_fields_set:
+        yield Problem((*path, "cyclecloud"), "only for backend: cyclecloud; remove it")
     for index, script in enumerate(config.startup):
         first_line = cluster.assets.get(script, b"#!").partition(b"\n")[0]
         if not first_line.startswith(b"#!"):

@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from muster.autoscale.ledger import Ledger, Pause
+from muster.autoscale.rules import decide
+from muster.autoscale.settings import Queue
+from muster.autoscale.slurm import Node, parse_nodes
+from muster.backends.protocol import Vm, VmState
+from muster.render.pool import Pool
+
+QUEUE = Queue(Pool("q", "Standard_D2s_v5", ""), frozenset({"q-1"}), start_time=100)
+VM = Vm("a", "q", "q-1", VmState.RUNNING, "192.0.2.1", QUEUE.pool.generation)
+
+
+def after_readings(states, vm=VM, reason="", queue=QUEUE):
+    ledger, nodes = Ledger(), {"q-1": Node(frozenset(states), reason)}
+    return [decide(queue, nodes, [vm] if vm else [], ledger, "", now) for now in (0, 1000, 2000)][-1]
+
+
+@given(
+    st.sampled_from(["ALLOCATED", "MIXED", "COMPLETING"]),
+    st.sets(st.sampled_from(["DRAIN", "POWER_DOWN", "POWERED_DOWN", "NOT_RESPONDING", "INVALID_REG", "MAINTENANCE"])),
+    st.sampled_from(VmState),
+    st.sampled_from(["", "old", QUEUE.pool.generation]),
+)
+def test_the_vm_of_a_node_with_jobs_is_never_deleted(busy, flags, state, generation):
+    assert after_readings({busy, *flags}, replace(VM, state=state, generation=generation)).stop == []
+
+
+@pytest.mark.parametrize("state", ["POWERING_DOWN", "POWERED_DOWN"])
+def test_a_protected_vm_stays(state):
+    assert after_readings({"IDLE", state}).stop == [VM]
+    assert after_readings({"IDLE", state}, replace(VM, keep=True)).stop == []
+
+
+def test_an_outdated_vm_that_an_admin_drained_is_not_replaced():
+    old = replace(VM, generation="old")
+    assert after_readings({"IDLE"}, old).replace == ["q-1"]
+    assert after_readings({"IDLE", "DRAIN"}, old, "looking at its disk").replace == []
+
+
+def test_a_node_that_an_admin_set_down_is_not_released():
+    assert after_readings({"DOWN", "POWERED_DOWN"}, None, "autoscale: no quota").release == ["q-1"]
+    assert after_readings({"DOWN", "POWERED_DOWN"}, None, "too dear").release == []
+
+
+def test_a_node_that_moved_to_another_backend_is_not_started_by_the_old_one():
+    moved = replace(QUEUE, nodes=frozenset(), declared=False)
+    assert after_readings({"MIXED", "POWERING_UP"}, None, queue=moved).start == []
+    assert after_readings({"MIXED"}, queue=moved).replace == ["q-1"]
+
+
+def test_pauses_double_up_to_a_limit_and_failures_within_one_count_once():
+    pause, lengths = Pause(), []
+    for _ in range(7):
+        now = pause.until
+        pause.begin("no quota", now, 60)
+        pause.begin("no quota", now + 1, 60)
+        lengths.append(pause.until - now)
+    assert lengths == [60, 120, 240, 480, 960, 1800, 1800]
+
+
+def test_a_reason_that_looks_like_a_state_is_text():
+    line = (
+        "NodeName=q-1 CPUTot=24 Gres=gpu:a100:2(S:0),shard:8 NodeAddr=192.0.2.1 RealMemory=900 State=MIXED+CLOUD "
+        "Reason=was State=POWERING_DOWN once [root@2026-01-01T00:00:00] Comment=(null)"
+    )
+    expected = Node(frozenset({"MIXED", "CLOUD"}), "was State=POWERING_DOWN once", "192.0.2.1", (24, 900, 2))
+    assert parse_nodes(line) == {"q-1": expected}
