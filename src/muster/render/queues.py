@@ -9,7 +9,7 @@ from muster.slurm.model import NodeDefinition, Partition, Settings
 from muster.slurm.shape import layout, number
 from muster.slurm.times import format_slurm_time
 
-_MEMORY_DEFAULTS = frozenset({"DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU"})
+_MEMORY_DEFAULTS = frozenset({"DefMemPerCPU", "DefMemPerNode"})
 
 
 def distinct_definitions(names: Iterable[str], nodes: Mapping[str, NodeDefinition]) -> list[NodeDefinition]:

@@ -11,7 +11,7 @@ from muster.config.sections.cyclecloud import CycleCloud
 from muster.config.sections.gpu import GpuPolicy
 from muster.config.sections.hosts import GroupSection, Packages, SiteFile, Ssh, UserSection
 from muster.config.sections.images import Image
-from muster.config.sections.jobs import JobOptions
+from muster.config.sections.jobs import ClusterJobOptions
 from muster.config.sections.nodes import NodeGroup, Topology
 from muster.config.sections.queues import QueueSection, Reconcile
 from muster.config.sections.storage import Storage
@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 INHERITED = ("ssh", "packages", "users", "groups", "storage", "images", "cyclecloud", "azure")
 
 
-class ClusterSection(JobOptions):
+class ClusterSection(ClusterJobOptions):
     name: Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", "up to 40 letters, digits, dots, - and _")]
     """Slurm's ClusterName, which Slurm puts in lower case."""
     defaults: Annotated[Literal["muster", "slurm"], AnyCase] = "muster"
