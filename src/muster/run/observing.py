@@ -13,7 +13,6 @@ from muster.plan.state import read_state
 from muster.render import layout
 from muster.render.facts import Facts, Host
 from muster.render.gpu_driver import watched_packages
-from muster.render.gpu_driver import watched_packages
 from muster.render.hosts import host_state
 from muster.render.role import Generated
 from muster.render.roles import ROLES
@@ -45,7 +44,6 @@ def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]
             for kind, names in state.record.items():
                 probe[kind].update(names)
     probe["files"].update(f"{layout.config_dir(cluster)}/{name}" for name in layout.SLURM_FILES)
-    probe["packages"].update(watched_packages(cluster))
     probe["packages"].update(watched_packages(cluster))
     if cluster.config.configless:
         probe["files"].add(cached_copy(cluster))
