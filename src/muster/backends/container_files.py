@@ -14,7 +14,7 @@ _SIF_MAGIC_OFFSET = 32
 
 
 def describe(context: Context) -> dict[str, object]:
-    """`files` has each one's full path and digest, by its name in config.yml. `relay` is for those that pass through."""
+    """`files` has each one's full path and digest, by its name in config.yml. `relay` is a folder for transit."""
     found = {}
     for name in local_files(context.cluster):
         path = (context.config_path.parent / Path(name).expanduser()).resolve()

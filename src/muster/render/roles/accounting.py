@@ -21,7 +21,8 @@ PASSWORD = "database"
 _CLIENT_CONF = "/etc/muster/accounting/slurm.conf"
 _PATIENCE_SECONDS = 90
 _STOP_IF_UNSHARED = """
-others=$(mysql --skip-column-names --execute='SHOW DATABASES' |
+others=$(mysql --skip-column-names --execute="SHOW DATABASES;
+    SELECT 'in use' FROM information_schema.processlist WHERE db IS NOT NULL" |
     grep -cvxF -e "$1" -e mysql -e sys -e test -e information_schema -e performance_schema)
 [ "$others" != 0 ] || systemctl disable --now mariadb
 """
