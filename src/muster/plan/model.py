@@ -110,6 +110,8 @@ class Work:
     tags: tuple[str, ...] = ()
     final: bool = False
     """It verifies its own outcome and leads to nothing more, so a run that has no other work may end with it."""
+    ends_controller: bool = False
+    """It deletes the controller, and the lock with it."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def find_clusters(site: Site, request: Request, console: Console, make: bool) ->
         if function := next(filter(None, (feature.machines(cluster) for feature in FEATURES)), None):
             machines = calls.call(function, calls.context(request, console, cluster, {}), make=make)
             cluster = replace(cluster, addresses={**cluster.addresses, **machines.addresses})
-        found[cluster.name] = ClusterRun(cluster, machines, {})
+        found[cluster.name] = ClusterRun(cluster, machines, {}, controller_only=request.options.job == "destroy")
     return found
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from muster.errors import InputError, MusterError
 from muster.plan.features import FEATURES
-from muster.plan.model import Plan
+from muster.plan.model import Plan, combine
 from muster.plan.observed import Observed
 from muster.plan.situation import Situation
 from muster.run import calls, observing
@@ -32,6 +32,9 @@ def plan_cluster(
     except MusterError as error:
         run.bad_input |= isinstance(error, InputError)
         return Plan(errors=(str(error),)), None
+    # A run that applies has made these already.
+    made = own.machines.plan
+    plan = combine([made if run.request.plan_only else replace(made, work=()), plan])
     return replace(plan, work=tuple(work for work in plan.work if run.request.selects(work.tags))), situation
 
 

@@ -97,7 +97,7 @@ def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[
         own.locked = True
         yield shell_lock.opening(own.cluster, situation.observed.shell_output, run.holder)
     yield from (stage for work in own.work for stage in work.stages)
-    yield from [_UNLOCK] if own.closing else []
+    yield from [_UNLOCK] if own.closing and own.locked and not own.work[0].ends_controller else []
 
 
 def _may_try(own: ClusterRun) -> bool:

@@ -17,6 +17,7 @@ class ClusterRun:
     cluster: Cluster
     machines: Machines
     secrets: Mapping[str, bytes]
+    controller_only: bool = False
     plan: Plan = field(default_factory=Plan)
     """The latest."""
     work: tuple[Work, ...] = ()
@@ -40,7 +41,9 @@ class ClusterRun:
     def hosts(self) -> tuple[str, ...]:
         if not self.machines.ready:
             return ()
-        return (self.cluster.controller,) if self.cluster.has_own_scheduler else self.cluster.hosts
+        return (
+            (self.cluster.controller,) if self.controller_only or self.cluster.has_own_scheduler else self.cluster.hosts
+        )
 
 
 @dataclass

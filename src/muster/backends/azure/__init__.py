@@ -1,4 +1,4 @@
-"""Azure with no CycleCloud. `driver` runs on the controller; `reconcile`, `bootstrap` and `destroy` do not."""
+"""Azure with no CycleCloud. `driver` runs on the controller; `observe`, `reconcile` and `bootstrap` do not."""
 
 from importlib.util import find_spec
 

@@ -146,9 +146,11 @@ class VirtualMachines(Guests):
         vm.private["parts"] = parts
 
     def change(self, resource: Resource, body: Json) -> Operation | None:
-        if body["properties"] != resource.properties:
-            raise Refusal(409, "PropertyChangeNotAllowed", "The stand-in changes only the tags of a VM.")
-        return super().change(resource, body)
+        """Only tags change here."""
+        if body["properties"]["osProfile"]["computerName"] != resource.properties["osProfile"]["computerName"]:
+            raise Refusal(409, "PropertyChangeNotAllowed", "Changing property 'computerName' is not allowed.")
+        resource.body["tags"] = body.get("tags", {})
+        return lambda: self.progress(resource)
 
     def act(self, resource: Resource, action: str, body: Json) -> Operation | None:
         if action != "deallocate":

@@ -101,7 +101,7 @@ def infrastructure(cluster: Cluster, inside: list[str]) -> list[Wanted]:
     place, azure = place_of(cluster), section(cluster)
     common = {"location": place.region, "tags": azure.tags | {CLUSTER_TAG: cluster.name}}
     sources = list(bootstrap(cluster).ssh_from)
-    rules = [_ssh_rule("declared", 100, sources), _ssh_rule("cluster", 110, inside), _ssh_rule("others", 120, [])]
+    rules = [_ssh_rule("declared", 100, sources), _ssh_rule("cluster", 101, inside), _ssh_rule("others", 102, [])]
     firewall = common | {"properties": {"securityRules": rules}}
     wanted = [
         Wanted(place.id, common, f"the resource group, in {place.region}", 0),

@@ -1,0 +1,1 @@
+"""Decisions about Azure: scale sets, sizes and quota, the bootstrap, and what `destroy` removes."""
