@@ -105,8 +105,10 @@ def _state(host: Host) -> RoleState | None:
         files.append(File(IMAGE_HELPER, fill("apptainer/images.sh", program=installed.program, logins=LOGINS), 0o755))
     if containers.capabilities.groups:
         files.append(_grants(containers))
+    # Without tzdata a minimal host has no /etc/localtime, and no container starts.
+    packages = ("tzdata", "skopeo", "ca-certificates") if pulls else ("tzdata",)
     return RoleState(
-        packages=(*installed.packages, *((Package("skopeo"), Package("ca-certificates")) if pulls else ())),
+        packages=(*installed.packages, *map(Package, packages)),
         directories=(Directory(containers.cache, 0o1777),) if containers.cache else (),
         files=tuple(files),
         links=tuple(Link(f"/usr/local/bin/{name}", COMMAND) for name in _OTHER_NAMES),
