@@ -20,6 +20,8 @@ MaxStartups 200
 _SSHD_CONFIG_FROM_9_8 = "PerSourcePenalties no\n"
 # Once sshd answers, any user can log in and gets a session.
 _SSHD_ORDER = "[Unit]\nAfter=systemd-user-sessions.service systemd-logind.service\n"
+# On cgroup v1 nothing tells a host's systemd that a user's manager has gone, and the next login waits two minutes.
+_KEEP_USER_MANAGERS = "[Login]\nUserStopDelaySec=infinity\n"
 # They would act on the machine's kernel or disk, want a console, or take apt's lock at a random moment.
 _MASKED_UNITS = (
     "apt-daily.timer",
@@ -71,6 +73,7 @@ def personalise(root: Path, name: str, authorized_key: str) -> None:
         "etc/locale.conf": "LANG=C.UTF-8\n",
         "etc/ssh/lab_authorized_keys": authorized_key,
         "etc/ssh/sshd_config.d/00-muster-lab.conf": _SSHD_CONFIG + (_SSHD_CONFIG_FROM_9_8 if has_penalties else ""),
+        "etc/systemd/logind.conf.d/muster-lab.conf": _KEEP_USER_MANAGERS,
         "etc/systemd/system/ssh.service.d/muster-lab.conf": _SSHD_ORDER,
     }
     for path, text in files.items():
