@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -68,6 +69,18 @@ class LabSite:
     def apply(self, *arguments, **options):
         return self.muster("apply", *arguments, **options)
 
+    @contextmanager
+    def started(self, command, *arguments):
+        """A run in a process group of its own, which is killed if it outlives the block."""
+        argv = ["muster", command, str(self.path), "--lab", *arguments]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with subprocess.Popen(argv, text=True, env=own_environment(), start_new_session=True, **streams) as process:
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+
     def plan(self, *arguments, **options):
         return json.loads(self.muster("plan", "--json", *arguments, **options).stdout)
 
@@ -119,3 +132,17 @@ class LabSite:
         """Fails at once if the job ends in another way."""
         found = eventually(lambda: (now := self.job(job)) in {state, *ENDED} and now, f"job {job} {state}", timeout)
         assert found == state, self.controller.run("scontrol show job %s", job).stdout
+
+    def queues(self):
+        """Each live queue's state."""
+        return dict(line.split() for line in self.controller.check_output("sinfo -a -h -o '%R %a'").splitlines())
+
+    def node_state(self, node):
+        return self.controller.check_output("sinfo -a -h -N -n %s -o %s", node, "%T %E").partition("\n")[0]
+
+    def slurm_files(self, host):
+        return self.host(host).check_output("cd /etc/slurm && cat slurm.conf gres.conf cgroup.conf topology.conf")
+
+
+def actions(plan):
+    return {(step["action"], step["target"]) for step in plan["steps"]}
