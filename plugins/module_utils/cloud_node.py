@@ -64,7 +64,9 @@ def _slurmd_options(options: str) -> None:
 
 
 def _run_once(path: str, name: str, content: bytes, request: dict[str, Any]) -> None:
-    if os.path.exists(f"{path}.done"):
+    # With the VM's id, since an image may have been captured from a node.
+    done = files.Content(f"{path}.done", request["vm"].encode())
+    if files.read(done.path) == done.data:
         return
     files.write([files.Content(path, content, 0o700)])
     # Into a file, since a pipe would be held open by whatever the script leaves running.
@@ -73,4 +75,4 @@ def _run_once(path: str, name: str, content: bytes, request: dict[str, Any]) -> 
     if result.returncode:
         said = files.read_text(f"{path}.log").strip().rpartition("\n")[2] or complaint(result)
         raise HostError(f"the start-up script {name} failed: {said}")
-    files.write([files.Content(f"{path}.done", b"")])
+    files.write([done])

@@ -13,7 +13,7 @@ from muster.errors import MusterError
 _COMMANDS = {
     "status": "print each queue's number of VMs, and what is going wrong, as JSON",
     "serve": "start and delete VMs; systemd runs this",
-    "settle": "wait until the service has acted on its settings",
+    "settle": "have the service look at Slurm and the clouds now, and wait until it has acted",
     "finish": "wait until the queues that were removed have no VM left",
 }
 

@@ -71,6 +71,7 @@ class Nodes:
             roles = {role: roles[role] for role in queue.setup["shared"]}
         request = {
             "code": _node_code(),
+            "vm": vm.id,
             "node": vm.node,
             "queue": queue.name,
             "joining": joining,

@@ -48,9 +48,9 @@ class _Cloud:
 
     def run(self) -> None:
         while True:
-            woken = _touched(self._settings.wake_file)
+            began, woken = time.time(), _touched(self._settings.wake_file)
             report = self._step()
-            status = asdict(report) | {"settings": self._settings.digest}
+            status = asdict(report) | {"settings": self._settings.digest, "began": began}
             write_private(status_file(self._settings, self._name), json.dumps(status).encode())
             pace = _CHANGING if report.changing else WAITING_PACE if report.waiting or self._last_error else _EMPTY
             deadline = time.monotonic() + pace

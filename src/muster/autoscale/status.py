@@ -17,13 +17,13 @@ def status_file(settings: Settings, backend: str) -> Path:
     return settings.state_dir / backend / "status.json"
 
 
-def read(settings: Settings) -> dict[str, Any]:
+def read(settings: Settings, since: float = 0) -> dict[str, Any]:
     """`settled` is whether the service has acted on the settings that are on disk."""
     reports = []
     for backend in settings.backends():
         path = status_file(settings, backend)
         reports.append(json.loads(path.read_bytes()) if path.exists() else {})
-    current = [report for report in reports if report.get("settings") == settings.digest]
+    current = [report for report in reports if report.get("settings") == settings.digest and report["began"] >= since]
     return {
         "settled": len(current) == len(reports) and all(report["settled"] for report in current),
         "vms": {queue: count for report in current for queue, count in report["vms"].items()},
@@ -34,7 +34,8 @@ def read(settings: Settings) -> dict[str, Any]:
 
 def settle(settings: Settings) -> None:
     """Wait until running VMs have the new settings, and the idle ones that cannot have them are on their way out."""
-    if not _wait(settings, lambda: read(settings)["settled"]):
+    now = time.time()
+    if not _wait(settings, lambda: read(settings, since=now)["settled"]):
         raise MusterError("the autoscaler has not taken up its settings; see `journalctl -u muster-autoscale`")
 
 

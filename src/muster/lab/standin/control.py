@@ -56,6 +56,10 @@ class Control:
     def evict(self, address: str) -> None:
         self.command("evict", address=address)
 
+    def boot_from(self, rootfs: Path) -> None:
+        """A tree from `Lab.snapshot`, for the VMs that would boot the lab's stock system."""
+        self.command("boot-from", rootfs=str(rootfs))
+
     def command(self, name: str, /, **arguments: Any) -> Any:
         tls = ssl.create_default_context(cafile=self.ca)
         connection = HTTPSConnection("127.0.0.1", self.port, context=tls, timeout=120)

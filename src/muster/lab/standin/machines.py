@@ -37,6 +37,7 @@ class Machines:
         self._faults = faults
         self._serial = count(1)
         self.live: list[Machine] = []
+        self.default_rootfs: Path | None = None
 
     def boot(
         self, name: str, startup: str = "", *, gpus: int = 0, gpu_vendor: str = "nvidia", rootfs: Path | None = None
@@ -45,7 +46,7 @@ class Machines:
         machine = Machine(name, startup)
         self.live.append(machine)
         if not self._faults.strikes(Fault.NEVER_BOOTS, name):
-            self._switch_on(machine, gpus, gpu_vendor, rootfs)
+            self._switch_on(machine, gpus, gpu_vendor, rootfs or self.default_rootfs)
         return machine
 
     def remove(self, machine: Machine) -> None:

@@ -8,6 +8,7 @@ import traceback
 from contextlib import suppress
 from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -67,6 +68,8 @@ class Front:
                 return log
             case "machines":
                 return [asdict(machine) for machine in cloud.machines.live]
+            case "boot-from":
+                cloud.machines.default_rootfs = Path(arguments["rootfs"])
             case "evict":
                 (machine,) = (machine for machine in cloud.machines.live if machine.address == arguments["address"])
                 cloud.machines.remove(machine)

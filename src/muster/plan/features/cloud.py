@@ -36,9 +36,12 @@ def _all_work(situation: Situation, status: Mapping[str, Any]) -> Iterator[Work]
     if in_use != facts.memory.get(MEMORY, []):
         reason = f"starts and deletes VMs in {' and '.join(in_use)}"
         yield _work(Phase.BEFORE_SLURM, "record", reason, operations.remember(MEMORY, in_use))
+    settle = operations.run(PROGRAM, "settle", doing="hear from the autoscaler")
+    if status.get("faults") and not any(step.action == "recheck" for step in situation.done):
+        # It may have looked before this run made the array, or granted the right.
+        yield _work(Phase.TIDY, "recheck", "reported a fault", settle)
     if status and not status["settled"]:
         # Before Slurm's files change, so that no VM of an earlier size registers under a new definition.
-        settle = operations.run(PROGRAM, "settle", doing="bring the running VMs up to date")
         yield _work(Phase.BEFORE_SLURM, "update-vms", "updates running VMs, and replaces idle outdated ones", settle)
     if in_use and not scaled_queues(situation.cluster) and not runs_cloud_nodes(facts):
         finish = [operations.run(PROGRAM, "finish", doing="remove the autoscaler")] if status else []

@@ -6,6 +6,7 @@ from muster.render.facts import Facts, Host
 from muster.render.pools import backend_half
 from muster.render.resources import Command, Directory, File, Package, RoleState, Unit
 from muster.render.role import Generated, Role
+from muster.render.roles import munge
 from muster.render.templates import fill
 from muster.site.cloud import scaled_queues
 from muster.site.model import Cluster
@@ -39,7 +40,7 @@ def backends(cluster: Cluster, facts: Facts) -> tuple[str, ...]:
 def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
     secrets: dict[str, Secret | Generated] = {}
     for backend in backends(cluster, Facts()):
-        secrets |= {KEY_SECRET: Generated(), **backend_half(backend).secrets(cluster)}
+        secrets |= {KEY_SECRET: Generated(), **munge.ROLE.secrets(cluster), **backend_half(backend).secrets(cluster)}
     return secrets
 
 

@@ -1,0 +1,166 @@
+"""Each test drives the queues of both backends side by side, and starts from where the last one ended."""
+
+import json
+from base64 import b64encode
+
+import pytest
+
+from muster.lab.standin.control import ALWAYS
+from muster.lab.standin.faults import Fault
+from muster.lab.standin.launch import running_in
+from tests.support.site import actions, eventually
+
+WRITES = r"^(PUT|POST|PATCH|DELETE) (?!.*/oauth2/)"
+
+
+@pytest.fixture(scope="module")
+def clouds(site):
+    return {"cc": running_in(site.lab, "cyclecloud"), "az": running_in(site.lab, "azure")}
+
+
+@pytest.fixture(scope="module")
+def busy():
+    """The two-node job that runs in each queue from the second test on."""
+    return {}
+
+
+def machines(cloud, slow=False):
+    return [machine for machine in cloud.machines() if ("slow" in machine.name) == slow]
+
+
+def restarts(site, job):
+    return int(site.controller.check_output("squeue -h -t all -j %s -O RestartCnt", job))
+
+
+def time_out_and_try_again(site, clouds):
+    for cloud in clouds.values():
+        cloud.inject(Fault.NEVER_BOOTS, ALWAYS, "slow")
+    return {queue: site.submit("true", "-p", f"{queue}slow") for queue in clouds}
+
+
+def test_two_node_jobs_run_on_fresh_vms_which_go_when_idle(site, clouds, busy):
+    assert [cloud.machines() for cloud in clouds.values()] == [[], []]
+    busy["slow"] = time_out_and_try_again(site, clouds)
+    script = 'srun cat /etc/started >/tmp/result; until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done; test -s /tmp/result'
+    jobs = {queue: site.submit(script, "-p", queue, "-N2") for queue in clouds}
+    key = site.controller.check_output("base64 -w0 /etc/munge/munge.key")
+    for queue, cloud in clouds.items():
+        site.await_state(jobs[queue], "RUNNING", timeout=600)
+        first, second = sorted(machines(cloud), key=lambda machine: machine.name)
+        result = site.host(first.host).file("/tmp/result")
+        expected = [f"{queue}-1 in {queue}", f"{queue}-2 in {queue}"]
+        eventually(lambda: result.exists and sorted(result.content_string.splitlines()) == expected)  # noqa: B023
+        assert key not in second.startup + b64encode(second.startup.encode()).decode()
+    # The later tests boot an image that has Slurm in it.
+    image = site.lab.snapshot(second.host)
+    for cloud in clouds.values():
+        cloud.boot_from(image)
+    site.release(*jobs.values())
+    for job in jobs.values():
+        site.await_state(job, "COMPLETED")
+    eventually(lambda: list(site.lab.hosts()) == ["ctl"], "every VM being gone")
+
+
+def test_an_on_premises_node_is_never_powered_down(site):
+    assert site.node_state("ctl") == "idle none"
+    calls = site.controller.check_output("journalctl -t muster-autoscale -o cat --grep 'asks to suspend'")
+    assert "cc-" in calls
+    assert "ctl" not in calls
+
+
+def test_a_vm_that_takes_too_long_is_removed_and_its_node_is_tried_again(site, clouds, busy):
+    jobs = busy.pop("slow")
+    for queue, job in jobs.items():
+        eventually(lambda: restarts(site, job) >= 1 and site.job(job) == "CONFIGURING")  # noqa: B023
+        log = site.controller.check_output("journalctl -u muster-autoscale -o cat")
+        assert f"deleting the VM of {queue}slow-1: it did not join in time" in log
+        assert len(machines(clouds[queue], slow=True)) <= 1
+        site.controller.check_output("scancel %s", job)
+
+
+def test_a_quota_error_marks_nodes_down_and_requeues_even_a_no_requeue_job(site, clouds, busy):
+    for queue, cloud in clouds.items():
+        cloud.inject(Fault.QUOTA, ALWAYS)
+        busy[queue] = site.submit_blocked("-p", queue, "-N2", "--no-requeue")
+
+    seen = set()
+
+    def held():
+        for queue in clouds.keys() - seen:
+            states = [site.node_state(f"{queue}-{number}").lower() for number in (1, 2, 3)]
+            if all(state.startswith("down") and "quota" in state for state in states):
+                assert site.job(busy[queue]) == "PENDING"
+                assert machines(clouds[queue]) == []
+                clouds[queue].heal()
+                for fault in (Fault.DROP, Fault.DROP_REPLY, Fault.THROTTLE, Fault.SERVER_ERROR):
+                    clouds[queue].inject(fault, match=WRITES)
+                seen.add(queue)
+        return len(seen) == len(clouds)
+
+    eventually(held, "all nodes being down for lack of quota")
+    for job in busy.values():
+        assert site.controller.check_output("squeue -h -j %s -O Requeue", job).strip() == "0"
+
+
+def test_the_jobs_then_start_through_dropped_and_throttled_requests(site, clouds, busy):
+    for queue, cloud in clouds.items():
+        site.await_state(busy[queue], "RUNNING")
+        assert (len(machines(cloud)), cloud.unspent()) == (2, [])
+
+
+def test_an_eviction_requeues_the_job_also_past_a_lack_of_capacity(site, clouds, busy):
+    before = {}
+    for queue, cloud in clouds.items():
+        site.controller.check_output("scontrol update JobId=%s Requeue=1", busy[queue])
+        before[queue] = restarts(site, busy[queue])
+        cloud.inject(Fault.CAPACITY)
+        cloud.inject(Fault.STOP_ERROR, match=f"{queue}-")
+        cloud.evict(machines(cloud)[0].address)
+    for queue, job in busy.items():
+        eventually(lambda: restarts(site, job) > before[queue])  # noqa: B023
+    for queue, job in busy.items():
+        site.await_state(job, "RUNNING")
+        assert Fault.CAPACITY not in clouds[queue].unspent()
+
+
+def test_a_change_reaches_busy_vms_and_drains_them(site, clouds, busy):
+    with site.editing() as config:
+        config["users"].append({"name": "bob", "uid": 2002})
+        config["queues"] = [queue for queue in config["queues"] if "slow" not in queue["name"]]
+        for queue in config["queues"][1:]:
+            queue["disk"] = {"size": "128G"}
+    for cloud in clouds.values():
+        cloud.heal()
+    site.apply()
+    for queue, job in busy.items():
+        assert site.job(job) == "RUNNING"
+        assert site.node_state(site.job(job, "%B")).startswith("draining")
+        in_job = site.controller.check_output("scontrol show hostnames %s", site.job(job, "%N")).split()
+        hosts = [machine.host for machine in machines(clouds[queue]) if machine.name.endswith(tuple(in_job))]
+        assert [site.host(host).user("bob").uid for host in hosts] == [2002, 2002]
+
+
+def test_removed_queues_finish_their_jobs_and_then_leave_no_trace(site, clouds, busy):
+    queued = [site.submit("true", "-p", queue, "--hold") for queue in clouds]
+    with site.editing() as config:
+        del config["queues"][1:]
+    site.apply()
+    assert site.queues() == {"local": "up", "cc": "drain", "az": "drain"}
+    site.controller.check_output("scontrol release %s", ",".join(queued))
+    for job in queued:
+        site.await_state(job, "COMPLETED")
+    assert [site.job(job) for job in busy.values()] == ["RUNNING", "RUNNING"]
+    site.release(*busy.values())
+    for job in busy.values():
+        site.await_state(job, "COMPLETED")
+    site.apply()
+
+    assert site.queues() == {"local": "up"}
+    for word in ("cc-", "az-", "=cc", "=az", "ResumeProgram"):
+        assert word not in site.slurm_files("ctl")
+    assert [cloud.machines() for cloud in clouds.values()] == [[], []]
+    assert clouds["cc"].command("show", cluster="sky")["nodearrays"] == []
+    assert "virtualmachinescalesets" not in json.dumps(clouds["az"].command("resources")).lower()
+    assert not site.controller.service("muster-autoscale").is_running
+    assert not site.controller.file("/var/lib/muster/autoscale").exists
+    assert actions(site.plan()) == set()
