@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "$MUSTER_NODE in $MUSTER_QUEUE" >/etc/started
