@@ -47,6 +47,9 @@ def _dotted(tree: Any) -> Any:
         if key.lower() in seen:
             raise ValueError(f"{key} is set twice, and CycleCloud ignores case; keep one")
         seen.add(key.lower())
+    for key, _ in leaves:
+        if any(other.startswith(f"{key.lower()}.") for other in seen):
+            raise ValueError(f"{key} is both a value and a group of keys; keep one")
     return dict(leaves)
 
 

@@ -76,7 +76,7 @@ class StoredCluster:
             name = key_in(self.arrays, written_name)
             before = self.arrays.get(name, {})
             kept = before if merges else {key: before[key] for key in _ACTIVATED if key in before}
-            record = overlay(inherited(written, template.nodes, overlay(kept, get(template.nodes, "defaults", {}))), {})
+            record = inherited(written, template.nodes, overlay(kept, get(template.nodes, "defaults", {})))
             for key in ("MachineType", "SubnetId", "Credentials", "ImageName"):
                 if not get(record, key):
                     raise TemplateError(f"the node array {name} has no {key}")

@@ -1,5 +1,6 @@
 """Reads a cluster template into the records that a CycleCloud server keeps. Of expressions it knows only literals."""
 
+import math
 import re
 from collections.abc import Mapping
 from copy import deepcopy
@@ -84,7 +85,8 @@ def inherited(record: Record, nodes: Mapping[str, Record], base: Record | None =
             raise TemplateError(f"there is no node {name} to extend")
         merged = overlay(inherited(nodes[key_in(nodes, name)], nodes, merged), {"Abstract": None})
     merged = overlay(merged, record)
-    for order, spec in enumerate(get(merged, "ClusterInitSpecs", {}).values()):
+    specs = get(merged, "ClusterInitSpecs", {}).values()
+    for order, spec in enumerate(sorted(specs, key=lambda spec: spec.get("Order", math.inf))):
         spec["Order"] = 1000 + order
     return merged
 

@@ -147,12 +147,13 @@ class _Planner:
             Step("delete-queue", name, "is not declared, and is empty", removes=True) for name in self.deletable
         ]
         stored = replace(self.stored, regenerate=True)
-        after = replace(stored, memory=stored.memory.without([array.name for array in self.removable]))
+        closed = tuple(name for name in stored.closed if name not in self.deletable)
+        after = Stored(stored.memory.without([array.name for array in self.removable]), closed, regenerate=True)
         running = [node.name for array in self.removable for node in array.running]
         first = self._shell(
             _remember(stored), *(("delete", name) for name in self.deletable), ("expect_idle", *running)
         )
-        stages = (first, removal, self._shell(_remember(after))) if self.removable else (first,)
+        stages = first, *([removal] if self.removable else []), self._shell(_remember(after))
         yield Work(Phase.DELETE, (*deletions, *steps), stages, _TAGS)
 
     @cached_property

@@ -1,0 +1,110 @@
+import json
+from contextlib import closing
+from dataclasses import replace
+from pkgutil import resolve_name
+
+import pytest
+
+from muster.backends.context import Context
+from muster.backends.cyclecloud import actions, client
+from muster.lab.cyclecloud.rehearsal import redirected
+from muster.lab.cyclecloud.server import USERNAME, CycleCloudServer
+from muster.lab.standin.launch import on_loopback
+from muster.plan.features.cyclecloud import FEATURE
+from muster.plan.model import Locally
+from muster.plan.observed import ControllerView, Live, Observed
+from muster.plan.options import Options
+from muster.plan.situation import Situation
+from muster.plan.state import State
+from muster.plan.transition import transition
+from muster.render.slurm_files import slurm_files
+from muster.site.load import load
+from tests.support import cyclecloud as samples
+
+PASSWORD = "hunter2-in-the-test"
+
+
+class Site:
+    """A real client and stand-in. Slurm is only a record, which follows the core's transition at once."""
+
+    def __init__(self, control):
+        self.control = control
+        self.config = samples.config()
+        self.state = State()
+        self.partitions, self.jobs, self.slurm_answers = {}, (), True
+        self.said = []
+
+    def load(self, status):
+        self.control.command("load", cluster="campus", status=status)
+
+    def arrays(self):
+        shown = self.control.command("show", cluster="campus")
+        return shown and {entry["name"]: entry["nodearray"] for entry in shown["nodearrays"]}
+
+    def nodes(self):
+        return {node["Name"]: node for node in self.control.command("show", cluster="campus")["nodes"]}
+
+    def writes(self):
+        return [served.path for served in self.control.requests() if served.method != "GET"]
+
+    def client(self, password=PASSWORD, ca=True):
+        trusted = self.control.ca.read_bytes() if ca else None
+        return closing(client.Client(self.control.url, USERNAME, password, "campus", trusted))
+
+    def context(self, **options):
+        (cluster,) = load(json.dumps(self.config).encode()).clusters
+        cluster = redirected(cluster, self.control, self.control.ca) if "cyclecloud" in self.config else cluster
+        return Context(cluster, self.control.ca, Options(**options), lambda secret: PASSWORD, self.said.append)
+
+    def situation(self, **options):
+        context = self.context(**options)
+        live = Live(False, self.partitions, {}, self.jobs) if self.state.applied and self.slurm_answers else None
+        extras = {"cyclecloud": actions.observe(context)} if FEATURE.observer(context.cluster) else {}
+        observed = Observed(controller=ControllerView(self.state, live=live), extras=extras)
+        return Situation(context.cluster, observed, context.options)
+
+    def _round(self, **options):
+        situation = self.situation(**options)
+        moving = transition(situation, FEATURE.holds(situation))
+        plan = FEATURE.plan(situation, moving)
+        return replace(plan, pending=(*moving.pending, *plan.pending)), moving
+
+    def plan(self, **options):
+        return self._round(**options)[0]
+
+    def apply(self, **options):
+        for _ in range(5):
+            plan, moving = self._round(**options)
+            assert not plan.errors and not plan.refusals
+            ready, files = [work for work in plan.work if work.stages], slurm_files(moving.final)
+            if ready:
+                self.carry_out(ready[0], **options)
+            elif files != self.state.applied:
+                self.state = replace(self.state, applied=files)
+                self.partitions = {name: dict(queue.options) for name, queue in moving.final.partitions.items()}
+            else:
+                return plan
+        raise AssertionError(f"it does not converge: {plan.steps}")
+
+    def carry_out(self, work, **options):
+        for stage in work.stages:
+            if isinstance(stage, Locally):
+                self.said += resolve_name(stage.function)(self.context(**options), **stage.arguments) or ()
+            for operation in getattr(stage, "operations", ()):
+                if operation["op"] == "remember":
+                    memory = {operation["key"]: json.loads(json.dumps(operation["value"]))}
+                    self.state = replace(self.state, memory=memory)
+
+
+@pytest.fixture
+def site(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(client, "_PAUSES", (0, 0, 0))
+    with on_loopback(CycleCloudServer, tmp_path_factory.getbasetemp() / "tls", {"password": PASSWORD}) as control:
+        yield Site(control)
+
+
+@pytest.fixture
+def found(site):
+    """A site whose cluster was there before Muster."""
+    site.load(samples.status())
+    return site
