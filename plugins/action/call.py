@@ -1,6 +1,6 @@
 """Carry out a stage on the control node, such as a call to a cloud."""
 
-from ..plugin_utils.action import SKIPPED, Action, Result
+from ..plugin_utils.action import Action, Result
 
 # isort: split
 from muster.run.rounds import run_locally
@@ -10,9 +10,5 @@ class ActionModule(Action):
     _requires_connection = False
     _VALID_ARGS = frozenset({"stage"})
 
-    def act(self) -> Result:
-        return (
-            {"changed": True}
-            if run_locally(self.session, int(self._task.args["stage"]), self.console)
-            else dict(SKIPPED)
-        )
+    def act(self) -> Result | None:
+        return {"changed": True} if run_locally(self.session, int(self._task.args["stage"]), self.console) else None

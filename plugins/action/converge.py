@@ -5,38 +5,21 @@ from base64 import b64decode
 from binascii import Error as Base64Error
 from pathlib import Path
 
-from ..plugin_utils.action import SKIPPED, Action, HostFailure, Result, plain
+from ..plugin_utils.action import Action, Result, plain
 
 # isort: split
 from muster.errors import InputError
+from muster.run import exchanges
 from muster.run.standalone import Standalone
 
 
 class ActionModule(Action):
     _VALID_ARGS = frozenset({"role", "config", "secrets"})
 
-    def act(self) -> Result:
-        return (
-            self._planned(self.variable("_muster_stage_number"))
-            if "_muster_stage_number" in self.task_vars
-            else self._alone()
-        )
-
-    def _planned(self, stage: int) -> Result:
-        session = self.session
-        if not (offer := session.take(stage, self.host)):
-            return dict(SKIPPED)
-        cluster, request = offer
-        try:
-            changes = json.loads(self.ask_host("converge", request))
-        except HostFailure as failure:
-            work = json.loads(request)
-            if work["vital"] and (work["controller"] or not failure.unreachable):
-                session.halt(cluster, f"{self.host}: {failure}")
-            else:
-                session.note("failed", self.host, [cluster, str(failure)])
-            raise
-        return {"changed": bool(changes), "changes": changes}
+    def act(self) -> Result | None:
+        if "_muster_stage_number" not in self.task_vars:
+            return self._alone()
+        return exchanges.converge(self.session, self.variable("_muster_stage_number"), self.host, self.ask_host)
 
     def _alone(self) -> Result:
         arguments = plain(self._task.args)

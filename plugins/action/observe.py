@@ -1,23 +1,11 @@
 """Look at a host, and leave its reply for the plan."""
 
-import time
-
-from ..plugin_utils.action import SKIPPED, Action, HostFailure, Result
+from ..plugin_utils.action import Action, Result
 
 # isort: split
-from muster.run.session import OBSERVE
+from muster.run import exchanges
 
 
 class ActionModule(Action):
-    def act(self) -> Result:
-        session, asked = self.session, time.time()
-        if not (offer := session.take(OBSERVE, self.host)):
-            return dict(SKIPPED)
-        cluster, request = offer
-        try:
-            reply = self.ask_host("observe", request)
-        except HostFailure as failure:
-            session.note("failed", self.host, [cluster, str(failure)])
-            raise
-        session.note("observed", self.host, {"reply": reply, "asked": asked, "answered": time.time()})
-        return {"changed": False}
+    def act(self) -> Result | None:
+        return exchanges.observe(self.session, self.host, self.ask_host)

@@ -18,18 +18,12 @@ import muster.plan.site  # noqa: F401
 from muster.errors import InputError, MusterError
 from muster.run import calls
 from muster.run.calls import Console
+from muster.run.exchanges import HostFailure
 from muster.run.request import Request, is_variable, read_request
 from muster.run.session import Session
 from muster.run.wording import problem_lines
 
 Result = dict[str, Any]
-SKIPPED = {"changed": False, "skipped": True, "msg": "nothing to do here"}
-
-
-class HostFailure(MusterError):
-    def __init__(self, message: str, unreachable: bool = False) -> None:
-        super().__init__(message)
-        self.unreachable = unreachable
 
 
 def plain(value: Any) -> Any:
@@ -40,14 +34,15 @@ def plain(value: Any) -> Any:
 class Action(ActionBase):
     task_vars: Mapping[str, Any]
 
-    def act(self) -> Result:
+    def act(self) -> Result | None:
+        """None if this host has no work here."""
         raise NotImplementedError
 
     def run(self, tmp: None = None, task_vars: Mapping[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
         try:
-            return self.act()
+            return self.act() or {"changed": False, "skipped": True, "msg": "nothing to do here"}
         except MusterError as error:
             unreachable = isinstance(error, HostFailure) and error.unreachable
             return {"unreachable" if unreachable else "failed": True, "msg": str(error)}

@@ -82,7 +82,7 @@ def conclude(run: Run, console: Console) -> dict[str, Any]:
     request = run.request
     for own in run.clusters.values():
         if own.rolling_back and not own.plan.errors:
-            own.notes.append("the previous configuration was restored, and is running")
+            own.notes.append("the last good configuration is running")
     if request.plan_only:
         result = planned(run)
     else:

@@ -54,8 +54,13 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
 def _check_lock(run: Run, own: ClusterRun, situation: Situation | None) -> None:
     observed = situation.observed if situation else Observed()
     held = observed.controller.lock if observed.controller else shell_lock.held(observed.shell_output or "")
-    if held and held["id"] != run.holder["id"] and not lock.is_dead(held):
-        looks_only = run.request.plan_only or own.plan.report is not None
+    if not held or held["id"] == run.holder["id"]:
+        return
+    looks_only = run.request.plan_only or own.plan.report is not None
+    if lock.is_dead(held):
+        # Cleared even if there is no work, as a colleague's machine cannot tell that its holder is dead.
+        own.locked = observed.controller is not None and not looks_only
+    else:
         message = (lock.held_by(held),)
         own.plan = replace(own.plan, notes=message) if looks_only else replace(own.plan, errors=message, work=())
         own.locked = False

@@ -1,0 +1,71 @@
+"""One task's exchange with one host, and what follows from its failure. Each gives None where there is no work."""
+
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+from muster.errors import MusterError
+from muster.run.session import OBSERVE, Session
+
+Ask = Callable[[str, str], str]
+"""Gives a module's reply to a request, or raises HostFailure."""
+Result = dict[str, Any] | None
+
+
+class HostFailure(MusterError):
+    def __init__(self, message: str, unreachable: bool = False) -> None:
+        super().__init__(message)
+        self.unreachable = unreachable
+
+
+def observe(session: Session, host: str, ask: Ask) -> Result:
+    if not (offer := session.take(OBSERVE, host)):
+        return None
+    (cluster, request), asked = offer, time.time()
+    try:
+        reply = ask("observe", request)
+    except HostFailure as failure:
+        session.note("failed", host, [cluster, str(failure)])
+        raise
+    session.note("observed", host, {"reply": reply, "asked": asked, "answered": time.time()})
+    return {"changed": False}
+
+
+def converge(session: Session, stage: int, host: str, ask: Ask) -> Result:
+    if not (offer := session.take(stage, host)):
+        return None
+    cluster, request = offer
+    try:
+        changes = json.loads(ask("converge", request))
+    except HostFailure as failure:
+        work = json.loads(request)
+        if work["controller"] or (work["vital"] and not failure.unreachable):
+            session.halt(cluster, f"{host}: {failure}")
+        else:
+            session.note("failed", host, [cluster, str(failure)])
+        raise
+    return {"changed": bool(changes), "changes": changes}
+
+
+def control(session: Session, stage: int, host: str, ask: Ask) -> Result:
+    if not (offer := session.take(stage, host)):
+        return None
+    cluster, text = offer
+    request = json.loads(text)
+    if "script" not in request:
+        text = json.dumps(request | {"lost": [name for name, _ in session.noted("failed")]})
+    # Until the reply is in, whatever goes wrong must stop the stages that follow.
+    session.halt(cluster, f"{host}: the work on the controller was cut off")
+    try:
+        answer = ask("control", text)
+    except HostFailure as failure:
+        session.halt(cluster, f"{host}: {failure}")
+        raise
+    reply = {"notes": []} if "script" in request else json.loads(answer)
+    session.note("notes", str(stage), [cluster, reply["notes"]])
+    if "outdated" in reply:
+        session.halt(cluster)
+        return {"changed": False, "msg": f"{reply['outdated']}; planning again"}
+    session.go_on(cluster)
+    return {"changed": True}
