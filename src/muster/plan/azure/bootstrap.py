@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from muster.plan.azure.destroy import NOUNS
 from muster.plan.azure.quota import Demand
 from muster.plan.azure.survey import plain
 from muster.plan.model import Step
@@ -37,7 +38,8 @@ def outstanding(wanted: Iterable[Wanted], found: Found) -> list[Wanted]:
 
 
 def step(item: Wanted, found: Found) -> Step:
-    return Step("change-resource" if found.get(item.id) else "create-resource", name_of(item.id), item.purpose)
+    verb = "change" if found.get(item.id) else "add"
+    return Step(f"{verb}-{NOUNS[type_of(item.id).lower()]}", name_of(item.id), item.purpose)
 
 
 def demands(cluster: Cluster, found: Found) -> list[Demand]:

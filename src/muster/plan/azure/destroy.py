@@ -7,7 +7,7 @@ from muster.plan.model import Locally, Phase, Plan, Step, Work
 from muster.render.azure import names
 from muster.render.azure.names import HOST_TAG, Json, Place, name_of, tags_of, type_of
 
-_ORDER = {
+NOUNS = {
     kind.lower(): noun
     for kind, noun in (
         (names.SCALE_SET, "scale-set"),
@@ -26,14 +26,17 @@ _ORDER = {
         (names.GROUP, "resource-group"),
     )
 }
-"""Each type comes before those that it depends on."""
+"""What a step calls each type, by its name in lower case. Each comes before those that it depends on."""
+_ALONG = {"scale-set": "; its VMs go with it", "vm": "; its system disk and all on it go with it"}
 
 
 def deletion(ids: Iterable[str], reason: str) -> tuple[tuple[Step, ...], Locally]:
     ids = list(ids)
-    waves = {noun: [item for item in ids if type_of(item).lower() == kind] for kind, noun in _ORDER.items()}
+    waves = {noun: [item for item in ids if type_of(item).lower() == kind] for kind, noun in NOUNS.items()}
     steps = (
-        Step(f"delete-{noun}", name_of(item), reason, removes=True) for noun, wave in waves.items() for item in wave
+        Step(f"delete-{noun}", name_of(item), reason + _ALONG.get(noun, ""), removes=True)
+        for noun, wave in waves.items()
+        for item in wave
     )
     return tuple(steps), Locally("muster.backends.azure.reconcile:remove", {"waves": [*filter(None, waves.values())]})
 
@@ -47,7 +50,7 @@ def plan(place: Place, survey: Survey) -> Plan:
     own_sets = [live for live in survey.sets.values() if live.ours]
     if obstacles := tuple(f"the scale set {live.name} {live.obstacle}" for live in own_sets if live.obstacle):
         return Plan(refusals=obstacles)
-    going = [item for item in survey.resources if place.owns(item) and type_of(item["id"]).lower() in _ORDER]
+    going = [item for item in survey.resources if place.owns(item) and type_of(item["id"]).lower() in NOUNS]
     staying = [item for item in survey.resources if item not in going and not _goes_with(item, going)]
     # Deleting a gallery would take others' images along.
     holding = [item for item in going if any(_is_inside(other, item) for other in staying)]

@@ -1,0 +1,161 @@
+import json
+import socket
+from dataclasses import replace
+from pkgutil import resolve_name
+
+import pytest
+
+from muster.backends.azure import bootstrap, observe
+from muster.backends.azure.scale_sets import unused_key
+from muster.backends.azure.session import open_arm
+from muster.backends.context import Context
+from muster.backends.protocol import connect
+from muster.lab.azure.cloud import AzureStandIn
+from muster.lab.azure.rehearsal import redirected
+from muster.lab.standin.launch import on_loopback
+from muster.plan import destroy
+from muster.plan.features.azure import FEATURE
+from muster.plan.model import Locally
+from muster.plan.observed import ControllerView, Live, Observed
+from muster.plan.options import Options
+from muster.plan.situation import Situation
+from muster.plan.state import State
+from muster.plan.transition import transition
+from muster.render.azure import section, settings
+from muster.render.azure.names import SCALE_SET
+from muster.render.facts import Facts
+from muster.render.pools import pool
+from muster.render.slurm_files import slurm_files
+from muster.site.load import load
+from tests.support.azure import resources
+
+SECRET = "hunter2-in-the-test"
+KEY = unused_key().encode()
+
+
+class Site:
+    """The real SDK and the stand-in. Slurm is only a record, which follows the core's transition at once."""
+
+    group = "/subscriptions/sub/resourceGroups/hpc"
+
+    def __init__(self, control, folder):
+        self.control, self.folder, self.secret = control, folder, SECRET
+        self.azure = {"subscription": "sub", "resource_group": "hpc", "region": "eastus", "subnet": "net/main/nodes"}
+        self.config = {"name": "sky", "controller": "ctl", "azure": self.azure}
+        self.queues = {"local": {"nodes": "ctl"}}
+        self.state, self.partitions, self.jobs = State(), {}, ()
+        self.slurm_answers = self.controller_answers = True
+        self.operations = []
+
+    def declare(self, name, size="Standard_D4s_v5", **more):
+        self.queues[name] = {"backend": "azure", "vm_size": size, "max_nodes": 4, **more}
+
+    def context(self, **options):
+        config = self.config | {"queues": [{"name": name, **queue} for name, queue in self.queues.items()]}
+        (cluster,) = load(json.dumps(config).encode(), read_file=lambda name: KEY).clusters
+        cluster = redirected(cluster, self.control, self.folder / "secret") if "azure" in config else cluster
+        given = Options(lab=True, **options)
+        return Context(cluster, self.folder / "config.yml", given, lambda _: self.secret, print, self.state.memory)
+
+    def arm(self):
+        return open_arm(self.context())
+
+    def pool(self, name):
+        cluster = self.context().cluster
+        return pool(cluster, next(queue for queue in cluster.queues if queue.name == name), Facts())
+
+    def backend(self):
+        """With the controller's credential."""
+        cluster = self.context().cluster
+        found = settings(cluster, section(cluster).on_controller, SECRET, lab=True)
+        return connect("azure", found | {"ca_file": str(self.control.ca)}, self.folder / "state")
+
+    def start(self, queue, *nodes):
+        return self.backend().start(self.pool(queue), nodes, "#!/bin/sh\n")
+
+    def vms(self, queue):
+        return {vm.node: vm for vm in self.backend().vms([self.pool(queue)])}
+
+    def sets(self):
+        return resources(self.control, SCALE_SET)
+
+    def machines(self, make=True, **options):
+        return bootstrap.machines(self.context(**options), make)
+
+    def situation(self, **options):
+        context = self.context(**options)
+        live = Live(False, self.partitions, {}, self.jobs) if self.state.applied and self.slurm_answers else None
+        extras = {"azure": observe.observe(context)} if FEATURE.observer(context.cluster) else {}
+        view = ControllerView(self.state, live=live) if self.controller_answers else None
+        return Situation(context.cluster, Observed(controller=view, extras=extras), context.options)
+
+    def _round(self, **options):
+        situation = self.situation(**options)
+        moving = transition(situation, FEATURE.holds(situation))
+        plan = FEATURE.plan(situation, moving)
+        return replace(plan, pending=(*moving.pending, *plan.pending)), moving
+
+    def plan(self, **options):
+        return self._round(**options)[0]
+
+    def apply(self, **options):
+        for _ in range(6):
+            plan, moving = self._round(**options)
+            assert not plan.errors and not plan.refusals
+            ready, files = [work for work in plan.work if work.stages], slurm_files(moving.final)
+            if ready:
+                self.carry_out(ready[0])
+            elif files != self.state.applied:
+                self.state = replace(self.state, applied=files)
+                self.partitions = {name: dict(queue.options) for name, queue in moving.final.partitions.items()}
+            else:
+                return plan
+        raise AssertionError(f"it does not converge: {plan.steps}")
+
+    def destroy_plan(self, **options):
+        return destroy.plan(self.situation(job="destroy", **options))
+
+    def destroy(self, **options):
+        plan = self.destroy_plan(**options)
+        assert not plan.errors and not plan.refusals
+        for work in plan.work:
+            self.carry_out(work)
+        return plan
+
+    def carry_out(self, work):
+        for stage in work.stages:
+            if isinstance(stage, Locally):
+                resolve_name(stage.function)(self.context(), **json.loads(json.dumps(stage.arguments)))
+            for operation in getattr(stage, "operations", ()):
+                self.operations.append(operation)
+                if operation["op"] == "remember":
+                    memory = {operation["key"]: operation["value"]} if operation["value"] else {}
+                    self.state = replace(self.state, memory=memory)
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        assert host == "127.0.0.1"
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture
+def site(tmp_path_factory, tmp_path, request):
+    options = {"secret": SECRET, "page_size": getattr(request, "param", 300)}
+    with on_loopback(AzureStandIn, tmp_path_factory.getbasetemp() / "tls", options) as control:
+        yield Site(control, tmp_path)
+
+
+@pytest.fixture
+def bare(site):
+    """An empty subscription, and a file with a bootstrap."""
+    del site.azure["subnet"]
+    site.azure["bootstrap"] = {"ssh_from": "203.0.113.0/24", "public_key": "admin.pub"}
+    site.config["login"] = "login"
+    site.declare("work")
+    return site
