@@ -1,0 +1,35 @@
+"""The files of this folder run in the order of their names, on one lab."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.site import eventually
+
+SCENARIO = Path(__file__).parents[1]
+
+
+def add_settings(config):
+    del config["queues"][0]["default"]
+    for key, value in yaml.load((SCENARIO / "additions.yml").read_text(), yaml.BaseLoader).items():
+        config[key] = config.get(key, []) + value if isinstance(value, list) else value
+
+
+@pytest.fixture(scope="session")
+def shared_server(site):
+    """The server with lock-out, accounting, containers, the rules for jobs, and two nodes that are no login hosts."""
+    with site.editing() as config:
+        if "gpu" not in config:
+            add_settings(config)
+    site.lab_up()
+    site.controller.check_output("mkdir -p /raid && echo weights > /raid/model")
+    site.host("g1").check_output("mkdir -p /scratch/2024")
+    return site.apply()
+
+
+@pytest.fixture(autouse=True)
+def idle(site):
+    yield
+    site.controller.run("scancel --user=ada")
+    eventually(lambda: not site.controller.check_output("squeue -h"), "an empty queue")
