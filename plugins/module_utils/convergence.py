@@ -7,7 +7,7 @@ import os
 import stat
 from typing import Any
 
-from . import accounts, files, packages, units
+from . import accounts, files, maintenance, packages, units
 from .manifest import HOME, Manifest, Record
 from .process import HostError, attempt, complaint, run
 from .slurm import Slurm
@@ -21,17 +21,20 @@ def converge(request: dict[str, Any]) -> list[str]:
     """Returns what it changed.
 
     The request has `role` and `state` (RoleState.wire), and may have `prune`, `restore`, `owe`, `controllers`,
-    `upgrade` and `slurmd` ("restart" or "check", with `slurm`).
+    `maintain`, `rebooted`, `slurmd` ("restart" or "check", with `slurm`) and `run` (commands for this once).
     """
     with files.exclusive("/run/muster/host.lock"):
         work = _Convergence(Manifest())
         if "state" in request:
             work.role(request)
-        if request.get("upgrade"):
-            packages.manager().upgrade()
-            work.changes.append("upgraded the packages")
+        if "maintain" in request:
+            work.changes += maintenance.prepare(**request["maintain"])
+        if "rebooted" in request:
+            maintenance.expect_reboot(request["rebooted"])
         if "slurmd" in request:
             work.slurmd(Slurm(request["slurm"]), request["slurmd"] == "restart")
+        for doing, argv in request.get("run", ()):
+            run(argv, env=Slurm(request["slurm"]).env, doing=doing)
         return work.changes
 
 
@@ -97,7 +100,9 @@ class _Convergence:
         if missing := [package["name"] for package in wanted if package["name"] not in installed]:
             manager.install(missing)
             self.changes.append(f"installed {', '.join(missing)}")
-        if loose := [item["name"] for item in wanted if item["hold"] and not installed.get(item["name"], {}).get("held")]:
+        if loose := [
+            item["name"] for item in wanted if item["hold"] and not installed.get(item["name"], {}).get("held")
+        ]:
             manager.hold(loose, True)
             self.changes.append(f"held {', '.join(loose)}")
 

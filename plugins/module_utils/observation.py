@@ -49,6 +49,8 @@ def observe(request: dict[str, Any]) -> dict[str, Any]:
     }
     if request["controller"]:
         observed["controller"] = _controller(request["controller"], Slurm(request["slurm"]))
+    if request.get("usage"):
+        observed["usage"] = Slurm(request["slurm"]).usage()
     return observed
 
 

@@ -9,10 +9,11 @@ import re
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from . import files, slurm_output, units
+from . import files, slurm_output, units, usage
 from .process import HostError, attempt, complaint, wait_until
 
 _INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
@@ -44,7 +45,9 @@ class Slurm:
         if os.path.exists(f"{self.directory}/slurm.conf"):
             self.env["SLURM_CONF"] = f"{self.directory}/slurm.conf"
 
-    def attempt(self, program: str, *arguments: str, conf: str = "", stdin: str = "") -> subprocess.CompletedProcess[str]:
+    def attempt(
+        self, program: str, *arguments: str, conf: str = "", stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
         env = {**self.env, "SLURM_CONF": conf} if conf else self.env
         path = program if program.startswith("/") else f"{self.prefix}/bin/{program}"
         return attempt([path, *arguments], stdin, env, timeout=600)
@@ -101,6 +104,17 @@ class Slurm:
             "jobs": slurm_output.jobs(texts["jobs"]),
             "reservations": slurm_output.reservations(texts["reservations"]),
         }
+
+    def usage(self) -> dict[str, Any]:
+        def ask(argv: Sequence[str]) -> str:
+            if (result := self.attempt(*argv)).returncode:
+                raise HostError(f"slurmctld does not answer: {complaint(result)}")
+            return result.stdout
+
+        try:
+            return usage.read(ask) if _controller_program() else {"silence": "slurmctld is not running"}
+        except HostError as error:
+            return {"silence": str(error)}
 
     def died(self, daemon: str, since: float) -> HostError:
         return HostError(f"{daemon} stopped: {units.last_words(daemon, since, self.logs[daemon])}")

@@ -17,7 +17,7 @@ OWN_DRAIN = "muster:"
 REGISTRATION_FAULTS = ("Low ", "gres/", "Count of gres", "GresPlugin")
 
 
-def _records(text: str, key: str) -> list[tuple[dict[str, str], str]]:
+def records(text: str, key: str) -> list[tuple[dict[str, str], str]]:
     lines = (line for line in text.splitlines() if line.startswith(f"{key}="))
     # Free text comes last and may look like more pairs, so the first of a key counts.
     return [(dict(reversed(_PAIR.findall(line))), line) for line in lines]
@@ -26,7 +26,7 @@ def _records(text: str, key: str) -> list[tuple[dict[str, str], str]]:
 def partitions(text: str) -> dict[str, dict[str, str]]:
     return {
         record["PartitionName"]: {key: value for key, value in record.items() if key not in _DERIVED}
-        for record, _ in _records(text, "PartitionName")
+        for record, _ in records(text, "PartitionName")
     }
 
 
@@ -45,7 +45,7 @@ def _problem(states: set[str], reason: str, registered: bool) -> str:
 
 def nodes(text: str) -> dict[str, dict[str, Any]]:
     found = {}
-    for record, line in _records(text, "NodeName"):
+    for record, line in records(text, "NodeName"):
         state = record.get("State", "")
         states = set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
         reason = match[1].strip() if (match := _REASON.search(line)) else ""
@@ -66,7 +66,7 @@ def jobs(text: str) -> list[list[str]]:
 
 def reservations(text: str) -> list[list[str]]:
     keys = ("ReservationName", "PartitionName", "Nodes")
-    return [[record.get(key, "").replace("(null)", "") for key in keys] for record, _ in _records(text, keys[0])]
+    return [[record.get(key, "").replace("(null)", "") for key in keys] for record, _ in records(text, keys[0])]
 
 
 def runs_local_file(config: str) -> bool:

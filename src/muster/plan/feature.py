@@ -1,9 +1,9 @@
 """How a subject beyond Slurm's own files takes part in a plan."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from muster.plan.model import Plan
+from muster.plan.model import Pending, Plan
 from muster.plan.situation import Situation
 from muster.plan.transition import Transition
 from muster.site.model import Cluster
@@ -20,6 +20,8 @@ class Feature:
     """Queues that must not be deleted yet, each with the reason."""
     observer: Callable[[Cluster], str | None] = lambda cluster: None
     """A "module:function" that takes a Context on the control node. Its result is `Facts.extras[name]`."""
+    rollouts: Callable[[Situation], Iterable[Pending]] = lambda situation: ()
+    """What is part of the way through, for status. Only the controllers have been observed."""
     machines: Callable[[Cluster], str | None] = lambda cluster: None
     """A "module:function" that takes a Context and `make: bool` before any host is contacted, and gives Machines."""
 

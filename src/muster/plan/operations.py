@@ -34,6 +34,12 @@ def expect_no_jobs(queues: Iterable[str] = (), nodes: Iterable[str] = (), at_all
     return {"op": "expect_no_jobs", "queues": list(queues), "nodes": list(nodes), "at_all": at_all}
 
 
+def verify(queues: Iterable[str], nodes: Iterable[str], resume: Iterable[str] = ()) -> Operation:
+    """The controller answers and has these queues, and these nodes answer it."""
+    partitions: dict[str, Any] = {name: {} for name in queues}
+    return {"op": "verify", "partitions": partitions, "nodes": list(nodes), "recovering": [], "resume": list(resume)}
+
+
 def remember(key: str, value: Any) -> Operation:
     """Keeps JSON data in the controller's state, for `Facts.memory`. None forgets it."""
     return {"op": "remember", "key": key, "value": value}

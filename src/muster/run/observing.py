@@ -16,6 +16,7 @@ from muster.render.gpu_driver import watched_packages
 from muster.render.hosts import host_state
 from muster.render.role import Generated
 from muster.render.roles import ROLES
+from muster.render.roles.munge import NEXT_KEY
 from muster.render.roles.slurm_config import cached_copy
 from muster.run import calls
 from muster.run.session import OBSERVE, Session
@@ -63,7 +64,7 @@ def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]
 def _controller_request(cluster: Cluster, seal: str) -> dict[str, Any]:
     secrets = [name for role in ROLES for name, kind in role.secrets(cluster).items() if isinstance(kind, Generated)]
     queries = {name: argv for feature in FEATURES for name, argv in feature.queries(cluster).items()}
-    return {"queries": queries, "secrets": secrets, "seal": seal}
+    return {"queries": queries, "secrets": [*secrets, NEXT_KEY], "seal": seal}
 
 
 def offer(session: Session, run: Run) -> None:
@@ -80,6 +81,8 @@ def _requests(own: ClusterRun, run: Run) -> dict[str, str]:
         )
     if not own.probes:
         own.probes = {kinds: host_request(cluster, kinds) for kinds in set(map(cluster.kinds, own.hosts))}
+        for request in own.probes.values() if run.request.options.job == "status" else ():
+            request["usage"] = True
     texts = {kinds: json.dumps(request) for kinds, request in own.probes.items()}
     requests = {host: texts[cluster.kinds(host)] for host in hosts}
     if cluster.controller in requests:

@@ -5,7 +5,7 @@ from difflib import unified_diff
 from typing import Any
 
 from muster.plan.model import Phase, Step, Work
-from muster.run import calls, wording
+from muster.run import calls, status_wording, wording
 from muster.run.calls import Console
 from muster.run.state import ClusterRun, Run
 from muster.slurm.hostlist import fold
@@ -96,6 +96,9 @@ def conclude(run: Run, console: Console) -> dict[str, Any]:
         "exit_code": 2 if run.bad_input else 1 if failed else 0,
     }
     calls.emit(request, "result", **result)
-    if not result["reports"]:
+    if request.options.job == "status":
+        lines = status_wording.status_lines(result["reports"], *map(request.options.flag, ("nodes", "jobs")))
+        console.show("\n".join(line.text for line in lines))
+    elif not result["reports"]:
         console.show("\n".join(line.text for line in wording.result_lines(result, diffs=False)))
     return result

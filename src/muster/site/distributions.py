@@ -31,6 +31,10 @@ _DEBIAN = {
     "database": ("mariadb-server",),
     "pam_adopt": ("libpam-slurm-adopt",),
     "venv": ("python3-venv",),
+    "rest": ("slurmrestd", "slurm-wlm-jwt-plugin"),
+    "tls_proxy": ("stunnel4",),
+    "node_exporter": ("prometheus-node-exporter",),
+    "prometheus": ("prometheus",),
 }
 _EL = {
     "repositories": ("epel-release", "python3-dnf-plugin-versionlock"),
@@ -42,6 +46,10 @@ _EL = {
     "database": ("mariadb-server",),
     "pam_adopt": ("slurm-pam_slurm",),
     "venv": ("python3.11",),
+    "rest": ("slurm-slurmrestd",),
+    "tls_proxy": ("stunnel",),
+    "node_exporter": ("golang-github-prometheus-node-exporter",),
+    "prometheus": ("golang-github-prometheus",),
 }
 
 DEBIAN_12 = Distribution("debian-12", ("debian",), 12, "apt", SlurmVersion(22, 5), _DEBIAN, "ssh")

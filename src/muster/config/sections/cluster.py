@@ -9,9 +9,11 @@ from muster.config.sections.azure import Azure
 from muster.config.sections.containers import Containers
 from muster.config.sections.cyclecloud import CycleCloud
 from muster.config.sections.gpu import GpuPolicy
+from muster.config.sections.health import Health
 from muster.config.sections.hosts import GroupSection, Packages, SiteFile, Ssh, UserSection
 from muster.config.sections.images import Image
 from muster.config.sections.jobs import ClusterJobOptions
+from muster.config.sections.monitoring import Monitoring, Rest, on_or_off
 from muster.config.sections.nodes import NodeGroup, Topology
 from muster.config.sections.queues import QueueSection, Reconcile
 from muster.config.sections.storage import Storage
@@ -49,6 +51,9 @@ class ClusterSection(ClusterJobOptions):
     containers: Containers | None = None
     accounting: Accounting | None = None
     storage: tuple[Storage, ...] = ()
+    health: Health | None = None
+    monitoring: Monitoring | None = None
+    rest: Rest | None = None
     images: tuple[Image, ...] = ()
     cyclecloud: CycleCloud | None = None
     azure: Azure | None = None
@@ -58,6 +63,11 @@ class ClusterSection(ClusterJobOptions):
     @classmethod
     def _switched_off(cls, value: object) -> object:
         return None if str(value).lower() == "false" else value
+
+    @field_validator("health", "monitoring", "rest", mode="before")
+    @classmethod
+    def _switched_on_or_off(cls, value: object) -> object:
+        return on_or_off(value)
 
     @field_validator("queues")
     @classmethod

@@ -1,5 +1,13 @@
 """The subjects that plan work of their own, beyond their roles' resources and Slurm's files."""
 
-from muster.plan.features import accounting, azure, cloud, containers, cyclecloud, gpu
+from muster.plan.features import accounting, azure, cloud, containers, cyclecloud, gpu, rest
 
-FEATURES = (gpu.FEATURE, containers.FEATURE, accounting.FEATURE, cloud.FEATURE, cyclecloud.FEATURE, azure.FEATURE)
+FEATURES = (
+    gpu.FEATURE,
+    containers.FEATURE,
+    accounting.FEATURE,
+    cloud.FEATURE,
+    cyclecloud.FEATURE,
+    azure.FEATURE,
+    rest.FEATURE,
+)

@@ -12,6 +12,7 @@ from muster.render.nodes import spelt
 from muster.render.resources import Command, File, Package, RoleState, Unit
 from muster.render.role import Generated, Role
 from muster.render.roles.packages import slurm_packages
+from muster.render.roles.rest import token_settings
 from muster.render.templates import fill
 from muster.site.model import Cluster
 from muster.slurm.grammar import quote
@@ -61,6 +62,7 @@ def _slurmdbd_files(host: Host, accounting: Accounting) -> tuple[File, ...]:
         "StorageLoc": database.name,
         "StorageUser": database.user,
         "StoragePass": _password(host),
+        **token_settings(cluster),
         **spelt("slurmdbd", accounting.slurmdbd),
     }
     unit = fill(

@@ -5,6 +5,8 @@ from muster.render.resources import Directory, File, Package, RoleState, Unit
 from muster.render.role import Generated, Role
 
 KEY = "munge"
+NEXT_KEY = "munge-next"
+"""Exists only between the making of a new key and the switch to it."""
 KEY_FILE = "/etc/munge/munge.key"
 
 

@@ -3,12 +3,23 @@
 from collections.abc import Iterator
 
 from muster.config.problems import Problem
-from muster.site.checks import accounting, azure, cloud, containers, cyclecloud, gpu, jobs, names, slurm_options
+from muster.site.checks import (
+    accounting,
+    azure,
+    cloud,
+    containers,
+    cyclecloud,
+    gpu,
+    jobs,
+    monitoring,
+    names,
+    slurm_options,
+)
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 
 
 def check_cluster(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     yield from slurm_options.check(cluster, version)
-    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure):
+    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure, monitoring):
         yield from subject.check(cluster)

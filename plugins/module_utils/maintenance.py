@@ -1,0 +1,56 @@
+"""A node's part in `muster maintain`. It records its own reboot, so a run that was cut off does not repeat it."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+from typing import Any
+
+from . import files, packages
+from .manifest import HOME
+from .process import HostError, attempt, run, wait_until
+
+_RECORD = f"{HOME}/last-maintenance"
+_BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_STEP_SECONDS = 10
+REBOOT_DUE = "is due for its reboot"
+
+
+def _job_steps() -> str:
+    steps = []
+    for path in glob.glob("/proc/[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if (title := files.read_text(path)).startswith("slurmstepd: ["):
+                steps.append(title.partition("[")[2].partition("]")[0])
+    return ", ".join(steps)
+
+
+def _has_rebooted(campaign: str) -> bool:
+    recorded, _, boot = files.read_text(_RECORD).partition(" ")
+    return recorded == campaign and boot != files.read_text(_BOOT_ID)
+
+
+def _expect_no_job() -> None:
+    if steps := wait_until(_job_steps, _STEP_SECONDS):
+        raise HostError(f"still runs the job step {steps}, so it is not rebooted")
+
+
+def prepare(campaign: str, upgrade: bool, commands: list[dict[str, Any]]) -> list[str]:
+    if _has_rebooted(campaign):
+        return []
+    _expect_no_job()
+    if upgrade:
+        packages.manager().upgrade()
+    for command in commands:
+        if attempt(command["check"]).returncode:
+            run(command["run"], doing=command["name"])
+    _expect_no_job()
+    files.write([files.Content(_RECORD, f"{campaign} {files.read_text(_BOOT_ID)}".encode())])
+    return [REBOOT_DUE]
+
+
+def expect_reboot(campaign: str) -> None:
+    if not _has_rebooted(campaign):
+        raise HostError("did not reboot")
+    # sshd answers before the other units are up.
+    attempt(["systemctl", "is-system-running", "--wait"], timeout=900)

@@ -1,0 +1,2 @@
+---
+health_config: {}

@@ -1,0 +1,2 @@
+---
+maintenance_reboot_timeout: 1200

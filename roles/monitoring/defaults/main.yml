@@ -1,0 +1,2 @@
+---
+monitoring_config: {}

@@ -1,0 +1,3 @@
+---
+rest_config: {}
+rest_jwt_key: ""

@@ -1,0 +1,244 @@
+"""Drain, update, reboot, verify and resume compute nodes, a few at a time. A later run goes on where one stopped."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from muster.errors import InputError
+from muster.plan import operations
+from muster.plan.drift import drift
+from muster.plan.gpu_driver import driver_swaps
+from muster.plan.jobs import JobIndex
+from muster.plan.model import HostTask, OnController, OnHosts, Operation, Pending, Phase, Plan, Step, Work
+from muster.plan.observed import Live
+from muster.plan.site import controller_errors, lost_hosts, wait_work
+from muster.plan.situation import HostClass, Situation
+from muster.render import gpu_check, layout
+from muster.render.roles import health
+from muster.slurm.hostlist import expand, fold
+
+MEMORY = "maintenance"
+_WHY = "maintenance"
+_OWN_REASON = f"{operations.OWN_DRAIN} {_WHY}"
+_TAGS = ("always",)
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """One maintenance of a set of nodes, over however many runs."""
+
+    id: str
+    left: frozenset[str] = frozenset()
+    begun: frozenset[str] = frozenset()
+    """Those of `left` that may have been changed, and are not verified."""
+    finished: frozenset[str] = frozenset()
+
+    @classmethod
+    def from_wire(cls, wire: Mapping[str, str]) -> "Campaign":
+        sets = (frozenset(expand(wire[key]) if wire[key] else ()) for key in ("left", "begun", "finished"))
+        return cls(wire["id"], *sets)
+
+    def saved(self) -> Operation:
+        wire = {"id": self.id, "left": fold(self.left), "begun": fold(self.begun), "finished": fold(self.finished)}
+        return operations.remember(MEMORY, wire if self.left else None)
+
+
+def plan(situation: Situation) -> Plan:
+    errors = tuple(controller_errors(situation))
+    if errors or not situation.live or not situation.state.applied:
+        return Plan(errors=errors or ("slurmctld is not running; run apply first",), faults=lost_hosts(situation))
+    planner = _Planner(situation, situation.live)
+    return planner.cancel() if situation.options.flag("cancel") else planner.plan()
+
+
+def maintenance_under_way(situation: Situation) -> Iterator[Pending]:
+    if wire := situation.state.memory.get(MEMORY):
+        left = Campaign.from_wire(wire).left
+        jobs = (job.id for job in (situation.live.jobs if situation.live else ()) if not left.isdisjoint(job.nodes))
+        yield Pending(fold(left), tuple(jobs), "waits for `muster maintain` to go on")
+
+
+def _asked_nodes(situation: Situation, nodes: Sequence[str]) -> list[str]:
+    text, limit = situation.options.arguments.get("nodes"), situation.options.limit
+    try:
+        named = set(expand(text) if text else nodes)
+    except ValueError as error:
+        raise InputError(f"nodes: {error}") from None
+    if unknown := named.difference(nodes):
+        raise InputError(
+            f"{fold(unknown)} is not among the compute nodes that Muster can reboot in {situation.cluster.name} "
+            f"({fold(nodes) or 'none'}); name some of those, or another --cluster"
+        )
+    return [name for name in nodes if name in named and (limit is None or name in limit)]
+
+
+def _batch_size(situation: Situation, count: int) -> int:
+    text = situation.options.arguments.get("batch", "")
+    if text and not (text.isdecimal() and int(text)):
+        raise InputError(f"batch must be a number of nodes, from 1, not {text!r}")
+    return int(text) if text else max(1, count // 10)
+
+
+class _Planner:
+    def __init__(self, situation: Situation, live: Live) -> None:
+        self.situation, self.live = situation, live
+        cluster = situation.cluster
+        # A controller that is also a node goes last.
+        nodes = [name for name in cluster.hosts if name in cluster.nodes and name in live.nodes]
+        nodes.sort(key=lambda name: name in cluster.config.controller)
+        self.asked = _asked_nodes(situation, nodes)
+        self.size = _batch_size(situation, len(nodes))
+        wire = situation.facts.memory.get(MEMORY)
+        self.stored = stored = Campaign.from_wire(wire) if wire else Campaign(situation.options.run_id)
+        joins = not situation.done and (not stored.left.intersection(nodes) or "nodes" in situation.options.arguments)
+        if joins and not stored.left.intersection(nodes):
+            stored = Campaign(situation.options.run_id)
+        self.down = [name for name in self.asked if self._is_down(name)]
+        left = (stored.left | set(self.asked if joins else ())) - stored.finished - set(self.down)
+        self.campaign = replace(stored, left=left.intersection(nodes), begun=stored.begun & left)
+        self.classes = {name: hosts for hosts in situation.host_classes for name in hosts.names}
+        self.todo = [name for name in self.asked if name in self.campaign.left]
+        self.rebooted = {name for step in situation.done if step.action == "reboot" for name in step.hosts}
+        index = JobIndex(live.jobs).by_node
+        self.jobs = {name: tuple(job.id for job in index.get(name, ()) if name in job.nodes) for name in nodes}
+        self.ours = [name for name in nodes if live.nodes[name].reason.startswith(_OWN_REASON)]
+
+    def _is_down(self, name: str) -> bool:
+        """Set down by the admin, or powered down: a reboot would put it back in service."""
+        node = self.live.nodes[name]
+        by_admin = "DOWN" in node.states and "DRAIN" not in node.states and node.reason != "Not responding"
+        return by_admin or bool(node.states & {"POWERED_DOWN", "POWERING_DOWN"})
+
+    def _needs_drain(self, name: str) -> bool:
+        """The health check's drain is taken over, as the check could lift it at any moment."""
+        node = self.live.nodes[name]
+        return "DRAIN" not in node.states or node.reason.startswith(health.OWN_DRAIN)
+
+    def _drift(self, name: str) -> str:
+        hosts = self.classes[name]
+        steps = (step for role, state in hosts.states.items() for step in drift(role, state, hosts.view))
+        return next((f"{step.target} {step.reason}" for step in steps), "")
+
+    def _failure(self, name: str) -> str:
+        """Of a node that this run has rebooted."""
+        if name not in self.classes:
+            return "its maintenance failed"
+        node = self.live.nodes[name]
+        return node.problem if "INVALID_REG" in node.states else self._drift(name)
+
+    def plan(self) -> Plan:
+        failed = {name: why for name in self.todo if name in self.rebooted and (why := self._failure(name))}
+        passed = [name for name in self.todo if name in self.rebooted and name not in failed]
+        ahead = [name for name in self.todo if name not in self.rebooted and name in self.classes]
+        behind = [name for name in ahead if name not in self.campaign.begun and self._drift(name)]
+        if behind and not self.situation.done:
+            return Plan(refusals=(f"{fold(behind)} does not match the file, so it cannot be verified; apply first",))
+        stuck = [name for name in self.todo if name in self.campaign.begun and name not in self.classes]
+        failed |= {name: "it has not come back from its maintenance" for name in stuck if name not in failed}
+        # An update that broke one node must not reach the others.
+        spared = [name for name in ahead if name in self.ours and name not in self.campaign.begun] if failed else []
+        batch = [] if failed else self._batch(ahead)
+        work = list(self._node_changes(passed, spared, [name for name in batch if self._needs_drain(name)]))
+        idle = [name for name in batch if not self._needs_drain(name) and not self.jobs[name]]
+        if idle and not work:
+            work.append(self._service(idle))
+        if (
+            work
+            and not failed
+            and (later := [name for name in ahead if work[0].phase < Phase.HOSTS or name not in idle])
+        ):
+            work.append(Work(Phase.TIDY, self._service_steps(later), tags=_TAGS))
+        busy = (name for name in batch if self.jobs[name])
+        pending = [Pending(name, self.jobs[name], "is rebooted by `muster maintain` once it is idle") for name in busy]
+        if pending and (rest := [name for name in ahead if name not in batch]):
+            pending.append(Pending(fold(rest), (), "waits for its turn"))
+        faults = [
+            f"{name} stays drained, and no other node is begun: {why}. Mend it and run this again, or pass --cancel"
+            for name, why in failed.items()
+        ]
+        notes = [f"{fold(self.down)} is down, and is left alone"] if self.down else []
+        result = Plan(tuple(work), tuple(pending), faults=(*lost_hosts(self.situation), *faults), notes=tuple(notes))
+        return replace(result, work=(*work, *wait_work(result, self.situation.options.wait)))
+
+    def _batch(self, ahead: Sequence[str]) -> list[str]:
+        """Those in hand, then those that are idle. A controller is rebooted on its own."""
+        controllers = self.situation.cluster.config.controller
+        begun, ours = self.campaign.begun, set(self.ours)
+        if unfinished := [name for name in ahead if name in begun]:
+            return unfinished[: self.size]
+        held = [name for name in ahead if name in ours]
+        others = sorted((name for name in ahead if name not in ours), key=lambda name: bool(self.jobs[name]))
+        nodes = [name for name in (*held, *others) if name not in controllers]
+        return nodes[: self.size] or [*held, *others][:1]
+
+    def _node_changes(self, passed: Sequence[str], spared: Sequence[str], drain: Sequence[str]) -> Iterator[Work]:
+        campaign, ours = self.campaign, set(self.ours)
+        after = Campaign(campaign.id, campaign.left - set(passed), campaign.begun - set(passed))
+        after = replace(after, finished=campaign.finished.union(passed))
+        back = [name for name in passed if name in ours]
+        lists = (
+            ("resume-node", back, "has passed its checks"),
+            ("verify-node", [name for name in passed if name not in ours], "has passed its checks; its drain stays"),
+            ("resume-node", spared, "is spared, as another node failed"),
+            ("drain-node", drain, "must be idle for its maintenance"),
+        )
+        steps = tuple(Step(action, fold(names), reason) for action, names, reason in lists if names)
+        if not steps and after.left != self.stored.left:
+            steps = (Step("remember", MEMORY, f"is to be done on {fold(after.left) or 'no node'}"),)
+        if steps:
+            # In this order, no drain of ours is ever on a node that the campaign has forgotten.
+            changes = [*self._resume([*back, *spared]), after.saved()]
+            changes += [operations.drain(drain, _WHY)] if drain else []
+            yield Work(Phase.FOUNDATION, steps, (OnController(tuple(changes)),), _TAGS)
+
+    def _resume(self, names: Collection[str]) -> Iterator[Operation]:
+        """RESUME, since Slurm may have set a node down for its reboot. It has to answer before more are drained."""
+        if names:
+            listed = fold(names)
+            yield operations.run("scontrol", "update", f"NodeName={listed}", "State=RESUME", doing=f"resume {listed}")
+            yield operations.verify(self.live.partitions, names)
+
+    def _service_steps(self, names: Sequence[str]) -> tuple[Step, ...]:
+        options, hosts = self.situation.options, tuple(names)
+        upgrade = Step("upgrade", "packages", "all but those that are held, as Slurm's are", hosts)
+        swaps = ((swap, tuple(name for name in swap.hosts if name in names)) for swap in driver_swaps(self.situation))
+        return (
+            *([] if options.flag("no_upgrade") else [upgrade]),
+            *(Step("swap-driver", ", ".join(swap.packages), "is the file's", own) for swap, own in swaps if own),
+            Step("reboot", fold(names), "once it is drained and idle", hosts),
+        )
+
+    def _service(self, names: Sequence[str]) -> Work:
+        campaign = replace(self.campaign, begun=self.campaign.begun.union(names))
+        swaps = {name: [asdict(swap.command)] for swap in driver_swaps(self.situation) for name in swap.hosts}
+        request: dict[str, Any] = {"campaign": campaign.id, "upgrade": not self.situation.options.flag("no_upgrade")}
+        prepare = {name: HostTask(None, {"maintain": {**request, "commands": swaps.get(name, [])}}) for name in names}
+        verify = {
+            name: HostTask(None, {"rebooted": campaign.id, "slurmd": "check", "run": _checks(self.classes[name], name)})
+            for name in names
+        }
+        stages = OnController((campaign.saved(),)), OnHosts("maintenance", prepare), OnHosts("slurm_node", verify)
+        return Work(Phase.HOSTS, self._service_steps(names), stages, _TAGS)
+
+    def cancel(self) -> Plan:
+        if not self.stored.left:
+            return Plan()
+        waiting = [name for name in self.ours if name not in self.stored.begun]
+        steps = [Step("resume-node", fold(waiting), "is no longer waiting for maintenance")] if waiting else []
+        steps.append(Step("forget", MEMORY, f"{fold(self.stored.left)} is left as it is"))
+        unverified = [name for name in self.ours if name in self.stored.begun]
+        why = f"is forgotten; {fold(unverified)} was not verified, and stays drained until you resume it"
+        steps[-1] = replace(steps[-1], reason=why) if unverified else steps[-1]
+        changes = (*([operations.undrain(waiting)] if waiting else []), operations.remember(MEMORY, None))
+        return Plan((Work(Phase.FOUNDATION, tuple(steps), (OnController(changes),), _TAGS),))
+
+
+def _checks(hosts: HostClass, name: str) -> list[tuple[str, Sequence[str]]]:
+    host = hosts.host
+    scontrol = f"{layout.prefix(host.cluster)}/bin/scontrol"
+    checks: list[tuple[str, Sequence[str]]] = [("reach the controller", (scontrol, "show", "node", name))]
+    if host.cluster.config.health:
+        checks.append(("pass the health check", (health.PROGRAM, "--node", name)))
+    elif gpu_check.is_installed(host):
+        checks.append(("find its GPUs", (gpu_check.PROGRAM, "--allow-busy", "--node", name)))
+    return checks

@@ -1,0 +1,161 @@
+"""Replace the munge key on every host.
+
+Hosts with different keys cannot talk, and a running slurmctld would soon end their jobs. So it is stopped before the
+new key becomes the cluster's, and stays so until every host has that. Whatever is cut off, apply does the same.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+
+from muster.plan import operations
+from muster.plan.changes import differences
+from muster.plan.drift import drift, found_file
+from muster.plan.model import HostTask, OnController, OnHosts, Operation, Phase, Plan, Stage, Step, Work
+from muster.plan.observed import Live
+from muster.plan.site import lost_hosts
+from muster.plan.situation import Situation
+from muster.plan.state import PATH as STATE_PATH
+from muster.render.layout import own_setting
+from muster.render.roles import cloud, munge
+from muster.slurm.hostlist import fold
+
+_SECRETS = f"{STATE_PATH.rpartition('/')[0]}/secrets"
+_KEYED_ROLES = (munge.ROLE.name, cloud.ROLE.name)
+_OFF = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE"})
+_SWITCH = Step("rotate-key", "munge", "every host takes the new key while slurmctld is stopped")
+
+
+def plan(situation: Situation) -> Plan:
+    done = {step.action for step in situation.done}
+    if _SWITCH.action in done:
+        return Plan(faults=tuple(_left_behind(situation)))
+    if errors := tuple(_obstacles(situation)):
+        return Plan(errors=errors, faults=lost_hosts(situation))
+    if _follows_main(situation):
+        if _is_in_step(situation):
+            return Plan(notes=("its key is the main cluster's, as they share accounting, and every host has that",))
+        return Plan(work=(_switch(situation, promote=()),))
+    if "make-secret" not in done:
+        secret = asdict(munge.ROLE.secrets(situation.cluster)[munge.KEY])
+        make = {"op": "make_secret", "name": munge.NEXT_KEY, **secret, "replace": True}
+        step = Step("make-secret", "munge", "a new key, on the controller")
+        forecast = Work(Phase.HOSTS, _steps(situation), tags=("always",))
+        return Plan(work=(Work(Phase.FOUNDATION, (step,), (OnController((make,)),), ("always",)), forecast))
+    observed = situation.observed
+    secrets = {**observed.secrets, munge.KEY: situation.facts.secret(munge.NEXT_KEY)}
+    promote = operations.run("/bin/mv", f"{_SECRETS}/{munge.NEXT_KEY}", f"{_SECRETS}/{munge.KEY}", doing="keep the key")
+    return Plan(work=(_switch(replace(situation, observed=replace(observed, secrets=secrets)), (promote,)),))
+
+
+def _follows_main(situation: Situation) -> bool:
+    accounting = situation.cluster.config.accounting
+    return bool(accounting and accounting.shared)
+
+
+def _is_in_step(situation: Situation) -> bool:
+    keys = ((file, hosts.view) for hosts in situation.host_classes for file in hosts.states[munge.ROLE.name].files)
+    return all(found_file(file, view).get("digest") == file.digest for file, view in keys)
+
+
+def _left_behind(situation: Situation) -> Iterator[str]:
+    yield from lost_hosts(situation)
+    if lost := situation.observed.lost:
+        yield f"{fold(lost)} may still have the old key; run apply now, as its jobs end after SlurmdTimeout"
+
+
+def _obstacles(situation: Situation) -> Iterator[str]:
+    cluster, live = situation.cluster, situation.live
+    if situation.options.limit is not None:
+        yield "all hosts must take a new key together; run without --limit"
+    elif situation.observed.lost:
+        yield "every host must be reachable, or it would be cut off. The key is unchanged"
+    elif not live or not situation.state.applied or munge.KEY not in situation.facts.secrets:
+        yield "slurmctld is not running as Muster set it up; run apply, which also finishes a rotation that was cut off"
+    elif own_setting(cluster, "AuthType", "auth/munge").lower() not in ("auth/munge", "munge"):
+        yield "the cluster does not use munge, as slurm.AuthType is set"
+    else:
+        yield from _out_of_reach(situation, live)
+        yield from (f"{reason}; run apply first" for reason in _unsettled(situation, live))
+
+
+def _out_of_reach(situation: Situation, live: Live) -> Iterator[str]:
+    cluster = situation.cluster
+    vms = _running_vms(situation, live)
+    known = {*cluster.hosts, *vms}
+    if strangers := [name for name, node in live.nodes.items() if name not in known and not node.states & _OFF]:
+        yield (
+            f"{fold(strangers)} would be cut off: Slurm has it, and the file names no such host. "
+            "Declare it again, or let apply finish its removal"
+        )
+    if silent := [name for name in vms if "NOT_RESPONDING" in live.nodes[name].states]:
+        yield f"the cloud node {fold(silent)} does not respond; try again once it does, or is powered down"
+    for fault in _autoscaler_faults(situation):
+        yield f"the autoscaler has to give running VMs the key, and reports: {fault}"
+    database = own_setting(cluster, "AccountingStorageHost", "localhost")
+    if database not in ("localhost", *cluster.hosts) and not own_setting(cluster, "AccountingStoragePass"):
+        yield f"slurmdbd on {database} has the same key and is no host of this cluster, so it would be cut off"
+
+
+def _autoscaler_faults(situation: Situation) -> list[str]:
+    answer = situation.observed.controller.answers.get(cloud.SERVICE) if situation.observed.controller else None
+    return list(json.loads(answer.output)["faults"]) if answer and answer.status == 0 else []
+
+
+def _unsettled(situation: Situation, live: Live) -> Iterator[str]:
+    """What a restart of slurmctld, or the roles that hold the key, would change besides."""
+    state = situation.state
+    if state.attempt or not live.runs_files:
+        yield "slurmctld does not run the files that it would restart with"
+    names = live.partitions.keys() | state.partitions.keys()
+    if edited := [n for n in sorted(names) if differences(live.partitions.get(n, {}), state.partitions.get(n, {}))]:
+        yield f"a restart of slurmctld would undo what scontrol changed in the queue {', '.join(edited)}"
+    for role in () if _follows_main(situation) else _KEYED_ROLES:
+        classes = (hosts for hosts in situation.host_classes if role in hosts.states)
+        if behind := [name for hosts in classes if drift(role, hosts.states[role], hosts.view) for name in hosts.names]:
+            yield f"{role} on {fold(behind)} does not match the file"
+
+
+def _running_vms(situation: Situation, live: Live) -> list[str]:
+    """Those of a queue that has left the file too: the autoscaler still looks after them."""
+    nodes = live.nodes.items() if cloud.backends(situation.cluster, situation.facts) else ()
+    return [name for name, node in nodes if "CLOUD" in node.states and not node.states & _OFF]
+
+
+def _steps(situation: Situation) -> tuple[Step, ...]:
+    controllers = situation.cluster.config.controller
+    return replace(_SWITCH, hosts=situation.cluster.hosts), Step("restart", "slurmctld", "on the new key", controllers)
+
+
+def _on_backups(situation: Situation, action: str) -> Stage:
+    task = HostTask(None, {"run": [[f"{action} slurmctld", ["systemctl", action, "slurmctld"]]]}, vital=True)
+    return OnHosts("slurm_controller", dict.fromkeys(situation.cluster.config.controller[1:], task))
+
+
+def _role_tasks(situation: Situation, role: str) -> Mapping[str, HostTask]:
+    classes = (hosts for hosts in situation.host_classes if role in hosts.states)
+    return {name: HostTask(hosts.states[role]) for hosts in classes for name in hosts.names}
+
+
+def _switch(situation: Situation, promote: tuple[Operation, ...]) -> Work:
+    """`situation` has the new key."""
+    live = situation.live
+    assert live
+    vms = _running_vms(situation, live)
+    # The autoscaler needs slurmctld in order to update its VMs, which must get no job until it has.
+    drained = [name for name in vms if not live.nodes[name].reason]
+    drain = [operations.drain(drained, "config change")] if drained else []
+    healthy = [name for name in (*situation.cluster.hosts, *vms) if name in live.nodes and not live.nodes[name].problem]
+    verify = operations.verify(live.partitions, healthy, resume=drained)
+    update_vms = (
+        operations.run(cloud.PROGRAM, "settle", doing="give the running VMs the key"),
+        {"op": "reconfigure"},
+    )
+    stages = (
+        _on_backups(situation, "stop"),
+        OnController((*drain, {"op": "stop"}, *promote)),
+        *(OnHosts(role, _role_tasks(situation, role)) for role in _KEYED_ROLES),
+        OnController(({"op": "restart"}, *(update_vms if vms else ()), verify)),
+        _on_backups(situation, "start"),
+    )
+    return Work(Phase.HOSTS, _steps(situation), stages, ("always",))

@@ -1,0 +1,15 @@
+"""Modules of plugins/module_utils that stay on a host, and run there without Ansible."""
+
+from collections.abc import Iterator, Sequence
+
+from muster.paths import collection_root
+from muster.render.resources import File
+
+LIBRARY = "/usr/local/lib/muster"
+
+
+def package_files(package: str, modules: Sequence[str], restarts: tuple[str, ...] = ()) -> Iterator[File]:
+    """To be run from LIBRARY, as `python3 -m PACKAGE.MODULE`."""
+    for name in modules:
+        source = collection_root() / f"plugins/module_utils/{name}.py"
+        yield File(f"{LIBRARY}/{package}/{name}.py", source.read_bytes(), restarts=restarts)

@@ -1,0 +1,108 @@
+"""Exporters for hosts and queues, and a Prometheus that scrapes them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from muster.config.sections.monitoring import Monitoring, Prometheus
+from muster.render import layout
+from muster.render.facts import Host
+from muster.render.host_programs import LIBRARY, package_files
+from muster.render.resources import Command, File, Package, RoleState, Unit
+from muster.render.role import Role
+from muster.render.templates import fill
+from muster.site.model import Cluster
+
+NODE_EXPORTER_PORT = 9100
+_METRICS = "muster-metrics"
+_LONGEST_SCRAPE = 25
+
+
+def endpoint(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+def server_host(cluster: Cluster) -> str | None:
+    server = cluster.config.monitoring and cluster.config.monitoring.prometheus
+    return server.host or cluster.config.controller[0] if server else None
+
+
+def _answers(name: str, address: str, port: int, path: str) -> Command:
+    """A unit is active before its program has read its settings, or found its port taken."""
+    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    get = ("curl", "--silent", "--show-error", "--noproxy", "*", "--max-time", "30", "--output", "/dev/null")
+    url = f"http://{endpoint(local, port)}{path}"
+    patient = ("--retry", "60", "--retry-delay", "1", "--retry-connrefused")
+    return Command(f"reach {name}", (*get, "--fail", url), (*get, "--fail", *patient, url), after_units=True)
+
+
+def _scrape_jobs(cluster: Cluster, monitoring: Monitoring) -> Iterator[dict[str, Any]]:
+    def targets(names: Iterable[str], port: int) -> list[dict[str, Any]]:
+        return [{"targets": [endpoint(cluster.addresses.get(n, n), port)], "labels": {"instance": n}} for n in names]
+
+    queues = targets(cluster.config.controller, monitoring.queue_metrics_port)
+    if monitoring.queue_metrics:
+        yield {"job_name": "queues", "static_configs": queues}
+    if monitoring.node_exporter:
+        asked = queues if monitoring.queue_metrics and cluster.cloud_queues else []
+        yield {
+            "job_name": "node",
+            "static_configs": targets(cluster.hosts, NODE_EXPORTER_PORT),
+            "http_sd_configs": [{"url": f"http://{each['targets'][0]}/cloud-nodes"} for each in asked],
+        }
+
+
+def _server(host: Host, monitoring: Monitoring, server: Prometheus) -> RoleState:
+    config = fill(
+        "monitoring/prometheus.yml",
+        interval=server.interval,
+        timeout=min(server.interval, _LONGEST_SCRAPE),
+        jobs=json.dumps(list(_scrape_jobs(host.cluster, monitoring)), indent=1),
+    )
+    flags = fill(
+        "monitoring/prometheus.default", listen=endpoint(server.listen, server.port), retention=server.retention
+    )
+    return RoleState(
+        packages=tuple(map(Package, (*host.distribution.packages["prometheus"], "curl"))),
+        files=(
+            File("/etc/prometheus/prometheus.yml", config, restarts=("prometheus",)),
+            File("/etc/default/prometheus", flags, restarts=("prometheus",)),
+        ),
+        commands=(_answers("Prometheus", server.listen, server.port, "/-/ready"),),
+        units=(Unit("prometheus"),),
+    )
+
+
+def _queue_metrics(cluster: Cluster, port: int) -> RoleState:
+    unit = fill(
+        f"monitoring/{_METRICS}.service",
+        user=layout.slurm_user(cluster),
+        library=LIBRARY,
+        arguments=[cluster.name, port, layout.prefix(cluster), f"{layout.config_dir(cluster)}/slurm.conf"],
+    )
+    modules = package_files("metrics", ("queue_metrics", "usage", "process", "slurm_output"), restarts=(_METRICS,))
+    return RoleState(
+        packages=(Package("curl"),),
+        files=(*modules, File(f"/etc/systemd/system/{_METRICS}.service", unit, restarts=(_METRICS,))),
+        commands=(_answers("the queues' metrics", "127.0.0.1", port, "/"),),
+        units=(Unit(_METRICS),),
+    )
+
+
+def _state(host: Host) -> RoleState | None:
+    cluster, monitoring = host.cluster, host.cluster.config.monitoring
+    if monitoring is None:
+        return None
+    parts = []
+    if monitoring.node_exporter:
+        packages = tuple(map(Package, host.distribution.packages["node_exporter"]))
+        parts.append(RoleState(packages=packages, units=(Unit("prometheus-node-exporter"),)))
+    if monitoring.queue_metrics and "controller" in host.kinds:
+        parts.append(_queue_metrics(cluster, monitoring.queue_metrics_port))
+    if monitoring.prometheus and host.name == server_host(cluster):
+        parts.append(_server(host, monitoring, monitoring.prometheus))
+    kinds = ("packages", "files", "commands", "units")
+    return RoleState(**{kind: tuple(item for part in parts for item in getattr(part, kind)) for kind in kinds})
+
+
+ROLE = Role("monitoring", _state, named_hosts=lambda cluster: filter(None, [server_host(cluster)]))

@@ -1,0 +1,74 @@
+"""slurmrestd on loopback, the key that signs its tokens, and stunnel in front of it for other machines."""
+
+from muster.config.secrets import Secret
+from muster.config.sections.monitoring import Rest, RestTls
+from muster.render import layout
+from muster.render.facts import Host
+from muster.render.resources import File, Group, Package, RoleState, Unit, User
+from muster.render.role import Generated, Role
+from muster.render.roles.packages import slurm_packages
+from muster.render.templates import fill
+from muster.site.model import Cluster
+from muster.slurm.model import Settings
+from muster.slurm.version import SlurmVersion
+
+SERVICE = "slurmrestd"
+CHECK = "/usr/local/sbin/muster-rest-check"
+"""Exits 0 if slurmrestd answers a request with a fresh token. Its argument is the number of seconds to keep trying."""
+_JWT, _TLS_KEY = "jwt", "rest-tls"
+_JWT_FILE = "/etc/muster/rest/jwt.key"
+_TLS_SERVICE = "slurmrestd-tls"
+_API_SINCE = {38: (22, 5), 39: (23, 2), 40: (23, 11), 41: (24, 5), 42: (24, 11), 43: (25, 5), 44: (25, 11)}
+
+
+def api_version(slurm: SlurmVersion) -> str:
+    return f"v0.0.{max((api for api, since in _API_SINCE.items() if slurm >= SlurmVersion(*since)), default=38)}"
+
+
+def token_settings(cluster: Cluster) -> Settings:
+    """For slurm.conf and slurmdbd.conf alike."""
+    return {"AuthAltTypes": "auth/jwt", "AuthAltParameters": f"jwt_key={_JWT_FILE}"} if cluster.config.rest else {}
+
+
+def _tls_files(host: Host, rest: Rest, tls: RestTls) -> tuple[File, ...]:
+    pem, conf = "/etc/muster/rest/tls.pem", "/etc/muster/rest/stunnel.conf"
+    text = fill("rest/stunnel.conf", user=SERVICE, pem=pem, listen=tls.listen, port=tls.port, inner_port=rest.port)
+    unit = fill(f"rest/{_TLS_SERVICE}.service", conf=conf)
+    keys = b"\n".join([host.facts.secret(_TLS_KEY), host.cluster.assets[tls.certificate]])
+    return (
+        File(pem, keys, 0o600, restarts=(_TLS_SERVICE,)),
+        File(conf, text, restarts=(_TLS_SERVICE,)),
+        File(f"/etc/systemd/system/{_TLS_SERVICE}.service", unit, restarts=(_TLS_SERVICE,)),
+    )
+
+
+def _state(host: Host) -> RoleState | None:
+    cluster, rest = host.cluster, host.cluster.config.rest
+    if rest is None or "controller" not in host.kinds:
+        return None
+    user, prefix, slurm_conf = layout.slurm_user(cluster), layout.prefix(cluster), layout.config_dir(cluster)
+    shared = {"prefix": prefix, "slurm_conf": f"{slurm_conf}/slurm.conf", "port": rest.port}
+    unit = fill(f"rest/{SERVICE}.service", user=SERVICE, **shared)
+    check = fill("rest/check", api=api_version(host.slurm), tls=rest.tls, **shared)
+    tools = ("curl", *(host.distribution.packages["tls_proxy"] if rest.tls else ()))
+    return RoleState(
+        # slurmrestd refuses to run as root or as Slurm's user.
+        groups=(Group(SERVICE, system=True),),
+        users=(User(SERVICE, SERVICE, system=True),),
+        packages=(*slurm_packages(host, "rest"), *map(Package, tools)),
+        files=(
+            File(_JWT_FILE, host.facts.secret(_JWT), 0o600, user, user, restarts=("slurmctld", "slurmdbd")),
+            File(f"/etc/systemd/system/{SERVICE}.service", unit, restarts=(SERVICE,)),
+            File(CHECK, check, 0o755),
+            *(_tls_files(host, rest, rest.tls) if rest.tls else ()),
+        ),
+        units=(Unit(SERVICE, running=False), *([Unit(_TLS_SERVICE)] if rest.tls else [])),
+    )
+
+
+def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
+    rest = cluster.config.rest
+    return {_JWT: Generated(32, text=False), **({_TLS_KEY: rest.tls.key} if rest.tls else {})} if rest else {}
+
+
+ROLE = Role("rest", _state, lambda cluster, facts: token_settings(cluster), secrets=_secrets)

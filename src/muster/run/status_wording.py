@@ -1,0 +1,95 @@
+"""A cluster's status as tables of text. The terminal and the page show the same cells."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from muster.run.wording import Line, count
+
+Json = Mapping[str, Any]
+Row = Sequence[object]
+NODE_STATES = ("idle", "mixed", "allocated", "draining", "drained", "down", "starting", "off")
+NODE_HEADINGS = ("Node", "State", "CPUs", "GPUs", "Memory (GB)", "Queues", "Reason")
+JOB_HEADINGS = ("Job", "Queue", "User", "State", "Time", "CPUs", "Nodes or reason", "Name")
+_QUEUE_HEADINGS = ("Queue", "State", "Type", "Slots", "Running", "Pending", "Nodes", "Defaults")
+_DEFAULTS = {
+    "max_time": "at most {}",
+    "default_time": "{} by default",
+    "memory_per_cpu": "{}M/CPU",
+    "memory_per_node": "{}M/node",
+    "cpus_per_gpu": "{} CPUs/GPU",
+    "memory_per_gpu": "{}M/GPU",
+}
+_JOBS_SHOWN = 12
+
+
+def _share(amount: Json | None) -> str:
+    return f"{amount['used']}/{amount['total']}" if amount and amount["total"] else "-"
+
+
+def node_summary(queue: Json) -> str:
+    states = queue.get("node_states", {})
+    return ", ".join(f"{states[state]} {state}" for state in NODE_STATES if state in states) or str(queue["nodes"])
+
+
+def defaults(queue: Json) -> str:
+    return ", ".join(_DEFAULTS[name].format(value) for name, value in queue.get("defaults", {}).items())
+
+
+def _queue_row(queue: Json) -> Row:
+    """A scheduler that is not Muster's gives only the first five keys."""
+    name, slots = queue["name"] + "*" * queue.get("default", False), _share(queue.get("slots"))
+    counts = queue["running"], queue["pending"], node_summary(queue)
+    return name, queue["state"], queue.get("slot_type", "-"), slots, *counts, defaults(queue)
+
+
+def node_row(node: Json) -> Row:
+    memory = "/".join(f"{node['memory'][key] / 1024:.1f}" for key in ("used", "total"))
+    amounts = _share(node["cpus"]), _share(node["gpus"]), memory
+    return node["name"], node["state"], *amounts, ",".join(node["queues"]), node["reason"]
+
+
+def job_row(job: Json) -> Row:
+    what = job["id"], ",".join(job["queues"]), job["user"], job["state"]
+    return *what, job["time"], job["cpus"], job["nodes"] or job["reason"], job["name"]
+
+
+def under_way(report: Json) -> Iterator[str]:
+    def waits(jobs: Sequence[str]) -> str:
+        more = f" and {len(jobs) - _JOBS_SHOWN} more" if len(jobs) > _JOBS_SHOWN else ""
+        return f"{count(len(jobs), 'job')} in the way: {', '.join(jobs[:_JOBS_SHOWN])}{more}"
+
+    for item in report.get("removals", ()):
+        rest = waits(item["jobs"]) if item["jobs"] else "no job is in the way; run apply"
+        yield f"pending removal: {item['kind']} {item['target']} ({rest})"
+    for item in report.get("rollouts", ()):
+        yield f"roll-out: {item['target']} {item['reason']}" + (f" ({waits(item['jobs'])})" if item["jobs"] else "")
+
+
+def _printable(value: object) -> str:
+    """A job's name must not steer the admin's terminal."""
+    return "".join(char if char.isprintable() else "?" for char in str(value))
+
+
+def _table(headings: Sequence[str], rows: Sequence[Row]) -> Iterator[Line]:
+    cells = [[_printable(cell) for cell in row] for row in ([heading.upper() for heading in headings], *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for index, row in enumerate(cells):
+        text = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        yield Line(f"  {text}".rstrip(), "" if index else "dim")
+
+
+def status_lines(reports: Sequence[Json], nodes: bool, jobs: bool) -> Iterator[Line]:
+    for index, report in enumerate(reports):
+        about = [f"Slurm {report['slurm']}"] if "slurm" in report else []
+        about += [f"{key}: {value}" for key, value in report.get("metadata", {}).items()]
+        yield Line("\n" * bool(index) + report["name"] + (f" ({', '.join(about)})" if about else ""), "bold")
+        yield from _table(_QUEUE_HEADINGS, [_queue_row(queue) for queue in report["queues"]])
+        yield from (Line(f"  {text}", "yellow") for text in under_way(report))
+        for key, asked, headings, row in (
+            ("nodes", nodes, NODE_HEADINGS, node_row),
+            ("jobs", jobs, JOB_HEADINGS, job_row),
+        ):
+            if asked:
+                yield Line("")
+                lacks = f"  No {key}." if key in report else f"  This scheduler's {key} are not listed; ask Slurm."
+                yield from _table(headings, list(map(row, report[key]))) if report.get(key) else [Line(lacks)]
