@@ -1,0 +1,261 @@
+"""Hosts in memory that answer as Muster's modules do, so that whole runs take milliseconds."""
+
+import hashlib
+import json
+import os
+import re
+import time
+from base64 import b64decode
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+import yaml
+
+from muster.run import exchanges, rounds
+from muster.run.begin import begin, join
+from muster.run.calls import Console
+from muster.run.exchanges import HostFailure
+from muster.run.request import read_request
+from muster.run.session import Session
+from plugins.module_utils.controller_state import Outdated, seal
+from tests.support.model_slurm import ModelSlurm, Refused
+
+CONF = "/etc/slurm/slurm.conf"
+_DEAD_PID = 2**22 + 1
+
+
+class Killed(Exception):
+    pass
+
+
+def steps(outcome, *actions):
+    return [(step["action"], step["target"]) for step in outcome["steps"] if not actions or step["action"] in actions]
+
+
+def said(outcome, key):
+    return "\n".join(item["message"] for item in outcome[key])
+
+
+def pending(outcome):
+    return {item["target"]: item["jobs"] for item in outcome["pending"]}
+
+
+class ModelHost:
+    def __init__(self, version="22.05"):
+        self.system = {"id": "debian", "version": "12", "title": "Debian 12"}
+        self.hardware = {"sockets": 2, "cores_per_socket": 8, "threads_per_core": 1, "memory": 64000}
+        self.version, self.hostname, self.reachable = version, None, True
+        self.paths, self.blocks, self.texts, self.packages, self.users, self.groups = {}, {}, {}, {}, {}, {}
+        self.units, self.checks, self.roles, self.owed, self.controllers = {}, {}, {}, {}, []
+        self.restarts = 0
+
+    def observe(self, name):
+        return {
+            "system": self.system | {"hostname": self.hostname or name, "time": time.time()},
+            "hardware": {"gpus": [], "cgroup": "v2"} | self.hardware,
+            "slurm": {"installed": self.version if self.packages else None, "offered": self.version},
+            "manifest": {"roles": self.roles, "owed": self.owed, "controllers": self.controllers},
+            **{
+                key: getattr(self, key) for key in ("paths", "blocks", "packages", "users", "groups", "units", "checks")
+            },
+        }
+
+    def write(self, path, data, **access):
+        self.texts[path] = data.decode(errors="replace")
+        self.paths[path] = self.paths.get(path, {}) | {"digest": hashlib.sha256(data).hexdigest(), **access}
+
+    def converge(self, request):
+        if state := request.get("state"):
+            self._place(state)
+            old, new = self.roles.get(request["role"], {}), state["record"]
+            kept = {kind: old.get(kind, {}) | new.get(kind, {}) for kind in (*old, *new)}
+            self.roles[request["role"]] = new if request["prune"] else kept
+            self.owed |= dict.fromkeys(request.get("owe", ()), "restart")
+            self.controllers = request.get("controllers", self.controllers)
+        if request.get("slurmd") == "restart":
+            self.units["slurmd"]["active"] = True
+            self.owed.pop("slurmd", None)
+            self.restarts += 1
+        return ["converged"]
+
+    def _place(self, state):
+        self.groups |= {group["name"]: {"gid": group["gid"], "members": []} for group in state["groups"]}
+        self.users |= {user["name"]: user | {"locked": False} for user in state["users"]}
+        self.packages |= {package["name"]: {"version": "1", "held": package["hold"]} for package in state["packages"]}
+        self.paths |= {item["path"]: item for item in state["directories"]}
+        self.paths |= dict.fromkeys(state["absent"])
+        self.checks |= {command["name"]: True for command in state["commands"]}
+        for file in (*state["sources"], *state["files"]):
+            data, path = b64decode(file["content"]), file["path"]
+            if file["block"]:
+                self.blocks[path] = {"digest": hashlib.sha256(data).hexdigest()}
+                continue
+            if self.texts.get(path) != data.decode(errors="replace"):
+                running = (unit for unit in file["restarts"] if unit.startswith("slurm") and self.is_active(unit))
+                self.owed |= dict.fromkeys(running, "restart")
+            self.write(path, data, **{key: file[key] for key in ("mode", "owner", "group")})
+        for unit in state["units"]:
+            self.units[unit["name"]] = {"enabled": True, "active": unit["running"] or self.is_active(unit["name"])}
+
+    def is_active(self, unit):
+        return self.units.get(unit, {}).get("active", False)
+
+
+class ModelSite:
+    def __init__(self, folder, version="22.05"):
+        self.path, self.session = folder / "config.yml", Session(folder / "ansible" / "muster")
+        self.session.folder.parent.mkdir(exist_ok=True)
+        self.hosts = defaultdict(lambda: ModelHost(version))
+        self.slurm, self.controller = ModelSlurm(version), self.hosts["ctl"]
+        self.state, self.secrets, self.lock, self.calls = "", {}, None, []
+        self.meanwhile = lambda: None
+        """Called wherever the world can move on during a run. It may raise Killed."""
+
+    def write(self, config):
+        self.path.write_text(yaml.safe_dump({"name": "alpha", "controller": "ctl"} | config))
+
+    def declare(self, more=None, **queues):
+        self.write({"queues": [{"name": name, "nodes": nodes} for name, nodes in queues.items()]} | (more or {}))
+
+    def plan(self, **variables):
+        return self.apply(plan_only=True, **variables)
+
+    def apply(self, limit=None, tags=("all",), **variables):
+        """What playbooks/rounds/ does."""
+        session, console = self.session, Console(lambda text: None, str)
+        request = read_request({"config": self.path} | {f"muster_{key}": value for key, value in variables.items()})
+        run = begin(session, replace(request, tags=frozenset(tags)), console, os.getpid())
+        hosts = [host for own in run.clusters.values() for host in own.hosts]
+        outside = join(session, run, limit)
+        self.calls, self.slurm.loads = [], []
+        try:
+            while True:
+                for host in [*(limit or hosts), *outside]:
+                    self._exchange(exchanges.observe, host)
+                planned = rounds.plan_round(session, console)
+                for stage in planned["stages"]:
+                    exchange = exchanges.converge if stage["kind"] == "hosts" else exchanges.control
+                    for host in stage.get("hosts", [stage["controller"]]):
+                        self.meanwhile()
+                        self._exchange(exchange, host, stage["number"])
+                if outcome := planned["outcome"] or rounds.review(session, console)["outcome"]:
+                    return outcome
+        except Killed:
+            self.lock = self.lock and self.lock | {"pid": _DEAD_PID}
+            return None
+
+    def _exchange(self, exchange, host, *stage):
+        def ask(module, request):
+            if not self.hosts[host].reachable:
+                raise HostFailure("cannot be reached: no route", unreachable=True)
+            self.calls.append((module, host))
+            return json.dumps(getattr(self, module)(host, json.loads(request)))
+
+        with suppress(HostFailure):
+            exchange(self.session, *stage, host, ask)
+
+    @property
+    def files(self):
+        return {path: text for path, text in self.controller.texts.items() if path.startswith("/etc/slurm/")}
+
+    def observe(self, host, request):
+        reply = self.hosts[host].observe(host)
+        if asked := request["controller"]:
+            up = self.slurm.up
+            reply["controller"] = {
+                "state": self.state,
+                "lock": self.lock and {"idle": 0} | self.lock,
+                "secrets": {name: seal(data, name, asked["seal"]).hex() for name, data in self.secrets.items()},
+                "files": self.files,
+                "answers": {},
+                "program": "/usr/sbin/slurmctld" if up else "",
+                "live": self.slurm.live(self.files[CONF], lambda node: not self.hosts[node].is_active("slurmd"))
+                if up
+                else None,
+                "silence": "" if up else "slurmctld is not running",
+            }
+        return reply
+
+    def converge(self, host, request):
+        return self.hosts[host].converge(request)
+
+    def control(self, host, request):
+        if self.lock and self.lock["id"] not in (request["holder"]["id"], request["replaces"]):
+            raise HostFailure("another apply holds this cluster")
+        self.lock = request["holder"]
+        operations = _Operations(self, request["lost"])
+        try:
+            for operation in request["operations"]:
+                name = operation.pop("op")
+                getattr(operations, name)(**operation)
+                # The last look and what it guards are milliseconds apart, and so are a start and the note of it.
+                if name not in ("expect_no_jobs", "restart", "reconfigure"):
+                    self.meanwhile()
+        except Outdated as reason:
+            return {"outdated": str(reason), "notes": []}
+        except Refused as refusal:
+            raise HostFailure(str(refusal)) from None
+        return {"notes": []}
+
+
+class _Operations:
+    def __init__(self, site, lost):
+        self.site, self.slurm, self.lost = site, site.slurm, lost
+
+    def unlock(self):
+        self.site.lock = None
+
+    def expect_state(self, digest):
+        assert hashlib.sha256(self.site.state.encode()).hexdigest() == digest
+
+    def save(self, changes, snapshot=False):
+        live = {"partitions": self.slurm.partitions} if snapshot else {}
+        self.site.state = json.dumps(json.loads(self.site.state or "{}") | changes | live)
+
+    def make_secret(self, name, size, **_):
+        self.site.secrets.setdefault(name, os.urandom(size))
+
+    def run(self, argv, harmless, outdated, **_):
+        try:
+            self.slurm.command(*argv)
+        except Refused as refusal:
+            if outdated and re.search(outdated, str(refusal)):
+                raise Outdated(refusal) from None
+            if not (harmless and re.search(harmless, str(refusal))):
+                raise
+
+    def expect_no_jobs(self, queues, nodes, at_all):
+        if any(
+            at_all or set(job.current) & set(queues) or {job.node, *job.named} & set(nodes) for job in self.slurm.active
+        ):
+            raise Outdated("a job arrived")
+
+    def check_files(self, texts):
+        assert "ClusterName" in texts["slurm.conf"]
+
+    def stop(self):
+        self.slurm.up = False
+
+    def restart(self):
+        self.slurm.load(self.site.files, "restart")
+        self.site.controller.units["slurmctld"]["active"] = True
+        self.site.controller.owed.pop("slurmctld", None)
+
+    def reconfigure(self):
+        self.slurm.load(self.site.files, "reconfigure")
+
+    def verify(self, partitions, nodes, recovering, resume):
+        live = self.slurm.partitions
+        assert self.slurm.up and live.keys() == partitions.keys()
+        assert all(wanted.items() <= live[name].items() for name, wanted in partitions.items())
+        assert all(self.site.hosts[node].is_active("slurmd") for node in nodes if node not in self.lost)
+        for node in resume:
+            if self.slurm.drained.get(node, "").startswith("muster: config change"):
+                del self.slurm.drained[node]
+
+    def test_job(self, queues, users):
+        self.slurm.finish(self.slurm.submit(queues[0]))
+
+    def wait(self, job_sets, seconds):
+        self.slurm.finish(*(job for job in self.slurm.active if job.id in job_sets[0]))
