@@ -131,7 +131,7 @@ class LocalFile(str):
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
-_HOSTLIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+_HOSTLIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}, "format": "hosts"})
 
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 """A list, where one value stands for a list of one."""
@@ -156,16 +156,22 @@ HostsOrNone = Annotated[
     _HOSTLIST,
 ]
 """As Hosts, but `[]` is allowed."""
-Megabytes = Annotated[int, from_text(_megabytes, "192G"), _TEXT_OR_NUMBER]
+Megabytes = Annotated[
+    int, from_text(_megabytes, "192G"), WithJsonSchema({"type": ["string", "number"], "format": "size"})
+]
 Duration = Annotated[
     int,
     from_text(_seconds, "96h"),
     PlainSerializer(lambda seconds: "unlimited" if seconds == UNLIMITED else f"{seconds}s"),
-    _TEXT_OR_NUMBER,
+    WithJsonSchema({"type": ["string", "number"], "format": "time span"}),
 ]
 """Seconds, or UNLIMITED. Written as 96h, 90m, 30s or in Slurm's forms, where a bare number is minutes."""
 Version = Annotated[Any, from_text(SlurmVersion.parse, "24.11"), PlainSerializer(str), _TEXT_OR_NUMBER]
 SlurmOptions = dict[
     Annotated[str, matching(r"[A-Za-z][A-Za-z0-9_]*", "an option's name")],
-    Annotated[str, BeforeValidator(_slurm_value), WithJsonSchema({"type": [*_SCALAR["type"], "array"]})],
+    Annotated[
+        str,
+        BeforeValidator(_slurm_value),
+        WithJsonSchema({"type": [*_SCALAR["type"], "array"], "format": "Slurm option"}),
+    ],
 ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from io import StringIO
 from typing import Any
 
 import yaml
@@ -39,7 +40,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _section(key: str, value: Any) -> str:
-    dumper = _Dumper(None, sort_keys=False)
+    dumper = _Dumper(StringIO(), sort_keys=False)
     node = dumper.represent_data({key: value})
     assert isinstance(node, yaml.MappingNode)
     node.flow_style = False

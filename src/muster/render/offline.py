@@ -17,7 +17,7 @@ def release_for(cluster: Cluster, version: SlurmVersion | None) -> SlurmVersion:
 
 def render_site(site: Site, version: SlurmVersion | None = None) -> dict[str, str]:
     """By path below the output folder."""
-    rendered = {}
+    rendered: dict[str, str] = {}
     for cluster in site.clusters:
         facts = Facts(release_for(cluster, version))
         files = slurm_files(slurm_config(cluster, facts)) | cloud.offline_files(cluster, facts)

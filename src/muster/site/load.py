@@ -92,10 +92,12 @@ def _placeholders(value: Any, path: KeyPath) -> Iterator[KeyPath]:
 def _resolve(
     config: SiteSection, assets: Mapping[str, bytes], versions: Versions, problems: list[Problem]
 ) -> Iterator[tuple[KeyPath, Cluster]]:
+    main = None
     for index, section in enumerate(config.clusters()):
         prefix: KeyPath = ("additional_clusters", index - 1) if index else ()
         found: list[Problem] = []
-        cluster = resolve_cluster(section, assets, found)
+        cluster = replace(resolve_cluster(section, assets, found), main=main)
+        main = main or cluster
         found += check_cluster(cluster, versions.get(cluster.name) if isinstance(versions, Mapping) else versions)
         problems += [
             replace(problem, path=prefix + problem.path, see_also=problem.see_also and prefix + problem.see_also)

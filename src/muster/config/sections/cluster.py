@@ -29,14 +29,19 @@ class ClusterSection(ClusterJobOptions):
     defaults: Annotated[Literal["muster", "slurm"], AnyCase] = "muster"
     """Whose defaults fill what the file leaves out. With `slurm`, Muster adds no setting and reads no hardware."""
     metadata: dict[Text, Text] = Field(default_factory=dict)
+    """Your own notes, such as the room."""
     controller: Hosts
+    """The host that runs slurmctld; a second one is its backup."""
     login: Hosts = ()
+    """Where users log in. Default: the controller."""
     addresses: dict[Text, Text] = Field(default_factory=dict)
     """Host names or ranges, and their addresses. Needed only where names do not resolve."""
     ssh: Ssh = Ssh.model_construct()
     nodes: tuple[NodeGroup, ...] = ()
+    """Hardware and features. A queue's nodes need no entry."""
     topology: Topology = Topology.model_construct()
     queues: tuple[QueueSection, ...]
+    """Slurm's partitions. One that leaves the file is drained, then deleted."""
     configless: bool = False
     """Compute nodes fetch Slurm's files from the controller."""
     slurm: SlurmOptions = Field(default_factory=dict)
@@ -45,7 +50,9 @@ class ClusterSection(ClusterJobOptions):
     """Any option of cgroup.conf."""
     packages: Packages = Packages.model_construct()
     files: tuple[SiteFile, ...] = ()
+    """Files of your own to put on the hosts."""
     users: tuple[UserSection, ...] = ()
+    """Local accounts, with the same ids on every host."""
     groups: tuple[GroupSection, ...] = ()
     gpu: GpuPolicy = GpuPolicy.model_construct()
     containers: Containers | None = None
@@ -83,6 +90,7 @@ class SiteSection(ClusterSection):
     version: int = FORMAT_VERSION
     """The version of this file's format."""
     additional_clusters: tuple[ClusterSection, ...] = ()
+    """More clusters. Each inherits ssh, packages, users, groups, storage, images, cyclecloud and azure."""
 
     @field_validator("version")
     @classmethod

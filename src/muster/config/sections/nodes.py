@@ -44,6 +44,7 @@ class NodeGroup(NodeJobOptions):
     memory: Megabytes | None = None
     """Memory that jobs may use. If left out: what the host has, less a share for the system."""
     features: Many[Name] = ()
+    """What jobs can ask for with --constraint."""
     gpus: Gpus | None = None
     gres: Many[Resource] = ()
     gres_conf: tuple[SlurmOptions, ...] | None = None
@@ -74,6 +75,7 @@ class SwitchSection(Section):
     name: Name
     nodes: Hosts = ()
     switches: Hosts = ()
+    """The switches below it. A switch has either these or nodes."""
 
 
 class BlockSection(Section):
@@ -83,6 +85,8 @@ class BlockSection(Section):
 
 class Topology(Section):
     switches: tuple[SwitchSection, ...] = ()
+    """Nodes that are under none get a switch of their own."""
     blocks: tuple[BlockSection, ...] = ()
     """For Slurm's block topology, in place of switches."""
     block_sizes: Many[Count] = ()
+    """Slurm's BlockSizes, starting with the base size."""

@@ -28,12 +28,15 @@ class NodeSet(Section):
 class QueueSection(CloudOptions, JobOptions):
     name: Name
     nodes: HostsOrNone = ()
+    """Required unless the queue has a backend or node_sets. `[]` is a queue with no nodes."""
     node_sets: Many[NodeSet] = ()
     """For dynamic nodes, which register by themselves and which Muster does not set up."""
     default: bool = False
     """Takes the jobs that name no queue. If none has it: the first queue without GPUs, else the first."""
     max_time: Duration | None = None
+    """The longest that a job may run. Default: no limit."""
     default_time: Duration | None = None
+    """The limit of a job that names none. Default: max_time."""
     metadata: dict[Text, Text] = Field(default_factory=dict)
     slurm: SlurmOptions = Field(default_factory=dict)
     """Any option of slurm.conf's PartitionName lines."""

@@ -11,7 +11,7 @@ from muster.config.types import PLACEHOLDER
 
 _VARIABLE = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_KINDS = {str: "one value", list: "a list", dict: "a mapping of keys to values"}
+_KINDS: dict[type, str] = {str: "one value", list: "a list", dict: "a mapping of keys to values"}
 
 
 @dataclass

@@ -30,7 +30,7 @@ def folded_addresses(addresses: Mapping[str, str]) -> dict[str, str]:
     for name, address in addresses.items():
         is_v6 = ":" in address and is_ip(address)
         families[name if is_v6 else name.rstrip("0123456789"), address.rstrip("0123456789")].append(name)
-    entries = {}
+    entries: dict[str, str] = {}
     for names in families.values():
         values = in_order(folded := fold(names), addresses)
         is_short = "," not in values or values.endswith("]")
@@ -48,7 +48,8 @@ def topology(config: SlurmConfig, remarks: list[str]) -> dict[str, Any]:
         for name, switch in switches.items()
     ]
     if uses_blocks(config.settings):
-        return given({"blocks": entries, "block_sizes": entries and list(filter(None, config.block_sizes.split(",")))})
+        sizes = config.block_sizes.split(",") if entries and config.block_sizes else []
+        return given({"blocks": entries, "block_sizes": sizes})
     return given({"switches": entries})
 
 

@@ -32,7 +32,8 @@ def earliest_release(config: SlurmConfig) -> SlurmVersion:
     options = {option for option in _all_options(config) if lookup(*option[:2])}
 
     def refused(release: SlurmVersion) -> int:
-        return sum(bool(found := check(*option, release)) and found.level == "error" for option in options)
+        findings = filter(None, (check(*option, release) for option in options))
+        return sum(finding.level == "error" for finding in findings)
 
     return min((release for release in RELEASES if release >= DEFAULT), key=refused)
 

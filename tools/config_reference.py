@@ -1,0 +1,88 @@
+"""Write docs/config.md from the schema: `python tools/config_reference.py`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from muster.config.sections.cluster import SiteSection
+
+PAGE = Path(__file__).resolve().parent.parent / "docs/config.md"
+Schema = dict[str, Any]
+_WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false", "array": "list", "object": "mapping"}
+_INTRODUCTION = """\
+# config.yml
+
+<!-- Written by tools/config_reference.py from the schema. Edit the fields' docstrings, not this page. -->
+
+Every key of the file. [config.yml.example](../config.yml.example) is a place to start, and `muster schema` prints the
+JSON Schema for editors.
+
+| Value | Written as |
+|---|---|
+| hosts | `n1`, `n[01-04,7]`, `a,b` or a list of these. Inside `{ }` or `[ ]` a range needs quotes. |
+| size | `192G`, `4096M`, or a number of megabytes |
+| time span | `96h`, `1d12h`, `90s`, `unlimited`, or Slurm's `4-00:00:00`. A bare number is minutes. |
+| secret | `{env: NAME}`, `{file: PATH}` or an Ansible Vault string |
+| Slurm options | By Slurm's own names. A list is joined with commas; `true` and `false` become what it takes. |
+
+Values are read as they are typed, so `22.05`, `no`, `010` and `96:00:00` need no quotes. Keys ignore case. Anchors and
+`<<` work, and top-level keys that start with `x-` are skipped, to hold them. Most lists of plain values also take a
+single one. Paths of local files start at the folder of config.yml.
+"""
+
+
+def _kind(field: Schema, path: str, sections: dict[str, str]) -> str:
+    """Words for a field's type. A section that is met for the first time gets this path as its heading."""
+    if "format" in field:
+        return str(field["format"])
+    if "$ref" in field:
+        name = field["$ref"].rpartition("/")[2]
+        if name in ("Secret", "ClusterSection"):
+            return "secret" if name == "Secret" else "[the top level](#top-level), without `version` and this key"
+        heading = sections.setdefault(name, path)
+        return f"[{heading}](#{heading.replace('.', '')})"
+    if "anyOf" in field:
+        kinds = (_kind(choice, path, sections) for choice in field["anyOf"] if choice.get("type") != "null")
+        return " or ".join(dict.fromkeys(kinds))
+    if choices := field.get("enum") or ([field["const"]] if "const" in field else None):
+        return " or ".join(f"`{choice}`" for choice in choices)
+    kind = field.get("type", "string")
+    if kind == "array" and field.get("items"):
+        return f"list of {_kind(field['items'], path, sections)}"
+    if isinstance(values := field.get("additionalProperties"), dict):
+        inner = _kind(values, path, sections)
+        return "Slurm options" if inner == "Slurm option" else f"mapping to {inner}"
+    return _WORDS.get(kind, kind) if isinstance(kind, str) else "text"
+
+
+def _table(section: Schema, path: str, sections: dict[str, str]) -> Iterator[str]:
+    yield f"\n## {path or 'Top level'}\n"
+    if description := section.get("description"):
+        yield f"{' '.join(description.split())}\n"
+    yield "| Key | Value | Default | Meaning |\n|---|---|---|---|"
+    required = section.get("required", [])
+    for key, field in sorted(section.get("properties", {}).items(), key=lambda item: item[0] not in required):
+        value = field.get("default")
+        plain = value is not None and not isinstance(value, dict | list) and value != ""
+        default = "required" if key in required else f"`{json.dumps(value).strip(chr(34))}`" if plain else ""
+        kind = _kind(field, f"{path}.{key}".lstrip("."), sections)
+        meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")
+        yield f"| `{key}` | {kind} | {default} | {meaning} |"
+
+
+def page() -> str:
+    schema = SiteSection.model_json_schema()
+    sections: dict[str, str] = {}
+    lines = list(_table(schema, "", sections))
+    tables: dict[str, list[str]] = {}
+    while waiting := [(name, path) for name, path in sections.items() if path not in tables]:
+        for name, path in waiting:
+            tables[path] = list(_table(schema["$defs"][name], path, sections))
+    return (
+        "\n".join([_INTRODUCTION.rstrip(), *lines, *(line for path in sorted(tables) for line in tables[path])]) + "\n"
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
