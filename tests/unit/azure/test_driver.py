@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+import requests
 from azure.core.exceptions import HttpResponseError
 
 from muster.backends.azure.errors import failure
-from muster.backends.azure.observe import read_sku
-from muster.backends.azure.scale_sets import condition
+from muster.backends.azure.observe import offer, read_sku
+from muster.backends.azure.scale_sets import all_sets, condition, members
 from muster.backends.protocol import Cause, CloudError, VmState
 from muster.plan.azure import quota
 from muster.plan.azure.quota import Demand
@@ -126,6 +128,35 @@ def test_throttling_is_not_taken_for_a_lack_of_quota(site):
     assert failure(raised.value).cause is Cause.OTHER
 
 
+def test_lists_are_asked_for_as_the_sdk_would(site, monkeypatch):
+    site.declare("work")
+    site.declare("hb", HB)
+    site.apply()
+    arm, asked = site.arm(), []
+    sets, compute, send = all_sets(arm), arm.compute, requests.Session.request
+
+    def noted(session, method, url, **options):
+        parts = urlsplit(url)
+        asked.append((parts.path, sorted(parse_qsl(parts.query))))
+        return send(session, method, url, **options)
+
+    monkeypatch.setattr(requests.Session, "request", noted)
+    all_sets(arm)
+    members(arm, sets["sky-work"])
+    members(arm, sets["sky-hb-pg1"])
+    offer(arm)
+    in_set = f"'virtualMachineScaleSet/id' eq '{sets['sky-work']['id']}'"
+    for pages in (
+        compute.virtual_machine_scale_sets.list("hpc"),
+        compute.virtual_machines.list("hpc", filter=in_set, expand="instanceView"),
+        compute.virtual_machine_scale_set_vms.list("hpc", "sky-hb-pg1", expand="instanceView"),
+        compute.resource_skus.list(filter="location eq 'eastus'"),
+        compute.usage.list("eastus"),
+    ):
+        list(pages)
+    assert asked[:5] == asked[5:]
+
+
 def test_the_stand_in_refuses_keys_that_azure_lacks(site):
     body = {"location": "eastus", "properties": {"storageProfile": {"osDisk": {"disk_size_gb": 1}}}}
     with pytest.raises(HttpResponseError, match="Could not find member 'disk_size_gb'"):
@@ -161,9 +192,9 @@ def test_the_specifications_examples_are_understood(shared):
 
 
 def test_a_size_that_the_region_lacks_or_has_no_spot_of():
-    offer = Offer("westus", {"standard_a0": Sku("Standard_A0", "a", 1, spot=False)}, {})
+    west = Offer("westus", {"standard_a0": Sku("Standard_A0", "a", 1, spot=False)}, {})
     demands = Demand("the queue x", "Standard_A9"), Demand("the queue y", "standard_a0", spot=True)
-    missing, no_spot = quota.check(demands, offer).errors
+    missing, no_spot = quota.check(demands, west).errors
     assert missing.startswith("the queue x: westus has no size Standard_A9") and "Standard_A0?" in missing
     assert no_spot.startswith("the queue y: Azure has no spot VMs of Standard_A0")
 

@@ -72,8 +72,7 @@ def test_a_foreign_set_with_the_wanted_name_is_an_error(site):
     assert writes(site.control) == []
 
 
-def test_adding_and_removing_a_queue_15_times_leaves_the_declared_sets(site, monkeypatch):
-    monkeypatch.setattr("muster.backends.azure.observe.offer", lambda arm: None)
+def test_adding_and_removing_a_queue_15_times_leaves_the_declared_sets(site):
     site.declare("stays")
     for turn in range(15):
         site.declare("comes", HB if turn % 2 else "Standard_D4s_v5")

@@ -1,4 +1,4 @@
-"""A connection to Azure Resource Manager. The SDK pages, polls, and retries what is throttled or dropped."""
+"""A connection to Azure Resource Manager. The SDK signs in, polls, and retries what is throttled or dropped."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote, urlencode
 
 import requests
 from azure.core.exceptions import DecodeError, HttpResponseError, ResourceNotFoundError
@@ -80,8 +81,9 @@ class Arm:
         except ResourceNotFoundError:
             return None
 
-    def listing(self, path: str, version: str = "") -> Iterator[Json]:
-        url = f"{path}?api-version={version or api_version(path)}"
+    def listing(self, path: str, query: Mapping[str, str] = {}) -> Iterator[Json]:
+        """Every page, as plain JSON: building the SDK's models would take most of the time."""
+        url = f"{path}?{urlencode({'api-version': api_version(path), **query}, safe='$', quote_via=quote)}"
         while url:
             page = self.fetch(url)
             if not isinstance(page.get("value"), list):

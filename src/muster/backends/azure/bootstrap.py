@@ -32,6 +32,10 @@ def machines(context: Context, make: bool) -> Machines:
     with explained("read what the bootstrap makes"):
         if context.options.job == "destroy":
             return _reached(arm, cluster, Plan(), [cluster.controller], {})
+        if context.options.job not in ("site", "reconcile"):
+            reached = _reached(arm, cluster, Plan(), wants.bootstrap_hosts(cluster), {})
+            missing_hosts = Plan(errors=("its hosts do not all exist in Azure yet; muster apply makes them",))
+            return reached if reached.ready else Machines(missing_hosts, ready=False)
         subnets = {subnet: arm.read(subnet) for subnet in wants.named_subnets(cluster)}
         if missing := [subnet for subnet, live in subnets.items() if not live]:
             errors = (f"Azure has no subnet {subnet}; correct the name, or make it" for subnet in missing)

@@ -11,7 +11,7 @@ from muster.backends.azure.errors import failure
 from muster.backends.azure.scale_sets import handle, unused_key
 from muster.backends.protocol import Cause, Failure
 from muster.render.azure import bodies
-from muster.render.azure.names import NODE_TAG, tags_of
+from muster.render.azure.names import NODE_TAG, VM, tags_of
 from muster.render.pool import Pool
 
 _WAVE = 2 * AT_ONCE
@@ -54,8 +54,7 @@ def _create(arm: Arm, pool: Pool, node: str, startup: str, key: str) -> Failure 
 
 def stop(arm: Arm, handles: Sequence[str]) -> dict[str, Failure]:
     machines, group = arm.compute.virtual_machines, arm.place.group
-    listed = (vm.as_dict() for vm in machines.list(group))
-    own = {handle(vm): vm["name"] for vm in listed if arm.place.owns(vm)}
+    own = {handle(vm): vm["name"] for vm in arm.listing(arm.place.collection(VM)) if arm.place.owns(vm)}
 
     def delete(wanted: str) -> Failure | None:
         try:

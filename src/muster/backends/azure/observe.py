@@ -63,10 +63,10 @@ def _rights(arm: Arm) -> tuple[str, ...]:
 
 
 def offer(arm: Arm) -> Offer:
-    region = arm.place.region
-    skus = (sku.as_dict() for sku in arm.compute.resource_skus.list(filter=f"location eq '{region}'"))
+    region, compute = arm.place.region, f"/subscriptions/{arm.place.subscription}/providers/Microsoft.Compute"
+    skus = arm.listing(f"{compute}/skus", {"$filter": f"location eq '{region}'"})
     sizes = {sku["name"].lower(): read_sku(sku) for sku in skus if sku.get("resourceType") == "virtualMachines"}
-    rows = (row.as_dict() for row in (arm.compute.usage.list(region) if sizes else ()))
+    rows = arm.listing(f"{compute}/locations/{region}/usages") if sizes else ()
     return Offer(region, sizes, {plain(row["name"]["value"]): Quota(row["currentValue"], row["limit"]) for row in rows})
 
 

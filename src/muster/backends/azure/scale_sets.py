@@ -12,10 +12,9 @@ from muster.backends.azure.arm import Arm, finish
 from muster.backends.azure.errors import classify
 from muster.backends.protocol import Cause, CloudError, Failure, VmState
 from muster.render.azure import bodies
-from muster.render.azure.names import KEEP_TAG, NIC, Json, tags_of
+from muster.render.azure.names import KEEP_TAG, NIC, SCALE_SET, VM, Json, tags_of
 from muster.render.pool import Pool
 
-_SET_NICS_VERSION = "2018-10-01"
 _SWITCHED_OFF = ("powerstate/deallocat", "powerstate/stop")
 
 
@@ -26,8 +25,7 @@ def unused_key() -> str:
 
 def all_sets(arm: Arm) -> dict[str, Json]:
     """Everybody's in the resource group, by their names in lower case."""
-    listed = [item.as_dict() for item in arm.compute.virtual_machine_scale_sets.list(arm.place.group)]
-    return {item["name"].lower(): item for item in listed}
+    return {item["name"].lower(): item for item in arm.listing(arm.place.collection(SCALE_SET))}
 
 
 def is_uniform(scale_set: Json) -> bool:
@@ -36,25 +34,21 @@ def is_uniform(scale_set: Json) -> bool:
 
 def members(arm: Arm, scale_set: Json) -> list[Json]:
     """With their power states. A set that is gone has none."""
-    compute, group, listed = arm.compute, arm.place.group, []
-    found: Iterable[Any]
-    if is_uniform(scale_set):
-        found = compute.virtual_machine_scale_set_vms.list(group, scale_set["name"], expand="instanceView")
-    else:
-        in_set = f"'virtualMachineScaleSet/id' eq '{scale_set['id']}'"
-        found = compute.virtual_machines.list(group, filter=in_set, expand="instanceView")
+    path, query = f"{scale_set['id']}/virtualMachines", {"$expand": "instanceView"}
+    if not is_uniform(scale_set):
+        path, query["$filter"] = arm.place.collection(VM), f"'virtualMachineScaleSet/id' eq '{scale_set['id']}'"
     try:
-        listed = [vm.as_dict() for vm in found]
+        return list(arm.listing(path, query))
     except ResourceNotFoundError:
         if arm.read(scale_set["id"]):
             raise
-    return listed
+        return []
 
 
 def addresses(arm: Arm, uniform_set: Json | None) -> dict[str, str]:
     """By each VM's id in lower case: of a Uniform set's instances, or else of the group's own VMs."""
     if uniform_set:
-        interfaces = arm.listing(f"{uniform_set['id']}/networkInterfaces", _SET_NICS_VERSION)
+        interfaces = arm.listing(f"{uniform_set['id']}/networkInterfaces")
     else:
         interfaces = arm.listing(arm.place.collection(NIC))
     attached = (item["properties"] for item in interfaces if item["properties"].get("virtualMachine"))

@@ -64,6 +64,9 @@ class AzureStandIn(StandIn):
                 for resource_id, body in arguments.get("resources", {}).items():
                     store.add(store.find(resource_id) or Resource(resource_id, body))
                 catalog.sizes |= {size["name"].lower(): VmSize(**size) for size in arguments.get("sizes", ())}
+            case "discard":
+                for resource_id in arguments["ids"]:
+                    store.discard(store.resources[resource_id.lower()])
             case "resources":
                 return [store.kind_of(item).view(item, {}) for item in store.resources.values()]
             case "quota":

@@ -19,7 +19,7 @@ from muster.site.images import VERSION
 REPLICATING_TAG = "lab-replicating"
 """On a version, the regions that it has yet to reach. Every other copy is there at once."""
 _OUTPUT_KEPT = 4096
-_RUN_SCRIPT = 'f=$(mktemp -p /run) && cat >$f && sh $f </dev/null'
+_RUN_SCRIPT = "f=$(mktemp -p /run) && cat >$f && sh $f </dev/null"
 
 
 def _in_background(work: Callable[[], Outcome]) -> Operation:

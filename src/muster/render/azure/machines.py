@@ -210,5 +210,7 @@ def _host(cluster: Cluster, host: str, common: Json) -> list[Wanted]:
     return [
         *([Wanted(address, _public_address(common), f"the public address of {host}", 1)] if public else []),
         Wanted(interface, common | {"properties": link}, f"the network interface of {host}", 4),
-        Wanted(place.id_of(VM, host), common | identity | {"properties": machine}, f"the {kind} host {host}, a {size}", 5),
+        Wanted(
+            place.id_of(VM, host), common | identity | {"properties": machine}, f"the {kind} host {host}, a {size}", 5
+        ),
     ]

@@ -35,6 +35,8 @@ GROUP = "Microsoft.Resources/resourceGroups"
 _API_VERSIONS = {
     "microsoft.compute/galleries": "2026-03-03",
     "microsoft.compute/disks": "2024-03-02",
+    "microsoft.compute/skus": "2021-07-01",
+    "microsoft.compute/virtualmachinescalesets/networkinterfaces": "2018-10-01",
     "microsoft.compute": "2026-04-01",
     "microsoft.network": "2026-05-01",
     "microsoft.authorization": "2022-04-01",
