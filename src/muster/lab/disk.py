@@ -1,7 +1,6 @@
 """A host's file system: a writable layer over a shared image, and what makes it this host."""
 
 import os
-import re
 import stat
 from pathlib import Path
 
@@ -67,8 +66,6 @@ def personalise(root: Path, name: str, authorized_key: str) -> None:
         "etc/hostname": f"{name}\n",
         "etc/hosts": f"127.0.0.1\tlocalhost\n127.0.1.1\t{name}\n::1\tlocalhost ip6-localhost ip6-loopback\n",
         "etc/resolv.conf": "",
-        # With no name server a lookup fails as "try again", and slurmctld does, for ten seconds under its locks.
-        "etc/nsswitch.conf": re.sub(r"(?m)^hosts:.*", "hosts: files", (root / "etc/nsswitch.conf").read_text()),
         "etc/machine-id": f"{os.urandom(16).hex()}\n",
         "etc/apt/sources.list": f"deb [trusted=yes] file:/{REPOSITORY} ./\n",
         "etc/apt/apt.conf.d/50muster-lab": 'Acquire::Languages "none";\n',
