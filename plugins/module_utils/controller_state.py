@@ -58,11 +58,12 @@ def take_lock(holder: dict[str, Any], replaces: str | None) -> None:
         files.write([files.Content(LOCK, json.dumps(holder).encode(), 0o600)])
 
 
-def renew_lock(holder: dict[str, Any]) -> None:
+def renew_lock(holder: dict[str, Any], busy: float = 0) -> None:
+    """The holder may be silent for `busy` seconds before its silence counts."""
     with files.exclusive(f"{LOCK}.guard"):
         if (read_lock() or {}).get("id") != holder["id"]:
             raise HostError("another apply took the lock over; run this one again when that has ended")
-        os.utime(LOCK)
+        os.utime(LOCK, (time.time() + busy,) * 2)
 
 
 def release_lock(holder: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from . import controller_state, files, slurm_output, units
 from .controller_state import Outdated
 from .manifest import Manifest
-from .process import HostError, complaint, wait_until
+from .process import HostError, attempt, complaint, wait_until
 from .slurm import Slurm
 
 _ANSWER_SECONDS = 120
@@ -48,6 +48,15 @@ class Operations:
 
     def keep_lock(self) -> None:
         controller_state.renew_lock(self._holder)
+
+    def hold_lock(self, seconds: float) -> None:
+        controller_state.renew_lock(self._holder, seconds)
+
+    def run_long(self, script: str, doing: str, seconds: float) -> None:
+        self.hold_lock(seconds)
+        result = attempt(["timeout", "--verbose", str(seconds), "sh", "-s"], script)
+        if result.returncode:
+            raise HostError(f"could not {doing}: {complaint(result)}")
 
     def unlock(self) -> None:
         controller_state.release_lock(self._holder)

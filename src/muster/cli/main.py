@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from muster import __version__
-from muster.cli import importing, lab, offline, operations, site, status
+from muster.cli import images, importing, lab, offline, operations, site, status
 from muster.cli.common import tell
 from muster.errors import MusterError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 for command in (offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy):
     app.command()(command)
-for command in (status.status, operations.maintain, operations.rotate_key):
+for command in (images.images, status.status, operations.maintain, operations.rotate_key):
     app.command()(command)
 app.add_typer(lab.app, name="lab")
 app.add_typer(importing.app, name="import")

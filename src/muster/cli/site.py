@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from muster.cli.common import Clusters, Config, Inventories, Json, Limit, OnLab, Verbose, Yes, say
+from muster.cli.images import Rebuild
 from muster.cli.playbook import Target, finish, run_playbook
 from muster.run import wording
 
@@ -55,6 +56,7 @@ def apply(
     allow_mass_removal: MassRemoval = False,
     force: Force = None,
     move_jobs: MoveJobs = None,
+    rebuild: Rebuild = None,
     pull: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Pull this container image again, or all.")
     ] = None,
@@ -67,7 +69,7 @@ def apply(
     """Make the site match its file, by the smallest safe change."""
     target = Target(config, lab, cluster, limit, inventory, verbose)
     consent = {"adopt": adopt, "allow_mass_removal": allow_mass_removal, "force": force, "move_jobs": move_jobs}
-    finish(run_playbook("site", target, yes, wait=wait, pull=pull, **consent))
+    finish(run_playbook("site", target, yes, wait=wait, pull=pull, rebuild=rebuild, **consent))
 
 
 def destroy(

@@ -38,7 +38,9 @@ class Version:
         regions = {}
         for target in profile.get("targetRegions") or [{"name": body.get("location", "")}]:
             name, own = region_name(target["name"]), target.get("excludeFromLatest")
-            regions[name] = Replica(bool(profile.get("excludeFromLatest") if own is None else own), states.get(name, ""))
+            regions[name] = Replica(
+                bool(profile.get("excludeFromLatest") if own is None else own), states.get(name, "")
+            )
         dead = properties.get("provisioningState") in _DEAD
         return cls(body["name"], tags.get(FINGERPRINT_TAG, ""), regions, dead, tags.get(STATE_TAG) == UNTESTED)
 

@@ -18,6 +18,16 @@ def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: s
     return {"op": "run", "argv": argv, "doing": doing, "stdin": stdin, "harmless": harmless, "outdated": outdated}
 
 
+def hold_lock(seconds: float) -> Operation:
+    """The last before long work elsewhere, which must end within that time."""
+    return {"op": "hold_lock", "seconds": seconds}
+
+
+def run_long(script: str, doing: str, seconds: float) -> Operation:
+    """A shell script that may take longer than the lock lasts by itself."""
+    return {"op": "run_long", "script": script, "doing": doing, "seconds": seconds}
+
+
 def drain(nodes: Iterable[str], why: str) -> Operation:
     names = fold(nodes)
     reason = f"Reason={OWN_DRAIN} {why}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from muster.render import layout
+from muster.render import images, layout
 from muster.render.facts import Facts
 from muster.render.nodes import node_definitions, spelt
 from muster.render.queues import default_queue, distinct_definitions, partition
@@ -111,7 +111,8 @@ def slurm_config(cluster: Cluster, facts: Facts) -> SlurmConfig:
     default = default_queue(cluster, nodes)
     partitions = {}
     for queue in cluster.queues:
-        from_roles = merge_settings(*(role.partition_options(cluster, queue, facts) for role in ROLES))
+        sources = (*(role.partition_options for role in ROLES), images.partition_options)
+        from_roles = merge_settings(*(options(cluster, queue, facts) for options in sources))
         sizing = nodes if config.defaults == "muster" or queue.vm_size else {}
         partitions[queue.name] = partition(queue, queue.name == default, sizing, settings, from_roles)
     return SlurmConfig(

@@ -15,6 +15,8 @@ from muster.run.state import ClusterRun
 from muster.site.model import Cluster, Site
 
 IN_LAB = "_muster_in_lab"
+WITHOUT_NODES = ("destroy", "images")
+"""The jobs that contact only the controller, and can do without it."""
 _FAST = {"ansible_pipelining": True, "ansible_python_interpreter": "/usr/bin/python3"}
 
 
@@ -35,10 +37,12 @@ def find_clusters(site: Site, request: Request, console: Console, make: bool) ->
     found = {}
     for cluster in site.select(request.clusters):
         machines = Machines()
-        if function := next(filter(None, (feature.machines(cluster) for feature in FEATURES)), None):
+        if request.options.job == "images" and request.options.flag("offline"):
+            machines = Machines(ready=False)
+        elif function := next(filter(None, (feature.machines(cluster) for feature in FEATURES)), None):
             machines = calls.call(function, calls.context(request, console, cluster, {}), make=make)
             cluster = replace(cluster, addresses={**cluster.addresses, **machines.addresses})
-        found[cluster.name] = ClusterRun(cluster, machines, {}, controller_only=request.options.job == "destroy")
+        found[cluster.name] = ClusterRun(cluster, machines, {}, controller_only=request.options.job in WITHOUT_NODES)
     return found
 
 

@@ -12,6 +12,7 @@ from muster.plan.observed import Observed
 from muster.plan.situation import Situation
 from muster.run import calls, observing
 from muster.run.calls import Console
+from muster.run.inventory import WITHOUT_NODES
 from muster.run.state import ClusterRun, Run
 from muster.site.checks import slurm_options
 from muster.site.load import read_site
@@ -20,11 +21,11 @@ from muster.site.load import read_site
 def plan_cluster(
     run: Run, own: ClusterRun, replies: Mapping[str, Any], console: Console
 ) -> tuple[Plan, Situation | None]:
-    if not own.machines.ready and run.request.options.job != "destroy":
+    if not own.machines.ready and run.request.options.job not in WITHOUT_NODES:
         return own.machines.plan, None
     try:
         situation = _situation(run, own, observing.observed(own, run, replies), console)
-        if own.cluster.has_own_scheduler:
+        if own.cluster.has_own_scheduler and situation.options.job != "images":
             plan = calls.call("muster.plan.existing:plan", own.cluster, situation.observed, situation.options)
         else:
             _check_options(run, situation)

@@ -34,7 +34,8 @@ def in_gallery(image_id: str) -> InGallery | None:
 def declared_image(cluster: Cluster, queue: Queue) -> tuple[Image | None, str]:
     """The entry that a queue names, and the version that it pins, if any."""
     name, _, pin = (queue.config.image or "").partition("@")
-    return next((image for image in cluster.config.images if image.name == name), None), pin
+    image = next((image for image in cluster.config.images if image.name == name), None)
+    return image, "" if pin == LATEST else pin
 
 
 def builder_of(cluster: Cluster, image: Image) -> str:

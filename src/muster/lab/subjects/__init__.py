@@ -5,6 +5,6 @@ Both `lab up` and each run under --lab call it, so it is quick where all is in p
 `lab up` by name, such as `cyclecloud_status` and `undeletable_arrays`; a run passes none.
 """
 
-from muster.lab.subjects import azure, containers, cyclecloud, gpu
+from muster.lab.subjects import azure, containers, cyclecloud, gpu, images
 
-SUBJECTS = (gpu.rehearse, containers.rehearse, cyclecloud.rehearse, azure.rehearse)
+SUBJECTS = (gpu.rehearse, containers.rehearse, cyclecloud.rehearse, azure.rehearse, images.rehearse)

@@ -1,6 +1,6 @@
 """The subjects that plan work of their own, beyond their roles' resources and Slurm's files."""
 
-from muster.plan.features import accounting, azure, cloud, containers, cyclecloud, gpu, rest
+from muster.plan.features import accounting, azure, cloud, containers, cyclecloud, gpu, images, rest
 
 FEATURES = (
     gpu.FEATURE,
@@ -10,4 +10,5 @@ FEATURES = (
     cyclecloud.FEATURE,
     azure.FEATURE,
     rest.FEATURE,
+    images.FEATURE,
 )

@@ -10,6 +10,7 @@ from muster.site.checks import (
     containers,
     cyclecloud,
     gpu,
+    images,
     jobs,
     monitoring,
     names,
@@ -21,5 +22,5 @@ from muster.slurm.version import SlurmVersion
 
 def check_cluster(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     yield from slurm_options.check(cluster, version)
-    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure, monitoring):
+    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure, images, monitoring):
         yield from subject.check(cluster)

@@ -1,0 +1,102 @@
+"""The Azure builder. It works through run commands, so the control node needs no way into the network."""
+
+import json
+import lzma
+import re
+from base64 import b64decode, b64encode
+from datetime import UTC, datetime
+from typing import Any
+
+from muster.backends.azure.arm import REPEATABLE, Arm
+from muster.backends.azure.scale_sets import unused_key
+from muster.backends.azure.session import open_arm
+from muster.backends.context import Context
+from muster.builders import gallery, store
+from muster.builders.gallery import Publication, awaited
+from muster.builders.journal import Journal, folder_of, journal
+from muster.builders.payload import PROGRAM, payload
+from muster.errors import MusterError
+from muster.images import bodies
+from muster.images.recipe import Recipe
+from muster.images.versions import Version, next_version
+from muster.render.azure.names import VM, name_of
+from muster.render.templates import fill
+
+_MARKER = "muster-status="
+"""A run command's reply has no exit status."""
+_ROOM = 3800
+"""Azure keeps the last 4096 bytes of a command's output."""
+_LARGEST_SCRIPT = 250_000
+
+
+def build(context: Context, recipe: Recipe, taken: tuple[Version, ...]) -> str:
+    """The version is tested on a second VM, which boots it as a node would."""
+    image, arm, version = recipe.image, open_arm(context), next_version(datetime.now(UTC), taken)
+    program = b64encode(payload(recipe, version, bodies.LOGIN)).decode()
+    if len(program) > _LARGEST_SCRIPT:
+        raise MusterError(
+            f"the roles and scripts of {image.name} are too large for a run command; have them download more"
+        )
+    publication = Publication(context, arm, image, version, recipe.fingerprint)
+    with journal(context, image) as log, gallery.cleaned_up(arm, log) as made:
+
+        def boot(purpose: str, source: str) -> _Vm:
+            log.step(f"starting the {purpose} VM")
+            vm = _Vm(arm, log, arm.place.id_of(VM, image.name, purpose, context.options.run_id[:6]), program)
+            made.append(vm.id)
+            vm.create(bodies.build_vm(context.cluster, image, name_of(vm.id), source, unused_key()))
+            return vm
+
+        publication.prepare()
+        builder = boot("build", bodies.source_of(image))
+        for step, doing in recipe.steps.items():
+            log.step(doing)
+            log.write(builder.run(step))
+        log.step(f"capturing {version}")
+        builder.generalize()
+        made.append(publication.id)
+        publication.create(log, {"source": {"virtualMachineId": builder.id}})
+        # Its quota may be needed for the next.
+        gallery.remove(arm, [builder.id])
+        tester = boot("test", publication.id)
+        log.step("testing")
+        log.write(tester.run("test"))
+        manifest = json.loads(lzma.decompress(b64decode(tester.read("manifest"))))
+        log.step(f"publishing {version}")
+        store.write_manifest(folder_of(context, image) / version, manifest | {"id": publication.id})
+        publication.release(log)
+        made.remove(publication.id)
+    return f"the image {image.name} {version} is published; its manifest is in {folder_of(context, image) / version}"
+
+
+class _Vm:
+    def __init__(self, arm: Arm, log: Journal, resource_id: str, program: str) -> None:
+        self.id, self._log, self._unsent = resource_id, log, program
+        self._vms, self._names = arm.compute.virtual_machines, (arm.place.group, name_of(resource_id))
+
+    def create(self, body: Any) -> None:
+        awaited(self._log, self._vms.begin_create_or_update(*self._names, body))
+
+    def generalize(self) -> None:
+        awaited(self._log, self._vms.begin_deallocate(*self._names, **REPEATABLE))
+        self._vms.generalize(*self._names, **REPEATABLE)
+
+    def run(self, step: str, offset: int | None = None) -> str:
+        """The end of the step's output, or the part from `offset`. A step runs once, however often it is asked for."""
+        values = {"program": PROGRAM, "step": step, "offset": offset, "room": _ROOM, "marker": _MARKER}
+        script = fill("images/run-step.sh", payload=self._unsent, **values)
+        body: Any = {"commandId": "RunShellScript", "script": script.splitlines()}
+        reply = awaited(self._log, self._vms.begin_run_command(*self._names, body, **REPEATABLE))
+        said, self._unsent = "\n".join(status.message or "" for status in (reply and reply.value) or ()), ""
+        found = re.search(rf"(?:.*?\[stdout\]\n)?(.*)\n{_MARKER}(\d+)\n", said, re.DOTALL)
+        if not found or int(found[2]):
+            self._log.write(found[1] if found else said)
+            raise MusterError(f"that step ended with status {found[2]}" if found else "the VM did not finish that step")
+        return found[1]
+
+    def read(self, step: str) -> str:
+        """All of the step's output."""
+        text = part = self.run(step, 0)
+        while len(part) == _ROOM:
+            text += (part := self.run(step, len(text)))
+        return text

@@ -1,0 +1,48 @@
+"""A container image's definition, and the script with which the controller builds it."""
+
+import shlex
+from base64 import b64encode
+
+from muster.config.sections.images import Image
+from muster.images.fingerprint import digest
+from muster.render.roles.apptainer import LOGINS
+from muster.render.templates import fill
+from muster.site.model import Cluster
+
+_PARTS = ("definition", "files", "tests")
+_DIGITS = 8
+
+
+def definition(cluster: Cluster, image: Image) -> bytes:
+    if image.definition:
+        return cluster.assets[image.definition]
+    scheme, _, source = (image.base or "").partition("://")
+    return fill("images/container.def", scheme=scheme, source=source, packages=shlex.join(image.packages)).encode()
+
+
+def identity(cluster: Cluster, image: Image) -> str:
+    """Its fingerprint, short enough to be part of its file's name."""
+    files, tests = ([(name, cluster.assets[name]) for name in names] for names in (image.files, image.tests))
+    return "".join(digest(part)[:_DIGITS] for part in (definition(cluster, image), files, tests))
+
+
+def as_fingerprint(version: str) -> str:
+    return ",".join(f"{part}={version[index * _DIGITS :][:_DIGITS]}" for index, part in enumerate(_PARTS))
+
+
+def build_script(cluster: Cluster, image: Image, program: str, target: str) -> str:
+    def packed(name: str) -> tuple[str, str]:
+        return shlex.quote(name), b64encode(cluster.assets[name]).decode()
+
+    text = definition(cluster, image)
+    registries = cluster.config.containers.registries if cluster.config.containers else ()
+    return fill(
+        "images/build-sif.sh",
+        program=program,
+        target=target,
+        logins=LOGINS,
+        plain_http=any(one.insecure and f" {one.host}/".encode() in text for one in registries),
+        definition=b64encode(text).decode(),
+        files=list(map(packed, image.files)),
+        tests=list(map(packed, image.tests)),
+    )

@@ -1,0 +1,121 @@
+"""Which node images have to be built or uploaded, and which versions may go."""
+
+from collections.abc import Iterator
+
+from muster.config.sections.images import Image
+from muster.images.fingerprint import difference
+from muster.images.recipe import obstacle, recipe
+from muster.images.survey import Survey
+from muster.images.versions import Version, newest_built, surplus
+from muster.plan import operations
+from muster.plan.image_rollout import TAGS, in_use, is_requested, survey_of
+from muster.plan.model import Locally, OnController, Phase, Plan, Stage, Step, Work, combine
+from muster.plan.situation import Situation
+from muster.render.azure.names import name_of
+from muster.render.images import definition_id, full_name
+from muster.site.images import InGallery, builder_of, is_published, node_images
+
+_DELETE = "muster.builders.gallery:delete"
+
+
+def plan(situation: Situation) -> Plan:
+    survey = survey_of(situation)
+    builds = combine(_build(situation, survey, image) for image in node_images(situation.cluster))
+    # Which versions are old shows once the new ones are there.
+    pruning = () if builds.work else tuple(_pruning(situation, survey))
+    return combine(
+        [Plan(tuple(_sweeping(situation, survey))), builds, Plan(pruning, faults=tuple(survey.troubles.values()))]
+    )
+
+
+def _long(situation: Situation, image: Image, call: Locally) -> tuple[Stage, ...]:
+    """The builder ends within the image's timeout, so the lock cannot lapse under it."""
+    hold = [OnController((operations.hold_lock(image.timeout),))] if situation.observed.controller else []
+    return *hold, call
+
+
+def _reason(newest: Version | None, wanted: str) -> str:
+    if newest is None:
+        return "it has no version yet"
+    return "" if newest.fingerprint == wanted else f"since {newest.name}, {difference(newest.fingerprint, wanted)}"
+
+
+def _build(situation: Situation, survey: Survey, image: Image) -> Plan:
+    cluster, builder = situation.cluster, builder_of(situation.cluster, image)
+    published = survey.galleries.get(definition_id(cluster, image).lower()) if is_published(cluster, image) else ()
+    if published is None:
+        return Plan()
+    controller = situation.facts.version if situation.observed.controller else None
+    wanted = recipe(cluster, image, situation.facts, situation.desired.cgroup, controller)
+    in_gallery, on_disk = newest_built(published), newest_built(survey.on_disk.get(image.name, ()))
+    reason = _reason(in_gallery if is_published(cluster, image) else on_disk, wanted.fingerprint)
+    reason = reason or "--rebuild asks for it" * is_requested(situation, image.name)
+    upload = Step("upload-image", image.name, "publishes it in the gallery")
+    is_ahead = on_disk and on_disk.fingerprint == wanted.fingerprint and newest_built([*published, on_disk]) is on_disk
+    if image.upload and is_ahead and not is_requested(situation, image.name):
+        call = Locally("muster.builders.upload:upload", {"image": image, "version": on_disk})
+        return Plan((Work(Phase.IMAGES, (upload,), _long(situation, image, call), TAGS),))
+    if not reason:
+        return Plan()
+    if refusal := obstacle(cluster, image, controller):
+        return Plan(errors=(f"the image {image.name} is not built: {refusal}",))
+    call = Locally(f"muster.builders.{builder}:build", {"recipe": wanted, "taken": published})
+    work = Work(Phase.IMAGES, (Step("build-image", image.name, reason),), _long(situation, image, call), TAGS)
+    return Plan((work, *([Work(Phase.IMAGES, (upload,), (), TAGS)] if image.upload else [])))
+
+
+def _own_definitions(situation: Situation, survey: Survey) -> dict[str, Image | None]:
+    """None for one that has left the file."""
+    cluster = situation.cluster
+    declared = {definition_id(cluster, one).lower(): one for one in node_images(cluster) if is_published(cluster, one)}
+    return {**declared, **dict.fromkeys(survey.undeclared)}
+
+
+def _sweeping(situation: Situation, survey: Survey) -> Iterator[Work]:
+    untested = [
+        InGallery(definition, version.name).id
+        for definition in _own_definitions(situation, survey)
+        for version in survey.galleries.get(definition, ())
+        if version.fingerprint and not version.is_whole
+    ]
+    if ids := [*survey.leftovers, *untested]:
+        steps = tuple(Step("remove-build", name_of(one), "was left by a build that did not end") for one in ids)
+        yield Work(Phase.IMAGES, steps, (Locally(_DELETE, {"ids": ids}),), TAGS)
+
+
+def _pruned(name: str, version: Version, reason: str) -> Step:
+    return Step("prune-image", f"{name}@{version.name}", reason, removes=True)
+
+
+def _pruning(situation: Situation, survey: Survey) -> Iterator[Work]:
+    cluster, used = situation.cluster, in_use(situation)
+
+    def used_of(definition_name: str) -> set[str]:
+        return {one.version for one in used or () if name_of(one.definition) == definition_name}
+
+    for image in node_images(cluster):
+        versions = survey.on_disk.get(image.name, ()) if used is not None or not image.upload else ()
+        old = surplus(versions, image.keep, used_of(full_name(cluster, image)))
+        if steps := tuple(_pruned(image.name, one, f"{image.keep} newer are on this machine") for one in old):
+            call = Locally("muster.builders.pruning:remove", {"image": image, "versions": [one.name for one in old]})
+            yield Work(Phase.IMAGES, steps, (call,), TAGS)
+    for definition, declared in _own_definitions(situation, survey).items():
+        if used is not None and definition in survey.galleries:
+            yield from _gallery_pruning(
+                definition, declared, survey.galleries[definition], used_of(name_of(definition))
+            )
+
+
+def _gallery_pruning(
+    definition: str, image: Image | None, versions: tuple[Version, ...], used: set[str]
+) -> Iterator[Work]:
+    name = image.name if image else name_of(definition)
+    reason = f"the gallery has {image.keep} newer, and nothing uses it" if image else "its image has left the file"
+    old = surplus(versions, image.keep if image else 0, used)
+    steps = [_pruned(name, version, reason) for version in old]
+    ids = [InGallery(definition, version.name).id for version in old]
+    if image is None and len(old) == len(versions):
+        steps.append(Step("delete-image", name, "has left the file", removes=True))
+        ids.append(definition)
+    if steps:
+        yield Work(Phase.IMAGES, tuple(steps), (Locally(_DELETE, {"ids": ids}),), TAGS)
