@@ -5,6 +5,14 @@ from muster.site.vm_sizes import known_sizes
 DECLARED = {"small": "Standard_D4s_v5", "mpi_16": "Standard_HB120-16rs_v2", "A100-big": "Standard_NC24ads_A100_v4"}
 STALE = "k80-old"
 
+REAL_STATUS = "samples/cyclecloud/status/status-issue-991.json"
+REAL_DECLARED = {
+    "test_d4": "Standard_D4s_v5",
+    "ibtest_16": "Standard_HB120-16rs_v2",
+    "nc24ads-A100-v4-high": "Standard_NC24ads_A100_v4",
+}
+REAL_STALE = "nc24-high"
+
 
 def _spec(name, order):
     project, spec, version = name.rpartition("/")[2].split(":")

@@ -6,9 +6,16 @@ from muster.backends.protocol import CloudError
 from muster.errors import InputError
 from muster.lab.cyclecloud.rehearsal import load_status
 from muster.lab.standin.faults import Fault
-from tests.support.cyclecloud import STALE
+from tests.support.cyclecloud import REAL_STATUS, STALE
 
-BARE = "[cluster campus]\n[[nodearray new]]\nMachineType = Standard_D4s_v5\nSubnetId = a/b/c\nCredentials = c\nImageName = i"
+BARE = """
+[cluster campus]
+[[nodearray new]]
+MachineType = Standard_D4s_v5
+SubnetId = a/b/c
+Credentials = c
+ImageName = i
+"""
 
 
 def test_an_untrusted_certificate_is_refused_before_the_password_is_sent(found):
@@ -54,7 +61,7 @@ def test_an_import_only_adds_and_a_new_array_waits_for_the_start(found):
 
 
 def test_the_stand_in_gives_the_real_reply_back(site, shared):
-    path = shared / "samples/cyclecloud/status/status-issue-991.json"
+    path = shared / REAL_STATUS
     load_status(site.control, "campus", path)
     with site.client() as client:
         served = client.status()["nodearrays"]

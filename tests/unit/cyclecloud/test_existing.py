@@ -8,6 +8,7 @@ import pytest
 from muster.backends.cyclecloud import actions
 from muster.plan import existing
 from muster.plan.existing import lock
+from muster.plan.existing.scheduler import Stored
 from muster.plan.model import InShell, Locally
 from muster.plan.observed import Observed
 from muster.render.cyclecloud.attributes import from_record
@@ -177,3 +178,21 @@ def test_every_stage_is_a_posix_script_or_a_local_call(planned, found):
     stages += [lock.opening(cluster, output(), holder), lock.closing(cluster, holder)]
     for script in [existing.observation_script(cluster), *(s.script for s in stages if isinstance(s, InShell))]:
         subprocess.run(["sh", "-n"], input=script, text=True, check=True)
+
+
+@pytest.mark.parametrize("job", ["maintain", "rotate_key", "destroy", "images", "status"])
+def test_no_other_job_changes_anything(planned, job):
+    assert not planned(output(), job=job).work
+
+
+def test_a_queue_that_is_declared_again_is_reopened_unless_the_admin_closed_it(planned, found):
+    found.config["queues"].append(queue(STALE, "Standard_NC24"))
+    assert ("change-queue", STALE) not in steps(planned(output({STALE: "DRAIN"})))
+    (work,) = planned(output({STALE: "DRAIN"}, state=Stored(closed=(STALE,)).text())).work
+    assert commands(work) == [f"update {STALE} State=UP"]
+
+
+def test_a_run_killed_before_regenerating_is_finished_by_the_next(planned, found):
+    found.config["reconcile"] = {"keep": [STALE]}
+    assert "regenerate" not in dict(steps(planned(output())))
+    assert "regenerate" in dict(steps(planned(output(state=Stored(regenerate=True).text()))))

@@ -9,13 +9,17 @@ from muster.lab.standin.faults import Fault
 from muster.plan.cyclecloud import destroy
 from muster.plan.model import Instead
 from muster.plan.observed import Job
-from tests.support.cyclecloud import DECLARED, STALE, array, config, queue, status
-
-REAL = {
-    "test_d4": "Standard_D4s_v5",
-    "ibtest_16": "Standard_HB120-16rs_v2",
-    "nc24ads-A100-v4-high": "Standard_NC24ads_A100_v4",
-}
+from tests.support.cyclecloud import (
+    DECLARED,
+    REAL_DECLARED,
+    REAL_STALE,
+    REAL_STATUS,
+    STALE,
+    array,
+    config,
+    queue,
+    status,
+)
 
 
 def removals(plan):
@@ -28,10 +32,10 @@ def stale(request, site):
     if request.param == "own":
         site.load(status())
         return STALE
-    reply = request.getfixturevalue("shared") / "samples/cyclecloud/status/status-issue-991.json"
+    reply = request.getfixturevalue("shared") / REAL_STATUS
     site.load(json.loads(reply.read_text()))
-    site.config = config(REAL, region="eastus", subnet="az-hop-dev2/hpcvnet/compute")
-    return "nc24-high"
+    site.config = config(REAL_DECLARED, region="eastus", subnet="az-hop-dev2/hpcvnet/compute")
+    return REAL_STALE
 
 
 def with_held_job(site, name):

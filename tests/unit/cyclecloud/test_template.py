@@ -166,3 +166,9 @@ def test_keys_that_an_existing_scheduler_ignores_are_named():
     values = config(scheduler="existing") | {"users": [{"name": "ada"}]}
     values["queues"][0]["max_time"] = "1h"
     assert sum("has no effect" in warning for warning in loaded(values).warnings) == 2
+
+
+def test_a_cluster_cannot_inherit_an_existing_scheduler_and_so_see_its_arrays_as_stale():
+    south = {"name": "south", "controller": "ctl2", "queues": [{"name": "a", "nodes": "s1"}]}
+    with pytest.raises(ConfigError, match=r"additional_clusters\[0\]\.queues: .*needs a CycleCloud queue"):
+        loaded(config(scheduler="existing", cluster="slurm1") | {"additional_clusters": [south]})

@@ -54,7 +54,7 @@ class StoredCluster:
     """The figures and quota of each size in a loaded reply."""
 
     def load(self, status: Mapping[str, Any]) -> None:
-        """A reply lists no nodes unless asked to, so they are made up from its counts, as cyclecloud-slurm 2 has them."""
+        """Where the reply lists no nodes, they are made up from its counts, as cyclecloud-slurm 2 has them."""
         self.state = status.get("state", "Off")
         self.limits = {key: get(status, key, limit) for key, limit in _NO_LIMIT.items()}
         self.nodes = [Node({"NodeId": str(uuid.uuid4()), "Status": "Off"} | node) for node in status.get("nodes", ())]

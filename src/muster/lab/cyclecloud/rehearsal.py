@@ -54,6 +54,11 @@ def load_status(control: Control, cluster: str, path: Path) -> None:
 
 
 def redirected(cluster: Cluster, control: Control, password: Path) -> Cluster:
-    own = {"url": control.url, "username": USERNAME, "password": Secret(file=str(password)), "ca_file": _CA}
+    own = {
+        "url": control.url,
+        "username": USERNAME,
+        "password": Secret.model_validate({"file": str(password)}),
+        "ca_file": _CA,
+    }
     config = cluster.config.model_copy(update={"cyclecloud": section(cluster).model_copy(update=own)})
     return replace(cluster, config=config, assets={**cluster.assets, _CA: control.ca.read_bytes()})

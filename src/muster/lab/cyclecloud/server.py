@@ -19,6 +19,7 @@ from muster.lab.cyclecloud.cluster import Node, StoredCluster, new_node
 from muster.lab.cyclecloud.templates import Record, get, key_in, overlay
 from muster.lab.standin.cloud import StandIn
 from muster.lab.standin.faults import Fault, Faults
+from muster.lab.standin.images import image_tree
 from muster.lab.standin.machines import Machine, Machines
 from muster.lab.standin.messages import Reply, Request
 from muster.site.vm_sizes import VmSize, known_sizes
@@ -188,7 +189,10 @@ class CycleCloudServer(StandIn):
         else:
             size = self._sizes.get(node.record["MachineType"].lower(), VmSize("", 1, 1, 1))
             startup = node.record.get("CloudInit", "")
-            node.machine = self.machines.boot(node.name, startup, gpus=size.gpus, gpu_vendor=size.gpu_vendor)
+            rootfs = image_tree(self.machines, node.record.get("ImageName", ""))
+            node.machine = self.machines.boot(
+                node.name, startup, gpus=size.gpus, gpu_vendor=size.gpu_vendor, rootfs=rootfs
+            )
 
     def _switch_off(self, node: Node) -> None:
         if node.machine:

@@ -97,8 +97,8 @@ class Survey:
         for array in self.stale:
             if array.partition in names and (array.running or section(self.cluster).scheduler == "existing"):
                 yield (
-                    f"the queue {array.partition} runs on the node array {array.name}, and the file moves it elsewhere. "
-                    f"Give it backend: cyclecloud and cyclecloud: {{array: {array.name}}}, or give the new queue another name"
+                    f"the queue {array.partition} runs on the node array {array.name}, and the file moves it. "
+                    f"Give it backend: cyclecloud and cyclecloud: {{array: {array.name}}}, or another name"
                 )
 
     def errors(self) -> Iterator[str]:

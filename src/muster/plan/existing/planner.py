@@ -26,6 +26,8 @@ _LONGEST_WAIT = 300
 def plan(cluster: Cluster, observed: Observed, options: Options) -> Plan:
     if options.job in ("destroy", "images"):
         return Plan(notes=(f"with scheduler: existing, there is nothing for {options.job} to do",))
+    if options.job not in ("site", "plan", "reconcile", "status"):
+        return Plan(errors=(f"{options.job} needs Muster's own controller, and this cluster has scheduler: existing",))
     try:
         scheduler, status = _readings(cluster, observed, options)
     except MusterError as error:
@@ -90,8 +92,8 @@ class _Planner:
         foreign = [name for name in self.queues.orphans if name not in self.scheduler.stored.closed]
         if foreign and not self.survey.options.adopt:
             yield (
-                f"no node array and no file stands behind the queue {', '.join(foreign)}, so regenerating Slurm's files "
-                "would end it. Put it in slurm.conf, or pass --adopt to have it drained and deleted"
+                f"no node array and no file stands behind the queue {', '.join(foreign)}, so regenerating Slurm's "
+                "files would end it. Put it in slurm.conf, or pass --adopt to have it drained and deleted"
             )
 
     @cached_property
@@ -203,8 +205,11 @@ class _Planner:
         for name, shown in self.scheduler.partitions.items():
             waiting = sum(job.state == "PENDING" for job in self.queues.jobs(name))
             counts = {"running": len(self.queues.jobs(name)) - waiting, "pending": waiting}
-            queues.append({"name": name, "state": self.states[name], "nodes": int(shown["TotalNodes"]), **counts})
-        return {"name": self.survey.cluster.name, "queues": queues}
+            about = {"name": name, "state": self.states[name], "default": shown.get("Default") == "YES"}
+            queues.append({**about, "nodes": int(shown["TotalNodes"]), **counts})
+        begun = (name for name in self.queues.leaving if name in self.scheduler.stored.closed)
+        removals = [{"kind": "queue", "target": name, "jobs": [j.id for j in self.queues.jobs(name)]} for name in begun]
+        return {"name": self.survey.cluster.name, "queues": queues, "removals": removals}
 
 
 def _remember(stored: Stored) -> Command:

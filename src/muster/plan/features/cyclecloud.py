@@ -62,8 +62,8 @@ def _plan(situation: Situation, transition: Transition) -> Plan:
 
 def _abandoned(stored: Memory) -> str:
     return (
-        f"Muster has charge of the node arrays {', '.join(stored.charge)} in the CycleCloud cluster {stored.where}, which "
-        "the file no longer names. Name it again and remove their queues first, or pass --adopt to leave them as they are"
+        f"Muster has charge of the node arrays {', '.join(stored.charge)} in the CycleCloud cluster {stored.where}, "
+        "which the file no longer names. Name it again and remove their queues first, or pass --adopt to leave them"
     )
 
 

@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator
 
 from muster.config.problems import KeyPath, Problem
+from muster.config.sections.cluster import INHERITED
 from muster.config.sections.cyclecloud import UNWRITABLE, ArrayParts, CycleCloud
 from muster.site.checks.names import repeats
 from muster.site.model import Cluster
@@ -89,8 +90,11 @@ def _parts(parts: ArrayParts, path: KeyPath) -> Iterator[Problem]:
 
 
 def _existing(cluster: Cluster) -> Iterator[Problem]:
+    if all(queue.backend != "cyclecloud" for queue in cluster.config.queues):
+        way_out = "add one, or give this cluster a cyclecloud: section with scheduler: muster"
+        yield Problem(("queues",), f"with scheduler: existing, a cluster needs a CycleCloud queue; {way_out}")
     for key in _NOT_FOR_EXISTING:
-        if key in cluster.config.model_fields_set:
+        if key in cluster.config.model_fields_set and not (cluster.main and key in INHERITED):
             yield Problem((key,), _NO_EFFECT, "warning")
     for index, queue in enumerate(cluster.config.queues):
         if queue.backend == "azure":
