@@ -10,6 +10,7 @@ from muster.plan.features import FEATURES
 from muster.plan.model import Plan, combine
 from muster.plan.observed import Observed
 from muster.plan.situation import Situation
+from muster.render.roles import munge
 from muster.run import calls, observing
 from muster.run.calls import Console
 from muster.run.inventory import WITHOUT_NODES
@@ -41,6 +42,9 @@ def plan_cluster(
 
 def _situation(run: Run, own: ClusterRun, observed: Observed, console: Console) -> Situation:
     own.memory = observed.controller.state.memory if observed.controller else own.memory
+    own.munge_key = observed.controller.secrets.get(munge.KEY) if observed.controller else None
+    if (server := run.accounting_server(own)) and server.munge_key:
+        observed = replace(observed, secrets={**observed.secrets, munge.KEY: server.munge_key})
     context = calls.context(run.request, console, own.cluster, own.memory)
     observers = {feature.name: feature.observer(own.cluster) for feature in FEATURES}
     extras = {name: calls.call(function, context) for name, function in observers.items() if function}

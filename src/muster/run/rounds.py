@@ -84,6 +84,9 @@ def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[
     ready = [work for work in plan.work if work.stages]
     stopped = own.finished or run.request.plan_only or plan.errors or plan.refusals
     own.work = () if stopped else tuple(work for work in ready if work.phase is ready[0].phase)
+    if _awaits_accounting(run, own):
+        own.work = ()
+        return
     if own.work and not _may_try(own):
         own.work = ()
     if not own.work or situation is None:
@@ -103,6 +106,13 @@ def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[
         yield shell_lock.opening(own.cluster, situation.observed.shell_output, run.holder)
     yield from (stage for work in own.work for stage in work.stages)
     yield from [_UNLOCK] if own.closing and own.locked and not own.work[0].ends_controller else []
+
+
+def _awaits_accounting(run: Run, own: ClusterRun) -> bool:
+    """The main cluster may be about to make the key, slurmdbd or a QOS that this one needs."""
+    server = run.accounting_server(own)
+    early = server and server.work and server.work[0].phase <= Phase.BEFORE_SLURM
+    return bool(early and not own.finished and not (own.work and own.work[0].phase is Phase.FOUNDATION))
 
 
 def _may_try(own: ClusterRun) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from muster.config.sections.hosts import HostKind
 from muster.plan.feature import Machines
 from muster.plan.model import Plan, Stage, Step, Work
+from muster.render.accounting import server_of
 from muster.run.request import Request
 from muster.site.model import Cluster
 
@@ -28,6 +29,7 @@ class ClusterRun:
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     memory: Mapping[str, Any] = field(default_factory=dict)
+    munge_key: bytes | None = field(default=None, repr=False)
     probes: dict[frozenset[HostKind], dict[str, Any]] = field(default_factory=dict)
     """What each kind of host is asked about."""
     last_good: Mapping[str, str] = field(default_factory=dict)
@@ -62,3 +64,8 @@ class Run:
     bad_input: bool = False
     joined: bool = False
     """Its hosts' play has begun."""
+
+    def accounting_server(self, own: ClusterRun) -> ClusterRun | None:
+        """The other cluster of this run whose slurmdbd a cluster uses."""
+        server = server_of(own.cluster)
+        return None if server is own.cluster else self.clusters.get(server.name)
