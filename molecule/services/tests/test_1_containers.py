@@ -41,8 +41,8 @@ def push(site, secrets):
     return lambda release: script(PUSH, release, IMAGE)
 
 
-def in_job(site, script, image=SIF, options="--gres=gpu:1", environment=""):
-    command = f"{environment} srun --chdir=/tmp {options} singularity -q exec {image} sh -c %s"
+def in_job(site, script, image=SIF, environment=""):
+    command = f"{environment} srun --chdir=/tmp --gres=gpu:1 singularity -q exec {image} sh -c %s"
     return site.host("ctl", "ada").run(command, script)
 
 
@@ -53,7 +53,7 @@ def downloads(site):
 
 def test_an_image_is_pulled_with_a_password_that_no_output_shows(site, push, secrets, assert_hidden):
     push("first")
-    site.host("gpu1").check_output("mkdir -m 777 /raid /datasets && echo big >/raid/data && echo set >/datasets/data")
+    site.host("gpu1").check_output("mkdir -pm 777 /raid /datasets && echo big >/raid/data && echo set >/datasets/data")
     with site.editing() as config:
         config["containers"] = {
             "binds": ["/raid", "/datasets:/data:ro", "/nowhere"],
@@ -83,8 +83,7 @@ def test_a_container_in_a_job_opens_only_its_gpu_and_sees_the_binds(site):
 
 
 def test_gpu_support_is_on_only_where_there_are_gpus(site):
-    command = f"apptainer --verbose exec --contain {SIF} sh -c 'echo /dev/nvidia*'"
-    assert "/dev/nvidia0" in site.host("gpu1").check_output(f"runuser -u ada -- {command}")
+    assert "/dev/nvidiactl" in in_job(site, "echo /dev/nvidia*", f"--contain {SIF}").stdout
     assert site.controller.file("/etc/apptainer/apptainer.conf").contains("always use nv = no")
 
 
@@ -103,7 +102,7 @@ def test_only_the_registry_group_can_use_the_login_and_it_has_its_own_cache(site
     assert site.host("ctl", "bob").check_output(command) == "first"
     assert site.controller.file("/var/cache/apptainer/2002").mode == 0o700
     assert site.controller.file("/var/cache/apptainer/2002/cache").is_directory
-    refused = site.host("ctl", "ada").run(command)
+    refused = site.host("ctl", "ada").run(f"{command} || false")
     assert refused.failed and "unauthorized" in refused.stderr.lower()
 
 

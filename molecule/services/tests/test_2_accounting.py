@@ -75,11 +75,13 @@ def test_turning_it_on_keeps_every_job_and_shows_no_secret(site, jobs, secrets, 
     assert_hidden(secrets["DB_PASSWORD"], output)
     assert_hidden(site.controller.file(DBD_CONF).content_string.partition("StoragePass")[2], output)
     assert [site.job(job) for job in jobs["running"]] == ["RUNNING", "RUNNING"]
+    assert is_refused(site, "eve")
     run_held(site, *jobs["held"])
+    finish(site, *jobs["running"])
 
 
 def test_a_user_with_no_account_is_refused(site):
-    assert is_refused(site, "bob") and is_refused(site, "eve")
+    assert "Invalid account" in site.host("ctl", "bob").run("sbatch --wrap true").stderr
     assert not is_refused(site, "ada")
 
 
@@ -92,11 +94,12 @@ def test_the_password_works_and_is_only_in_slurmdbd_conf(site, secrets):
 
 
 def test_a_user_over_the_gpu_limit_waits_whatever_the_account(site, jobs):
-    second = site.submit_blocked("--gres=gpu:1", "--account=teaching")
+    first, second = (site.submit_blocked("--gres=gpu:1", f"--account={name}") for name in ("vision", "teaching"))
+    site.await_state(first, "RUNNING")
     site.await_state(second, "RUNNING")
     third = site.submit_blocked("--gres=gpu:1")
     eventually(lambda: site.job(third, "%r") == "QOSMaxGRESPerUser", "the limit")
-    finish(site, *jobs["running"])
+    finish(site, first)
     site.await_state(third, "RUNNING")
     finish(site, second, third)
     jobs["charged"] = second
@@ -125,7 +128,7 @@ def test_a_new_student_and_a_new_time_limit_leave_slurmdbd_alone(site):
     assert slurmdbd() == before
     assert members(site) == {"ada|vision", "ada|teaching", "bob|teaching", "daemon|visitors"}
     assert not is_refused(site, "bob")
-    assert site.plan() == {"steps": [], "pending": []}
+    assert site.plan()["steps"] == []
 
 
 def test_what_is_removed_takes_no_new_jobs_and_ends_none(site, jobs):

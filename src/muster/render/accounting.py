@@ -51,7 +51,7 @@ def _counts_shards(cluster: Cluster, accounting: Accounting) -> bool:
         *(limits for account in accounting.accounts for limits in (account.limits, account.user_limits)),
         *(limits for qos in accounting.qos for limits in (qos.limits, qos.user_limits)),
     )
-    shared = any(getattr(group.gpus, "shares", None) for group in cluster.config.nodes)
+    shared = any(group.gpus and group.gpus.shares for group in cluster.config.nodes)
     return shared or any(limit.shards is not None for limit in limits)
 
 
@@ -63,7 +63,7 @@ def slurm_settings(cluster: Cluster, facts: Facts) -> Settings:
     settings["AccountingStorageTRES"] = "gres/gpu,gres/shard" if _counts_shards(cluster, accounting) else "gres/gpu"
     if accounting.enforced:
         settings["AccountingStorageEnforce"] = "associations,limits,qos"
-    if accounting.accounts:
+    if accounting.accounts and cluster.config.defaults != "slurm":
         settings |= {"PriorityWeightFairshare": _WEIGHT, "PriorityWeightAge": "1000", "PriorityWeightQOS": _WEIGHT}
     return settings
 

@@ -11,6 +11,7 @@ from muster.plan.drift import drift, leftovers
 from muster.plan.feature import Feature
 from muster.plan.hosts import merge_steps
 from muster.plan.model import HostTask, OnController, OnHosts, Pending, Phase, Plan, Step, Work
+from muster.plan.sif_images import built_versions
 from muster.plan.situation import Situation
 from muster.plan.transition import Transition
 from muster.plan.uploads import Upload, upload
@@ -23,7 +24,7 @@ _TAGS = ("apptainer", "hosts")
 _LINK = 'ls "$1" && ln -sfn ".versions/${1##*/}" "$2"'
 _PULL = f'test -e "$1" || "$3" pull "$4" "$5" "$1" && {_LINK}'
 # On a shared folder another host may have been first.
-_REMOVE = 'if [ "$1" -ef "$2" ]; then rm -f "$2"; fi; rm -f "$1"; true'
+_REMOVE = 'if [ "$1" -ef "$2" ]; then rm -f "$2"; fi; rm -f "$1" "$1.packages"; true'
 
 
 def _file(containers: Containers, version: Version) -> str:
@@ -65,7 +66,8 @@ def _provide(situation: Situation, containers: Containers, wanted: Sequence[Vers
             copied = [version for version in lacking if version.image.is_local or not pulls]
             files |= dict.fromkeys(hosts.names, tuple(_upload(situation, containers, version) for version in copied))
             for version in lacking:
-                action = "copy-image" if version in copied else "pull-image"
+                own = "pull-image" if version.image.source.startswith("docker:") else "place-image"
+                action = "copy-image" if version in copied else own
                 steps.append((Step(action, version.image.name, f"{version.image.source} is {version.id}"), hosts.names))
     if steps:
         stages = *upload(files), OnHosts(ROLE, dict.fromkeys(files, HostTask(state)))
@@ -124,6 +126,7 @@ def _plan(situation: Situation, transition: Transition) -> Plan:
     if containers is None:
         return _retire(situation, None, Versions())
     found = versions(situation, containers)
+    found.known += built_versions(situation)
     sending = tuple(_send_package(situation, containers.install.file)) if containers.install.file else ()
     first = tuple(_provide(situation, containers, found.known, pulls=True))
     others = tuple(_provide(situation, containers, found.known, pulls=False))

@@ -13,6 +13,7 @@ from muster.render.facts import Host
 from muster.render.resources import Directory, File, Link, Package, RoleState
 from muster.render.role import Generated, Role
 from muster.render.templates import fill
+from muster.site.images import container_images
 from muster.site.model import Cluster
 
 COMMAND = "/usr/local/bin/apptainer"
@@ -97,9 +98,10 @@ def _state(host: Host) -> RoleState | None:
     if containers is None:
         return None
     installed = installation(host, containers.install)
-    pulls = host.name == host.cluster.controller and any(not image.is_local for image in containers.images)
+    controls = host.name == host.cluster.controller
+    pulls = controls and any(not image.is_local for image in containers.images)
     files = [*installed.files, _conf(host, containers, installed), _wrapper(containers, installed)]
-    if pulls or containers.registry_group:
+    if pulls or containers.registry_group or (controls and container_images(host.cluster)):
         files.append(_logins(host, containers))
     if pulls:
         files.append(File(IMAGE_HELPER, fill("apptainer/images.sh", program=installed.program, logins=LOGINS), 0o755))
