@@ -12,6 +12,7 @@ from muster.plan.model import OnController, Phase, Plan, Step, Work, combine
 from muster.plan.situation import Situation
 from muster.render.azure import place_of
 from muster.render.azure.machines import bootstrap_hosts
+from muster.slurm.model import SlurmConfig
 
 _CLOSED = ("DRAIN", "INACTIVE")
 
@@ -48,12 +49,11 @@ def _in_azure(situation: Situation, survey: Survey, whole: bool) -> Plan:
 
 def _affected(situation: Situation, survey: Survey | None, whole: bool) -> list[str]:
     """The queues that lose nodes, those on their way out too."""
-    cluster, running = situation.cluster, situation.running
+    cluster, running = situation.cluster, situation.running or SlurmConfig()
     queues = {queue.name for queue in (cluster.queues if whole else cluster.cloud_queues)}
     queues.update(live.queue for live in (survey.sets.values() if survey else ()) if live.ours and live.queue)
-    for name, partition in running.partitions.items() if running else ():
-        if whole or any(running and running.nodes.get(node, {}).get("State") == "CLOUD" for node in partition.nodes):
-            queues.add(name)
+    in_cloud = {name for name, node in running.nodes.items() if node.get("State") == "CLOUD"}
+    queues.update(name for name, queue in running.partitions.items() if whole or in_cloud.intersection(queue.nodes))
     return sorted(queues)
 
 

@@ -1,11 +1,13 @@
 import json
 import socket
 from dataclasses import replace
+from functools import cache
 from pkgutil import resolve_name
 
 import pytest
 
 from muster.backends.azure import bootstrap, observe
+from muster.backends.azure.arm import Arm
 from muster.backends.azure.scale_sets import unused_key
 from muster.backends.azure.session import open_arm
 from muster.backends.context import Context
@@ -145,7 +147,10 @@ def only_loopback(monkeypatch):
 
 
 @pytest.fixture
-def site(tmp_path_factory, tmp_path, request):
+def site(tmp_path_factory, tmp_path, request, monkeypatch):
+    # Signing in anew for each round would take most of the tests' time.
+    connected = cache(lambda text: Arm(json.loads(text)))
+    monkeypatch.setattr("muster.backends.azure.session.Arm", lambda found: connected(json.dumps(found)))
     options = {"secret": SECRET, "page_size": getattr(request, "param", 300)}
     with on_loopback(AzureStandIn, tmp_path_factory.getbasetemp() / "tls", options) as control:
         yield Site(control, tmp_path)

@@ -32,7 +32,9 @@ def built(bare):
 def test_a_plan_lists_what_apply_then_makes_once(bare):
     planned = bare.machines(make=False)
     assert not planned.ready and writes(bare.control) == []
+    assert "do not all exist in Azure yet" in bare.machines(make=False, job="status").plan.errors[0]
     made = bare.machines()
+    assert bare.machines(make=False, job="status").connections == made.connections
     assert [(step.action, step.reason) for step in made.plan.steps] == [
         (step.action, step.reason) for step in planned.plan.steps
     ]

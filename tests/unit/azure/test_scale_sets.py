@@ -30,7 +30,7 @@ def test_a_queue_gets_a_flexible_set_and_each_placement_group_a_uniform_one(site
     assert site.control.machines() == []
 
 
-def test_a_plan_with_nothing_to_do_signs_in_and_makes_one_request(site):
+def test_a_plan_with_nothing_to_do_makes_one_request(site):
     site.declare("work")
     site.declare("hb", HB)
     site.apply()
@@ -128,20 +128,39 @@ def test_sets_are_made_changed_and_deleted_through_a_fault(site, fault, monkeypa
     assert (site.sets(), site.control.unspent()) == ({}, [])
 
 
-@pytest.mark.parametrize("sizes", [("Standard_D4s_v5", "Standard_D8s_v5"), (HB, "Standard_HB120rs_v2")])
-def test_a_new_size_and_image_reach_new_nodes_only(site, sizes):
+@pytest.mark.parametrize(
+    ("sizes", "image"),
+    [
+        (("Standard_D4s_v5", "Standard_D8s_v5"), "acme:hpc:one:2.0.0"),
+        ((HB, "Standard_HB120rs_v2"), "acme:hpc:one:1.0.0"),
+    ],
+)
+def test_a_new_size_and_image_reach_new_nodes_only(site, sizes, image):
     site.declare("work", sizes[0], image="acme:hpc:one:1.0.0")
     site.apply()
     site.start("work", "work-1")
     old = site.vms("work")["work-1"]
-    site.declare("work", sizes[1], image="acme:hpc:one:2.0.0")
+    site.declare("work", sizes[1], image=image)
     assert [action for action, _ in steps(site.plan())] == ["change-scale-set"]
     site.apply()
     assert site.start("work", "work-2") == {}
     vms = site.vms("work")
     assert vms["work-1"] == old
-    assert (vms["work-2"].vm_size, vms["work-2"].image) == (sizes[1], "acme:hpc:one:2.0.0")
+    assert (vms["work-2"].vm_size, vms["work-2"].image) == (sizes[1], image)
     assert vms["work-2"].generation == site.pool("work").generation != old.generation
+
+
+def test_a_placement_group_runs_one_image_at_a_time(site):
+    site.declare("hb", HB, image="acme:hpc:one:1.0.1", placement_group_size=2)
+    site.apply()
+    site.start("hb", "hb-1")
+    site.declare("hb", HB, image="acme:hpc:one:1.0.10", placement_group_size=2)
+    site.apply()
+    refused = site.start("hb", "hb-2", "hb-3")
+    assert list(refused) == ["hb-2"] and "with the old one are gone" in refused["hb-2"].message
+    site.backend().stop([site.vms("hb")["hb-1"]])
+    assert site.start("hb", "hb-2") == {}
+    assert [vm.image for vm in site.vms("hb").values()] == ["acme:hpc:one:1.0.10"] * 2
 
 
 def test_a_set_that_a_queue_outgrew_goes_once_it_is_empty(site):

@@ -10,7 +10,7 @@ from muster.backends.context import Context
 from muster.plan.azure.sets import unchecked, wanted_sets
 from muster.plan.azure.survey import KEY, LiveSet, Member, Offer, Quota, Sku, Survey, plain
 from muster.render.azure.machines import bootstrap_hosts, named_subnets, role_id
-from muster.render.azure.names import ASSIGNMENT, Json, name_of, tags_of
+from muster.render.azure.names import ASSIGNMENT, HOST_TAG, Json, name_of, tags_of
 
 
 def observe(context: Context) -> Survey | None:
@@ -30,10 +30,13 @@ def observe(context: Context) -> Survey | None:
         return replace(survey, offer=offer(arm), missing_subnets=missing)
 
 
-def _everything(arm: Arm, with_rights: bool) -> Survey:
+def _everything(arm: Arm, has_bootstrap: bool) -> Survey:
     if not (group := arm.read(arm.place.id)):
         return Survey()
-    return Survey(_sets(arm, set()), resources=resources(arm), group=group, rights=_rights(arm) if with_rights else ())
+    listed = resources(arm)
+    had_bootstrap = any(arm.place.owns(item) and HOST_TAG in tags_of(item) for item in listed)
+    rights = _rights(arm) if has_bootstrap or had_bootstrap else ()
+    return Survey(_sets(arm, set()), resources=listed, group=group, rights=rights)
 
 
 def resources(arm: Arm) -> tuple[Json, ...]:

@@ -29,6 +29,14 @@ class Owner(NamedTuple):
     generation: str
 
 
+def _has_other_image(vm: Json, pool: Pool) -> bool:
+    live = vm["properties"].get("storageProfile", {}).get("imageReference", {})
+    # Azure may show the version that "latest" stood for.
+    named = ((key, value.lower()) for key, value in bodies.pool_image(pool).items() if value != "latest")
+    differs = any(not f"{live.get(key, value)}/".lower().startswith(f"{value}/") for key, value in named)
+    return differs and vm["properties"].get("provisioningState") != "Deleting"
+
+
 class UniformSet:
     def __init__(self, arm: Arm, state: Path, scale_set: Json) -> None:
         self._arm, self._set, self._name = arm, scale_set, scale_set["name"].lower()
@@ -42,11 +50,16 @@ class UniformSet:
 
     def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str, Failure]:
         with self._locked(fcntl.LOCK_EX):
-            before = {handle(vm) for vm in self._members()}
+            members = self._members()
+            before = {handle(vm) for vm in members}
             owners = {vm: owner for vm, owner in self._owners().items() if vm in before}
             served = {owner.node for owner in owners.values()}
             if not (nodes := [node for node in nodes if node not in served]):
                 return {}
+            if any(_has_other_image(vm, pool) for vm in members):
+                # MPI over InfiniBand needs the same drivers and libraries on all of a job's nodes.
+                reason = f"{self._name} takes the queue's new image once its VMs with the old one are gone"
+                return dict.fromkeys(nodes, Failure(Cause.OTHER, reason))
             try:
                 new, refusal = self._grow(pool, len(nodes), startup, before)
             except AzureError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from muster.lab.azure import access, compute, limits, network
+from muster.lab.azure import access, blobs, compute, galleries, limits, network
 from muster.lab.azure.manager import Manager
 from muster.lab.azure.refusal import Refusal
 from muster.lab.azure.scale_sets import ScaleSets
@@ -30,6 +30,7 @@ KINDS = (
     ScaleSets,
     access.Roles,
     access.Assignments,
+    *galleries.KINDS,
 )
 
 
@@ -42,6 +43,8 @@ class AzureStandIn(StandIn):
 
     def handle(self, request: Request) -> Reply:
         try:
+            if reply := blobs.serve(self._store, request):
+                return reply
             if request.path.startswith("/subscriptions/"):
                 return self._manager.handle(request)
             return self._access.sign_in(request)

@@ -153,7 +153,7 @@ class Manager:
 
 
 def _summary(resource: Resource) -> Json:
-    shown = {key: resource.body[key] for key in ("location", "tags", "managedBy") if key in resource.body}
+    shown: Json = {key: resource.body[key] for key in ("location", "tags", "managedBy") if key in resource.body}
     return {"id": resource.id, "name": resource.name, "type": type_of(resource.id), **shown}
 
 

@@ -26,7 +26,10 @@ def redirected(cluster: Cluster, control: Control, secret_file: Path) -> Cluster
 
     def principal(client: str) -> Credential:
         return Credential(
-            kind="service_principal", tenant=TENANT, client_id=client, secret=Secret(file=str(secret_file))
+            kind="service_principal",
+            tenant=TENANT,
+            client_id=client,
+            secret=Secret.model_validate({"file": str(secret_file)}),
         )
 
     has_role = azure.bootstrap and azure.bootstrap.identity

@@ -40,7 +40,7 @@ def layout(pool: Pool) -> str:
     """Changes with what Azure cannot change in a Uniform set: all but the size, the tags and the image's version."""
     options = {key: value for key, value in pool.options.items() if key not in ("tags", "image")}
     fixed = replace(pool, vm_size="", image="", options=options)
-    source = sorted(_image(pool)), "/galleries/" in pool.image.lower(), _image(pool).get("publisher")
+    source = sorted(pool_image(pool)), "/galleries/" in pool.image.lower(), pool_image(pool).get("publisher")
     return hashlib.sha256(json.dumps([fixed.generation, source]).encode()).hexdigest()[:12]
 
 
@@ -66,7 +66,7 @@ def flexible_vm(place: Place, pool: Pool, node: str, startup: str, public_key: s
     properties = {
         "virtualMachineScaleSet": {"id": f"{place.collection(SCALE_SET)}/{place.set_name(pool.queue, None)}"},
         "hardwareProfile": {"vmSize": pool.vm_size},
-        "storageProfile": {"imageReference": _image(pool), "osDisk": _disk(pool) | {"deleteOption": "Delete"}},
+        "storageProfile": {"imageReference": pool_image(pool), "osDisk": _disk(pool) | {"deleteOption": "Delete"}},
         "osProfile": {"computerName": node, **login(ADMIN, public_key), **_custom_data(startup)},
         "networkProfile": {"networkApiVersion": "2020-11-01", "networkInterfaceConfigurations": [interface]},
         **_spot(pool),
@@ -78,7 +78,7 @@ def flexible_vm(place: Place, pool: Pool, node: str, startup: str, public_key: s
 def uniform_set(place: Place, pool: Pool, name: str, tags: Mapping[str, str], public_key: str) -> Json:
     """Empty, and one placement group."""
     profile = {
-        "storageProfile": {"imageReference": _image(pool), "osDisk": _disk(pool)},
+        "storageProfile": {"imageReference": pool_image(pool), "osDisk": _disk(pool)},
         "osProfile": {"computerNamePrefix": f"vm{hashlib.sha256(name.encode()).hexdigest()[:7]}"}
         | login(ADMIN, public_key),
         "networkProfile": {"networkInterfaceConfigurations": [_interface(pool, name)]},
@@ -99,7 +99,7 @@ def uniform_set(place: Place, pool: Pool, name: str, tags: Mapping[str, str], pu
 
 def uniform_update(pool: Pool, tags: Mapping[str, str]) -> Json:
     """Reaches new instances only, and leaves their number as it is."""
-    profile: Json = {"storageProfile": {"imageReference": _image(pool)}}
+    profile: Json = {"storageProfile": {"imageReference": pool_image(pool)}}
     return {"tags": dict(tags), "sku": {"name": pool.vm_size}, "properties": {"virtualMachineProfile": profile}}
 
 
@@ -116,7 +116,7 @@ def _tags(place: Place, pool: Pool) -> dict[str, str]:
     return {**pool.options["tags"], **own}
 
 
-def _image(pool: Pool) -> Json:
+def pool_image(pool: Pool) -> Json:
     return image_reference(pool.image or pool.options["image"])
 
 

@@ -55,7 +55,8 @@ def _queue(cluster: Cluster, azure: Azure, queue: Queue, path: KeyPath) -> Itera
     config = queue.config
     if not (azure.subnet or azure.bootstrap or config.azure.subnet):
         yield Problem(("azure", "subnet"), "required; name an existing subnet, or add bootstrap: to have one made")
-    image = {image.name: image.id for image in cluster.config.images}.get(config.image or "", config.image)
+    declared = {image.name: image.id for image in cluster.config.images}
+    image = declared.get((config.image or "").partition("@")[0], config.image)
     if image and not _is_image(image):
         way_out = "use a name under images:, an image's id, or publisher:offer:sku:version"
         yield Problem((*path, "image"), f"{image[:80]!r} names no Azure image; {way_out}")
