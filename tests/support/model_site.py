@@ -213,6 +213,10 @@ class _Operations:
         live = {"partitions": self.slurm.partitions} if snapshot else {}
         self.site.state = json.dumps(json.loads(self.site.state or "{}") | changes | live)
 
+    def remember(self, key, value):
+        memory = json.loads(self.site.state or "{}").get("memory", {}) | {key: value}
+        self.save({"memory": {name: kept for name, kept in memory.items() if kept is not None}})
+
     def make_secret(self, name, size, **_):
         self.site.secrets.setdefault(name, os.urandom(size))
 
