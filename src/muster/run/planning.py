@@ -42,8 +42,8 @@ def plan_cluster(
 
 def _situation(run: Run, own: ClusterRun, observed: Observed, console: Console) -> Situation:
     own.memory = observed.controller.state.memory if observed.controller else own.memory
-    own.munge_key = observed.controller.secrets.get(munge.KEY) if observed.controller else None
-    if (server := run.accounting_server(own)) and server.munge_key:
+    own.munge_key = observed.controller.secrets.get(munge.KEY, b"") if observed.controller else None
+    if (server := run.accounting_server(own)) and server.munge_key is not None:
         observed = replace(observed, secrets={**observed.secrets, munge.KEY: server.munge_key})
     context = calls.context(run.request, console, own.cluster, own.memory)
     observers = {feature.name: feature.observer(own.cluster) for feature in FEATURES}

@@ -30,6 +30,7 @@ class ClusterRun:
     notes: list[str] = field(default_factory=list)
     memory: Mapping[str, Any] = field(default_factory=dict)
     munge_key: bytes | None = field(default=None, repr=False)
+    """Its controller's: empty until it is made, and None while the controller is unknown."""
     probes: dict[frozenset[HostKind], dict[str, Any]] = field(default_factory=dict)
     """What each kind of host is asked about."""
     last_good: Mapping[str, str] = field(default_factory=dict)
