@@ -16,10 +16,10 @@ def secrets():
 @pytest.fixture(scope="session")
 def assert_hidden():
     def check(secret, output):
-        """Also in base64, wherever in a longer text it starts."""
+        """Also its start, in case the rest was escaped, and in base64, wherever in a longer text it starts."""
         assert "TASK [" in output and "SSH: EXEC" in output
         data = secret.encode()
         encoded = (base64.b64encode(data[start:][: (len(data) - start) // 3 * 3]).decode() for start in range(3))
-        assert [form for form in (secret, *encoded) if form in output] == []
+        assert [form for form in (secret, secret[:7], *encoded) if form in output] == []
 
     return check

@@ -1,5 +1,6 @@
 """The tests build on each other."""
 
+import json
 import subprocess
 
 import pytest
@@ -69,7 +70,8 @@ def test_an_image_is_pulled_with_a_password_that_no_output_shows(site, push, sec
         }
     output = site.playbook("site", "-vvv", "--diff").output
     assert_hidden(secrets["REGISTRY_PASSWORD"], output)
-    assert_hidden(site.controller.file("/etc/muster/registries.json").content_string, output)
+    logins = json.loads(site.controller.file("/etc/muster/registries.json").content)
+    assert_hidden(logins["auths"]["ctl:5000"]["auth"], output)
     assert site.controller.file(SIF).sha256sum == site.host("gpu1").file(SIF).sha256sum
 
 

@@ -73,7 +73,7 @@ def test_turning_it_on_keeps_every_job_and_shows_no_secret(site, jobs, secrets, 
         config["accounting"] = ACCOUNTING
     output = site.playbook("site", "-vvv", "--diff").output
     assert_hidden(secrets["DB_PASSWORD"], output)
-    assert_hidden(site.controller.file(DBD_CONF).content_string.partition("StoragePass")[2], output)
+    assert_hidden(site.controller.file(DBD_CONF).content_string.partition("StoragePass=")[2], output)
     assert [site.job(job) for job in jobs["running"]] == ["RUNNING", "RUNNING"]
     assert is_refused(site, "eve")
     run_held(site, *jobs["held"])

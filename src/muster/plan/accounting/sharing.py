@@ -4,6 +4,7 @@ from muster.plan import operations
 from muster.plan.drift import found_file
 from muster.plan.model import OnController, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
+from muster.render.accounting import server_of
 from muster.render.resources import File
 from muster.render.roles import munge
 
@@ -13,11 +14,19 @@ _OWN_COPY = f"/var/lib/muster/secrets/{munge.KEY}"
 def plan_key(situation: Situation) -> Plan:
     """The run gives the main cluster's key as a secret of the file. A run without that cluster uses the copy."""
     cluster, observed = situation.cluster, situation.observed
-    key = observed.secrets.get(munge.KEY)
-    if key is None or observed.controller is None or observed.controller.secrets.get(munge.KEY) == key:
+    if server_of(cluster) is cluster or observed.controller is None:
         return Plan()
-    file = File(munge.KEY_FILE, key)
+    file = File(munge.KEY_FILE, situation.facts.secret(munge.KEY))
     has_it = found_file(file, observed.hosts[cluster.controller]).get("digest") == file.digest
+    if munge.KEY not in observed.secrets:
+        # Without the main cluster the copy cannot be told from an old one, so no key is changed.
+        if has_it:
+            return Plan()
+        return Plan(errors=(f"it needs the munge key of {server_of(cluster).name}; apply both clusters together",))
+    if not file.data and situation.running:
+        return Plan(refusals=(f"its accounting is {server_of(cluster).name}'s, which has to be applied first",))
+    if observed.controller.secrets.get(munge.KEY) == file.data:
+        return Plan()
     if not has_it and situation.live and situation.live.jobs:
         way_out = f"run `muster rotate-key --cluster {cluster.name}`, which keeps them, and apply again"
         return Plan(refusals=(f"shared accounting needs the main cluster's munge key, and there are jobs; {way_out}",))
