@@ -31,14 +31,15 @@ def _expand(hostlist: str) -> list[str]:
 
 
 def configured_units(gres_conf: str, node: str) -> list[Unit]:
-    """In Slurm's order, which SLURM_JOB_GPUS refers to. The file that slurmd read cannot disagree with slurmd."""
-    units: list[Unit] = []
+    """In the order that SLURM_JOB_GPUS refers to: by type, and then as in the file."""
+    by_type: dict[str, list[Unit]] = {}
     for line in gres_conf.splitlines():
         options = {key.lower(): value.strip('"') for key, value in re.findall(r"(\w+)=(\S+)", line.partition("#")[0])}
         if options.get("name", "").lower() == "gpu" and node in _expand(options.get("nodename", node)):
+            units = by_type.setdefault(options.get("type", ""), [])
             units += [(file,) for file in _expand(options.get("file", ""))]
             units += [tuple(_expand(options["multiplefiles"]))] if "multiplefiles" in options else []
-    return sorted(units, key=lambda unit: [int(number) for number in re.findall(r"\d+", ",".join(unit))])
+    return [unit for units in by_type.values() for unit in units]
 
 
 def inspect(machine: Machine, units: Sequence[Unit], must_be_idle: Collection[Unit]) -> dict[Unit, str]:

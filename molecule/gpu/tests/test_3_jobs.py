@@ -5,7 +5,11 @@ import pytest
 from tests.support.site import eventually
 
 pytestmark = pytest.mark.usefixtures("shared_server")
-CHECKPOINTS = "trap 'sleep 2; echo saved > /var/tmp/saved-$SLURM_JOB_ID; exit 0' TERM; touch /var/tmp/up-$SLURM_JOB_ID; sleep infinity & wait"
+CHECKPOINTS = """
+trap 'sleep 2; echo saved > /var/tmp/saved-$SLURM_JOB_ID; exit 0' TERM
+touch /var/tmp/up-$SLURM_JOB_ID
+sleep infinity & wait
+"""
 
 
 @pytest.fixture

@@ -5,6 +5,11 @@ import pytest
 from tests.support.gpus import PROBE, RUN_PROBE, open_cards
 
 pytestmark = pytest.mark.usefixtures("shared_server")
+LEFTOVERS = """
+grep -rl muster /etc/pam.d
+find /etc/systemd /etc/slurm /usr/local/lib/muster/jobs -type f |
+    grep -E '10-muster-gpu|log.d/|submit.d/|epilog|task-prolog|cli_filter|job_container' || true
+"""
 
 
 def test_with_everything_in_place_there_is_nothing_to_do(site):
@@ -27,12 +32,5 @@ def test_removing_the_settings_undoes_them(site):
     assert ada.run("srun --job-name=forbidden printenv LEVEL").rc == 1
     assert "hello" not in site.host("g1").check_output("apt-mark showhold").split()
     for name in ("turing", "g1", "c1"):
-        left = site.host(name).run(
-            "grep -rl muster /etc/pam.d; find /etc/systemd /etc/slurm /usr/local/lib/muster/jobs -type f"
-        )
-        assert not [
-            path
-            for path in left.stdout.split()
-            if any(part in path for part in ("pam.d", "10-muster", ".d/c", ".d/q", "cli_filter", "job_container"))
-        ]
+        assert site.host(name).check_output(LEFTOVERS) == ""
     assert site.plan()["steps"] == []

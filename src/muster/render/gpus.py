@@ -91,7 +91,11 @@ def gpu_resources(group: NodeGroup, hardware: Hardware | None, facts: Facts) -> 
         f"gpu:{kind}:{count}" if kind else f"gpu:{count}"
         for kind, count in Counter(unit.type for unit in units).items()
     ]
-    if shards := len(units) * ((group.gpus or _UNDECLARED).shares or 0):
-        counts.append(f"shard:{shards}")
-        lines.append((("Name", "shard"), ("Count", str(shards))))
+    shares, whole = (group.gpus or _UNDECLARED).shares or 0, [unit for unit in units if len(unit.files) == 1]
+    if shares and whole:
+        counts.append(f"shard:{shares * len(whole)}")
+        if whole == units:
+            lines.append((("Name", "shard"), ("Count", str(shares * len(whole)))))
+        else:
+            lines += [(("Name", "shard"), ("Count", str(shares)), ("File", unit.files[0])) for unit in whole]
     return counts, lines

@@ -49,7 +49,7 @@ def queue_hooks(cluster: Cluster, facts: Facts) -> dict[str, Hooks]:
 def hook_settings(cluster: Cluster, facts: Facts) -> Settings:
     every = [_hooks(cluster), *queue_hooks(cluster, facts).values()]
     checks = job_options.checks_gpus(cluster) and has_gpu_nodes(cluster, facts)
-    settings = {}
+    settings: dict[str, str] = {}
     if checks or any(hooks.prolog for hooks in every):
         # A job that met a bad node should go to another one, not wait for an admin.
         settings |= {"Prolog": f"{FOLDER}/prolog", "SchedulerParameters": "nohold_on_prolog_fail"}

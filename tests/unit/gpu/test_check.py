@@ -91,10 +91,16 @@ def test_by_itself_the_check_only_reports(node, tree, two_cards, capsys):
 
 @given(st.sets(st.from_regex(r"r[0-9]n[0-9]{1,3}", fullmatch=True), min_size=1, max_size=12), st.data())
 def test_it_finds_its_node_in_any_hostlist_that_muster_writes(names, data):
-    line = f"NodeName={fold(names)} Name=gpu File=/dev/nvidia[10,2]"
+    line = f"NodeName={fold(names)} Name=gpu File=/dev/nvidia[2,10]"
     node = data.draw(st.sampled_from(sorted(names)))
     assert gpu_check.configured_units(line, node) == [("/dev/nvidia2",), ("/dev/nvidia10",)]
     assert bool(gpu_check.configured_units(line, f"{node}0")) == (f"{node}0" in names)
+
+
+def test_gpus_are_numbered_by_type_and_then_by_line():
+    lines = ["Type=t4 File=/dev/nvidia3", "Type=1g.5gb MultipleFiles=/dev/nvidia1,/dev/c7", "Type=t4 File=/dev/nvidia0"]
+    units = gpu_check.configured_units("\n".join(f"Name=gpu {line}" for line in lines), "n")
+    assert units == [("/dev/nvidia3",), ("/dev/nvidia0",), ("/dev/nvidia1", "/dev/c7")]
 
 
 @pytest.fixture

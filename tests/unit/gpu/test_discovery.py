@@ -93,8 +93,9 @@ def test_mig_instances_take_the_place_of_their_card(tree):
     tree.answer("nvidia-smi", "-q -x", report)
     minors = "config 1\ngpu3/gi2/access 426\ngpu3/gi2/ci0/access 427\ngpu3/gi9/access 489\ngpu3/gi9/ci0/access 490"
     tree.write("proc/driver/nvidia-caps/mig-minors", minors)
-    gres, lines = rendered(tree, "gpus: 2")
-    assert gres == "gpu:a100:1,gpu:3g.20gb:1,gpu:1g.5gb_me:1"
+    gres, lines = rendered(tree, "gpus: {count: 2, shares: 4}")
+    assert gres == "gpu:a100:1,gpu:3g.20gb:1,gpu:1g.5gb_me:1,shard:4"
+    assert lines[-1] == "Name=shard Count=4 File=/dev/nvidia0"
     cap = "/dev/nvidia-caps/nvidia-cap"
     assert lines[1] == f"Name=gpu Type=3g.20gb MultipleFiles=/dev/nvidia3,{cap}426,{cap}427 Flags=nvidia_gpu_env"
 

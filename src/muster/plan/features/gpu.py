@@ -14,13 +14,22 @@ from muster.render.facts import Host
 from muster.render.gpu_driver import driver_packages
 from muster.render.gpus import has_gpu_nodes
 from muster.site import job_options
+from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
+from muster.slurm.version import SlurmVersion
 
 _TMP_ROOTS = "tmp_roots"
+_SHARDS_SPARE_MIG = SlurmVersion(23, 11)
+
+
+def _has_shares(cluster: Cluster) -> bool:
+    return any(group.gpus and group.gpus.shares for group in cluster.nodes.values())
 
 
 def _mismatches(host: Host) -> Iterator[str]:
     gpus, cards = host.group.gpus if host.group else None, host.hardware.gpus if host.hardware else ()
+    if any(card.instances for card in cards) and host.slurm < _SHARDS_SPARE_MIG and _has_shares(host.cluster):
+        yield f"Slurm {host.slurm} miscounts MIG instances in a cluster that has gpus.shares; remove that, or upgrade"
     if gpus is None:
         return
     if gpus.driver and not driver_packages(gpus, host.distribution):
