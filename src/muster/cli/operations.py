@@ -1,5 +1,6 @@
 """The commands for planned work on a live site."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,9 @@ import typer
 from muster.cli.common import Clusters, Config, Inventories, OnLab, Verbose
 from muster.cli.playbook import Target, finish, run_playbook
 from muster.cli.site import Wait
+from muster.errors import InputError
+from muster.site.load import read_site
+from muster.slurm.hostlist import expand
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]
 
@@ -39,6 +43,14 @@ def maintain(
     verbose: Verbose = 0,
 ) -> None:
     """Drain, update, reboot, verify and resume compute nodes, a few at a time."""
-    target = Target(config, lab, cluster, None, inventory, verbose)
+    target = Target(config, lab, cluster or (_clusters_of(config, nodes) if nodes else None), None, inventory, verbose)
     choices = {"nodes": nodes, "batch": batch, "wait": wait, "no_upgrade": no_upgrade, "cancel": cancel}
     finish(run_playbook("maintain", target, True, plan_only=dry_run, **choices))
+
+
+def _clusters_of(config: Path, nodes: str) -> list[str]:
+    try:
+        names = expand(nodes)
+    except ValueError as error:
+        raise InputError(f"--nodes: {error}") from None
+    return [cluster.name for cluster in read_site(config).clusters if not cluster.nodes.keys().isdisjoint(names)]

@@ -1,0 +1,4 @@
+---
+# Status, the health check, monitoring, slurmrestd, key rotation and maintenance.
+scenario:
+  name: operations

@@ -1,0 +1,2 @@
+#!/bin/sh
+! cat /var/tmp/broken 2>/dev/null

@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from muster.errors import InputError
+from muster.render.roles import health
+from muster.site.load import load
+from plugins.module_utils import health_check
+from plugins.module_utils.health_check import check_infiniband, check_mount, check_program, check_space, state_change
+
+OURS = "health check: disk"
+
+
+def test_mounts(tmp_path):
+    assert check_mount("/proc") == ""
+    assert check_mount(str(tmp_path)) == f"{tmp_path} is not mounted"
+
+
+def test_free_space(tmp_path):
+    assert check_space(str(tmp_path), 1, "M") == ""
+    assert check_space(str(tmp_path), 2**40, "M") == f"{tmp_path} has less than {2**40}M free"
+    assert check_space("/proc", 5, "%") == "/proc has less than 5% free"
+    assert check_space(f"{tmp_path}/gone", 1, "M") == f"{tmp_path}/gone: No such file or directory"
+
+
+def test_infiniband_counts_active_links_and_no_ethernet(tmp_path):
+    root = str(tmp_path)
+    assert check_infiniband(1, False, root) == "" and check_infiniband(1, True, root) == "no InfiniBand adapter"
+    ports = {
+        "mlx5_0": ("InfiniBand", "4: ACTIVE"),
+        "mlx5_1": ("InfiniBand", "1: DOWN"),
+        "roce": ("Ethernet", "4: ACTIVE"),
+    }
+    for name, (layer, state) in ports.items():
+        port = tmp_path / f"sys/class/infiniband/{name}/ports/1"
+        port.mkdir(parents=True)
+        (port / "link_layer").write_text(f"{layer}\n")
+        (port / "state").write_text(f"{state}\n")
+    assert check_infiniband(1, True, root) == ""
+    assert check_infiniband(2, True, root) == "InfiniBand has 1 of 2 links, mlx5_1:1 is DOWN"
+
+
+def test_a_script_that_hangs_is_a_fault(monkeypatch):
+    monkeypatch.setattr(health_check, "_CHECK_SECONDS", 0.1)
+    assert check_program("slow", ["sleep", "60"], {}) == "slow: no answer in 0.1 s"
+
+
+@pytest.mark.parametrize(
+    ("states", "reason", "found", "change"),
+    [
+        (["IDLE"], "", [], []),
+        (["IDLE"], "", ["disk"], ["State=DRAIN", f"Reason={OURS}"]),
+        (["DOWN"], "Not responding", ["disk"], ["State=DRAIN", f"Reason={OURS}"]),
+        (["DRAIN"], OURS, ["disk"], []),
+        (["DRAIN"], OURS, ['a "b"\nc'], ["State=DRAIN", "Reason=health check: a 'b' c"]),
+        (["DRAIN"], OURS, [], ["State=UNDRAIN"]),
+        (["DRAIN"], "bad DIMM", [], []),
+        (["DRAIN"], "muster: maintenance", ["disk"], []),
+        (["DOWN"], "in repair", ["disk"], []),
+    ],
+)
+def test_it_changes_only_its_own_drain(states, reason, found, change):
+    assert state_change(states, reason, found) == change
+
+
+def test_maintenance_knows_the_checks_reason():
+    assert health_check.OWN_DRAIN.startswith(health.OWN_DRAIN)
+
+
+def cluster(**more):
+    config = {"name": "c", "controller": "ctl", "queues": [{"name": "a", "nodes": "n1"}], **more}
+    return load(json.dumps(config).encode(), "config.yml", lambda name: b"echo no first line").clusters[0]
+
+
+def test_all_is_off_unless_asked_for():
+    config = cluster(rest=False).config
+    assert (config.health, config.monitoring, config.rest) == (None, None, None)
+    assert cluster(health=True, monitoring={"prometheus": True}).config.monitoring.prometheus.listen == "127.0.0.1"
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"health": {"interval": "unlimited"}}, "from 1s to 18h"),
+        ({"health": {"free_space": {"/": "120%"}}}, "1% to 99%"),
+        ({"health": {"infiniband_nodes": "n9"}}, "n9 is no node"),
+        ({"health": {"scripts": "check.sh"}}, "#!/bin/sh"),
+        ({"health": True, "slurm": {"healthcheckprogram": "/usr/sbin/nhc"}}, "health.scripts"),
+        ({"monitoring": {"prometheus": {"host": "elsewhere"}}}, "no host of this cluster"),
+        ({"monitoring": {"prometheus": {"listen": "a b"}}}, "not an IP address"),
+        ({"monitoring": True, "rest": {"port": 9341}}, "taken by monitoring.queue_metrics_port"),
+        ({"rest": {"listen": "0.0.0.0"}}, "unknown key"),
+        ({"rest": {"tls": {"certificate": "c.der", "key": {"env": "KEY"}}}}, "no certificate in PEM"),
+    ],
+)
+def test_bad_input_is_named(more, message):
+    with pytest.raises(InputError, match=message):
+        cluster(**more)

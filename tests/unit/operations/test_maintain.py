@@ -1,0 +1,109 @@
+import json
+from itertools import count
+
+import pytest
+
+from tests.support.model_site import pending, said, steps
+
+ALL_ONCE = dict.fromkeys(("n1", "n2", "n3", "n4"), 1)
+
+
+def maintain(site, **variables):
+    return site.apply(job="maintain", **variables)
+
+
+def is_over(site):
+    return "maintenance" not in json.loads(site.state).get("memory", {})
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+def test_every_node_is_rebooted_once_a_few_at_a_time(site, batch):
+    assert maintain(site, batch=batch)["exit_code"] == 0
+    assert site.reboots == ALL_ONCE and site.most_drained == batch
+    assert site.slurm.drained == {} and is_over(site)
+
+
+def test_a_busy_node_goes_last_and_a_later_run_goes_on(site):
+    job = site.slurm.submit("a")
+    outcome = maintain(site)
+    assert outcome["exit_code"] == 0 and pending(outcome) == {"n1": [job.id]}
+    assert set(site.reboots) == {"n2", "n3", "n4"}
+    assert site.apply()["steps"] == [] and list(site.slurm.drained) == ["n1"]
+    assert site.apply(job="status")["reports"][0]["rollouts"][0]["target"] == "n1"
+
+    assert maintain(site, wait="1h")["exit_code"] == 0
+    assert site.reboots == ALL_ONCE and job.state == "COMPLETED" and is_over(site)
+
+
+def test_a_job_that_waits_for_a_node_does_not_hold_it_up(site):
+    site.slurm.submit("a", named=["n1"], held=True)
+    assert maintain(site)["pending"] == [] and site.reboots == ALL_ONCE
+
+
+def test_an_admins_drain_stays_and_the_health_checks_is_taken_over(site):
+    site.slurm.drained |= {"n2": "bad DIMM", "n3": "health check: /home is not mounted"}
+    maintain(site)
+    assert site.reboots == ALL_ONCE and site.slurm.drained == {"n2": "bad DIMM"}
+
+
+def test_a_drain_made_during_the_reboot_stays(site):
+    site.meanwhile = lambda: site.slurm.drained.update({"n1": "smoke"} if site.reboots["n1"] else {})
+    maintain(site)
+    assert site.slurm.drained == {"n1": "smoke"}
+
+
+def test_waiting_for_a_busy_node_that_the_admin_drained(site):
+    site.slurm.submit("a")
+    site.slurm.drained["n1"] = "bad DIMM"
+    maintain(site, nodes="n1", wait="1h")
+    assert site.reboots == {"n1": 1}
+
+
+def test_a_node_that_fails_stays_drained_and_stops_the_rest(site):
+    site.broken.add("n2")
+    for _ in range(2):
+        outcome = maintain(site)
+        assert outcome["exit_code"] == 1 and "no GPU" in said(outcome, "errors")
+        assert set(site.reboots) == {"n1", "n2"} and list(site.slurm.drained) == ["n2"]
+    site.broken.clear()
+    assert maintain(site)["exit_code"] == 0 and site.reboots == ALL_ONCE
+
+
+def test_a_node_that_is_unreachable_from_the_start_stops_no_other(site):
+    site.hosts["n2"].reachable = False
+    assert "n2: cannot be reached" in said(maintain(site), "errors")
+    assert set(site.reboots) == {"n1", "n3", "n4"}
+
+
+def test_killed_anywhere_the_next_run_reboots_no_node_twice(site, kill_at):
+    for moment in count():
+        site.reboots.clear()
+        kill_at(moment)
+        if maintain(site, nodes="n[1-2]"):
+            break
+        if not (site.reboots and is_over(site)):
+            assert maintain(site, nodes="n[1-2]")["exit_code"] == 0
+        assert site.reboots == {"n1": 1, "n2": 1} and site.slurm.drained == {}
+    assert moment > 10
+
+
+def test_cancel_resumes_the_nodes_that_wait(site):
+    site.slurm.submit("a")
+    maintain(site, nodes="n1")
+    assert steps(maintain(site, cancel=True), "resume-node") == [("resume-node", "n1")]
+    assert site.slurm.drained == {} and is_over(site) and not site.reboots
+
+
+def test_a_dry_run_names_every_node(site):
+    assert steps(maintain(site, plan_only=True), "reboot") == [("reboot", "n[1-4]")]
+    assert site.slurm.drained == {}
+
+
+def test_a_node_that_lags_behind_the_file_is_refused(site):
+    site.hosts["n3"].units["munge"]["active"] = False
+    assert "n3 does not match the file" in said(maintain(site), "refusals") and not site.reboots
+
+
+@pytest.mark.parametrize("variables", [{"nodes": "n9"}, {"nodes": "ctl"}, {"nodes": "n[1-"}, {"batch": "0"}])
+def test_bad_input_changes_nothing(site, variables):
+    assert maintain(site, **variables)["exit_code"] == 2 and site.slurm.drained == {}
