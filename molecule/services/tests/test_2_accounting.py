@@ -120,14 +120,15 @@ def test_a_new_student_and_a_new_time_limit_leave_slurmdbd_alone(site):
         return site.controller.file(DBD_CONF).content, site.controller.check_output("pidof slurmdbd")
 
     before = slurmdbd()
-    site.controller.check_output("usermod -aG students bob")
+    site.controller.check_output("usermod -aG students bob && useradd --gid students Max")
     site.controller.check_output("sacctmgr -i add account visitors && sacctmgr -i add user daemon account=visitors")
     with site.editing() as config:
         config["queues"][0]["max_time"] = "48h"
     site.apply()
     assert slurmdbd() == before
-    assert members(site) == {"ada|vision", "ada|teaching", "bob|teaching", "daemon|visitors"}
+    assert members(site) == {"ada|vision", "ada|teaching", "bob|teaching", "Max|teaching", "daemon|visitors"}
     assert not is_refused(site, "bob")
+    site.submit("true", "--test-only", user="Max")
     assert site.plan()["steps"] == []
 
 

@@ -30,10 +30,11 @@ def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: 
     systems = [Image(name) for name in sorted({record.os, *(host.os for host in record.hosts.values())})]
     install = containers.install
     if install.file:
-        for system in systems:
-            _provide_dependencies(lab.config_path.parent / Path(install.file).expanduser(), system, progress)
+        lab.provide(_dependencies(lab.config_path.parent / Path(install.file).expanduser()), progress)
     else:
         name = _offer(install.version, systems, progress)
+        for system in systems:
+            Repository(system).provide(_dependencies(Repository(system).folder / name), progress)
         install = Install.model_construct(url=f"file:///{disk.REPOSITORY}/{name}")
     within = {"localhost", "127.0.0.1", *lab.hosts(), *lab.hosts().values()}
     images = tuple(image for image in containers.images if image.is_local or _registry(image) in within)
@@ -63,7 +64,6 @@ def _offer(version: str, systems: list[Image], progress: Progress) -> str:
     with machine.locked(machine.make_folder(_FOLDER), waiting=lambda: progress("Waiting for another lab's download")):
         for system, folder in folders.items():
             found = _conda(micromamba, version, progress) if micromamba else _release(version, system, progress)
-            _provide_dependencies(found, system, progress)
             if not (offered := folder / (archive if micromamba else package)).exists():
                 offered.hardlink_to(found)
     return archive if micromamba else package
@@ -98,7 +98,8 @@ def _release(version: str, system: Image, progress: Progress) -> Path:
     return package
 
 
-def _provide_dependencies(package: Path, system: Image, progress: Progress) -> None:
-    if package_form(package.name) == "deb" and package.exists():
-        needs = machine.run(["dpkg-deb", "--field", package, "Depends"])
-        Repository(system).provide(re.findall(r"(?:^|,)\s*([a-z0-9][a-z0-9+.-]+)", needs), progress)
+def _dependencies(package: Path) -> list[str]:
+    """The first of each set of alternatives."""
+    is_deb = package_form(package.name) == "deb" and package.exists()
+    needs = machine.run(["dpkg-deb", "--field", package, "Depends"]) if is_deb else ""
+    return re.findall(r"(?:^|,)\s*([a-z0-9][a-z0-9+.-]+)", needs)

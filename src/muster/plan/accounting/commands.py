@@ -33,6 +33,10 @@ def _assignments(fields: Fields) -> list[str]:
     return [f"{name}={','.join(parts)}" for name, parts in values.items()]
 
 
+def await_slurmdbd() -> Operation:
+    return operations.run(HELPER, "await", doing="reach slurmdbd, which the role accounting sets up")
+
+
 def add_cluster(cluster: str) -> Operation:
     return _sacctmgr("add", "cluster", cluster, doing=f"add the cluster {cluster}", harmless="already exists")
 

@@ -51,16 +51,16 @@ def _members(account: Account, groups: Mapping[str, Sequence[str]]) -> list[str]
 def declared_records(
     cluster: Cluster, accounting: Accounting, groups: Mapping[str, Sequence[str]]
 ) -> dict[Key, Fields]:
-    """Members come in the order of their accounts. slurmdbd keeps users' names in lower case."""
+    """Members come in the order of their accounts."""
     ceiling = ceiling_qos(cluster)
     records = {Key("qos", qos.name): _qos(qos, ceiling is not None) for qos in accounting.qos}
     if ceiling:
         records[Key("qos", ceiling)] = _limits(accounting.user_limits, each_user=True)
-    users = {user.name.lower(): user for user in accounting.users}
+    users = {user.name: user for user in accounting.users}
     for account in accounting.accounts:
         own = _given(Parent=account.parent, Description=(account.description or "").lower())
         records[Key("account", account.name)] = {**own, **_share(account)}
-        for name in map(str.lower, _members(account, groups)):
+        for name in _members(account, groups):
             personal = _share(users[name]) if name in users else {}
             records[Key("member", name, account.name)] = {**_limits(account.user_limits), **personal}
     members = {key.name for key in records if key.kind == "member"}

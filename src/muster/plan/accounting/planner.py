@@ -116,8 +116,9 @@ class Planner:
 
     def _work(self, phase: Phase, changes: Sequence[Change], first: list[Operation], last: list[Operation]) -> Work:
         every = (*first, *(operation for change in changes for operation in change.operations), *last)
-        stages = (OnController(every),) if self.reading else ()
-        return Work(phase, tuple(change.step for change in changes), stages, _TAGS)
+        # With no reading the steps are a forecast. The wait keeps Slurm from enforcing accounts that were never made.
+        stage = OnController(every if self.reading else (commands.await_slurmdbd(),))
+        return Work(phase, tuple(change.step for change in changes), (stage,), _TAGS)
 
     def _users_of(self, key: Key, gone: Sequence[Key]) -> list[str]:
         """The records that stay, and need this one."""
@@ -165,6 +166,9 @@ class Planner:
             )
 
     def plan(self) -> Plan:
+        if self.in_charge and not self.reading:
+            step = Step("read-accounts", self.cluster, "slurmdbd does not answer yet, so its accounts are unknown")
+            return Plan(work=(self._work(Phase.BEFORE_SLURM, [Change(step, [])], [], []),))
         removals = self._removals()
         faults = tuple(
             f"the controller has no Unix group {', '.join(groups)}, so the account {name} keeps the members that it has"

@@ -28,7 +28,7 @@ class Usage:
                 accounts[key.name].append(key.account)
         jobs: dict[Key, list[Charge]] = defaultdict(list)
         for charge in charges:
-            user = charge.user.lower()
+            user = charge.user
             keys = {Key("qos", charge.qos)}
             for account in [charge.account] if charge.account else accounts[user]:
                 keys |= {Key("member", user, account), *lineage(records, account)}
@@ -46,7 +46,7 @@ def guests(charges: Sequence[Charge], known: Records) -> tuple[dict[Key, Fields]
     records: dict[Key, Fields] = {}
     hopeless = []
     for charge in charges:
-        user = charge.user.lower()
+        user = charge.user
         member = Key("member", user, charge.account or GUESTS)
         if member in known or (not charge.account and user in members):
             continue

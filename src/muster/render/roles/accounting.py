@@ -65,6 +65,8 @@ def _slurmdbd_files(host: Host, accounting: Accounting) -> tuple[File, ...]:
         **token_settings(cluster),
         **spelt("slurmdbd", accounting.slurmdbd),
     }
+    # Otherwise a login with a capital in it is stored in lower case, and matches nobody.
+    settings["Parameters"] = ",".join(filter(None, ("PreserveCaseUser", settings.get("Parameters"))))
     unit = fill(
         "accounting/slurmdbd.service",
         user=user,

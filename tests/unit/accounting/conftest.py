@@ -1,0 +1,55 @@
+from types import SimpleNamespace
+
+import pytest
+
+from muster.plan.features.accounting import FEATURE
+from muster.plan.observed import Answer, ControllerView, Live, Observed
+from muster.plan.options import Options
+from muster.plan.situation import Situation
+from muster.plan.state import State
+from muster.site.load import load
+
+HEAD = "name: north\ncontroller: ctl\nqueues: [{name: batch, nodes: n1}]\n"
+NEW_DATABASE = {
+    "cluster": "north",
+    "tres": "cpu|\nmem|\nnode|\ngres|gpu",
+    "qos": "normal|0|||||||||",
+    "association": "root|||1|||||normal|\nroot|root||1||||||",
+    "account": "root|default root account",
+    "user": "root|root|Administrator",
+    "jobs": "",
+}
+
+
+@pytest.fixture
+def cluster():
+    return lambda text: load((HEAD + text).encode()).clusters[0]
+
+
+@pytest.fixture
+def plan(cluster):
+    """Keyword arguments are more rows of a table, or None for a query that fails."""
+
+    def make(accounting, in_charge=None, enforcing=True, partitions=None, up=True, replace=None, **rows):
+        tables = NEW_DATABASE | (replace or {})
+        answers = {
+            f"accounting {name}": Answer(1, "", "down")
+            if rows.get(name, "") is None
+            else Answer(0, f"{tables.get(name, '')}\n{rows.get(name, '')}".strip(), "")
+            for name in {*tables, *rows}
+        }
+        conf = "ClusterName=north\nSlurmctldHost=ctl\n" + "AccountingStorageEnforce=limits\n" * enforcing
+        state = State(applied={"slurm.conf": conf}, memory={"accounting": in_charge or {}})
+        live = Live(False, partitions or {}, {}) if up else None
+        observed = Observed(controller=ControllerView(state, live=live, answers=answers))
+        found = FEATURE.plan(Situation(cluster(f"accounting: {accounting}"), observed, Options()), None)
+        operations = [item for work in found.work for stage in work.stages for item in stage.operations]
+        return SimpleNamespace(
+            **vars(found),
+            steps=[(step.action, step.target) for step in found.steps],
+            commands=[" ".join(item["argv"][3:]) for item in operations if item["op"] == "run"],
+            remembered=[item["value"] for item in operations if item["op"] == "remember"],
+            waiting={pending.target: pending.jobs for pending in found.pending},
+        )
+
+    return make
