@@ -54,14 +54,14 @@ _VALUE_RULES: dict[tuple[Scope, str], tuple[_ValueRule, ...]] = {
     ),
     ("slurm", "AccountingStorageType"): _long_gone("filetxt mysql", "use accounting_storage/slurmdbd"),
     ("slurm", "JobCompType"): _long_gone("slurmdbd", "remove it"),
-    ("slurm", "JobAcctGatherParams"): _long_gone("noovermemorykill", "remove it"),
-    ("slurm", "MpiDefault"): _long_gone(
-        "openmpi mvapich lam mpich1_p4 mpich1_shmem mpichgm mpichmx", "use pmi2 or pmix"
-    ),
+    ("slurm", "MpiDefault"): _long_gone("mvapich lam mpich1_p4 mpich1_shmem mpichgm mpichmx", "use pmi2 or pmix"),
     ("slurm", "PreemptMode"): _long_gone("checkpoint", "use REQUEUE"),
     ("partition", "PreemptMode"): _long_gone("checkpoint", "use REQUEUE"),
     ("slurm", "SchedulerType"): _long_gone("wiki wiki2 hold", "use sched/backfill"),
-    ("slurm", "TaskPluginParam"): _long_gone("cpusets", "remove it"),
+    ("slurm", "TaskPluginParam"): (
+        *_long_gone("cpusets", "remove it"),
+        _ValueRule("sched", "removed", SlurmVersion(24, 11), "remove it"),
+    ),
     ("slurm", "SelectTypeParameters"): (_ValueRule("other_cons_res", "removed", SlurmVersion(23, 11), "remove it"),),
     ("slurm", "TopologyPlugin"): (
         _ValueRule("block", "since", SlurmVersion(23, 11), "use topology/tree"),

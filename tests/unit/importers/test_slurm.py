@@ -143,14 +143,14 @@ def test_blocks_and_dynamic_nodes(write):
 
 def test_old_options_are_translated_or_reported(write):
     old = "ControlMachine=old\nControlAddr=192.0.2.1\nFastSchedule=2\nSelectType=select/cons_res\nSchedulerPort=7321\n"
-    text = SMALL.replace("SlurmctldHost=ctl\n", old) + "JobAcctGatherParams=UsePss,NoOverMemoryKill Homemade=1"
+    text = SMALL.replace("SlurmctldHost=ctl\n", old) + "TaskPluginParam=Cores,Sched Homemade=1"
     imported, after = assert_same_cluster(write(slurm=text))
     assert after.controllers == ("old(192.0.2.1)",)
     assert after.settings == {
         "ClusterName": "north",
         "SlurmdParameters": "config_overrides",
         "SelectType": "select/cons_tres",
-        "JobAcctGatherParams": "UsePss",
+        "TaskPluginParam": "Cores",
     }
     assert imported.remarks[0] == "slurm.conf:4: FastSchedule=2 is now SlurmdParameters=config_overrides"
 

@@ -1,0 +1,6 @@
+---
+# Only boots the hosts. The tests put what they import in its place.
+name: hosts
+controller: ctl
+queues:
+  - {name: all, nodes: [n1, solo]}
