@@ -15,8 +15,10 @@ from muster.slurm.version import OLDEST, can_join
 def preflight(situation: Situation) -> tuple[str, ...]:
     found: dict[str, list[str]] = defaultdict(list)
     for hosts in situation.host_classes:
-        for message in (*_system(situation, hosts), *_identities(hosts), *_hardware(situation, hosts)):
+        for message in (*_system(situation, hosts), *_identities(hosts)):
             found[message] += hosts.names
+    for message, names in _hardware(situation):
+        found[message] += names
     return (*_cluster(situation), *(f"{fold(names)}: {message}" for message, names in found.items()))
 
 
@@ -84,9 +86,12 @@ def _identities(hosts: HostClass) -> Iterator[str]:
             )
 
 
-def _hardware(situation: Situation, hosts: HostClass) -> Iterator[str]:
+def _hardware(situation: Situation) -> Iterator[tuple[str, list[str]]]:
     """What a host has lost since an earlier run is a fault of that host, and stops no other work."""
-    host = hosts.host
-    if host.group and host.hardware and not situation.options.lab:
-        for shortfall in shortfalls(host.group, host.hardware):
-            yield f"the file declares {shortfall}; mend the file, or the host"
+    nodes, hardware = situation.cluster.nodes, situation.facts.hardware
+    alike: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for name in () if situation.options.lab else hardware:
+        alike[id(nodes[name]), id(hardware[name])].append(name)
+    for names in alike.values():
+        for shortfall in shortfalls(nodes[names[0]], hardware[names[0]]):
+            yield f"the file declares {shortfall}; mend the file, or the host", names

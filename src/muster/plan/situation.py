@@ -1,10 +1,12 @@
 """All that a planner may go by."""
 
 import posixpath
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Generic, TypeVar
 
+from muster.config.sections.nodes import NodeGroup
 from muster.errors import InputError, MusterError
 from muster.plan.hardware import settle_hardware
 from muster.plan.model import Step
@@ -22,6 +24,11 @@ from muster.site.model import Cluster
 from muster.slurm.model import SlurmConfig
 from muster.slurm.reader import read_config
 from muster.slurm.version import DEFAULT, SlurmVersion
+
+T = TypeVar("T")
+_SLURM_SIDE = frozenset(
+    {"names", "hostnames", "cpus", "sockets", "cores_per_socket", "threads_per_core", "memory", "features", "slurm"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,17 +131,40 @@ class Situation:
         cluster, facts = self.cluster, self.facts
         special = (name for role in ROLES for name in role.named_hosts(cluster))
         named = {*cluster.config.controller, *cluster.config.login, *facts.hostnames, *special}
+        groups, machines = _Alike(_host_side), _Alike(lambda hardware: replace(hardware, memory=0))
         classes: dict[tuple[object, ...], HostClass] = {}
         rendered: dict[tuple[object, ...], Mapping[str, RoleState]] = {}
         for name, view in self.reachable.items():
             own, group, hardware = name if name in named else None, cluster.nodes.get(name), facts.hardware.get(name)
+            if own is None:
+                group, hardware = group and groups(group), hardware and machines(hardware)
             key = own, id(group), id(hardware), id(view)
             if key not in classes:
                 distribution, slurm = view.distribution or DEBIAN_13, self.slurm_of(view)
                 host = Host(cluster, facts, cluster.kinds(name), own, distribution, slurm, group, hardware)
-                wants = own, id(group), hardware, distribution, slurm
+                wants = own, id(group), id(hardware), distribution, slurm
                 if wants not in rendered:
                     rendered[wants] = host_state(host)
                 classes[key] = HostClass(host, view, rendered[wants], [])
             classes[key].names.append(name)
         return tuple(classes.values())
+
+
+def _host_side(group: NodeGroup) -> NodeGroup:
+    """Without what only slurm.conf says."""
+    return NodeGroup.model_construct(names=(), **{key: value for key, value in group if key not in _SLURM_SIDE})
+
+
+class _Alike(Generic[T]):
+    """Strips values of what no role looks at, and gives one and the same object for those that are then equal."""
+
+    def __init__(self, strip: Callable[[T], T]) -> None:
+        self._strip = strip
+        self._by_identity: dict[int, T] = {}
+        self._by_value: dict[str, T] = {}
+
+    def __call__(self, value: T) -> T:
+        if id(value) not in self._by_identity:
+            stripped = self._strip(value)
+            self._by_identity[id(value)] = self._by_value.setdefault(repr(stripped), stripped)
+        return self._by_identity[id(value)]

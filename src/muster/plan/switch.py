@@ -110,7 +110,9 @@ class Switch:
 
     def stages(self) -> Iterator[Stage]:
         situation = self.situation
-        yield OnController((*self._begin(), *self.prepare, *self.guard))
+        # Only a stopped controller lets no job in while the files change to something that would end it.
+        stops = self.cost is Cost.ENDS_JOBS
+        yield OnController((*self._begin(), *self.prepare, *self.guard, *([{"op": "stop"}] if stops else [])))
         tasks = {}
         for hosts, _ in self._writes:
             for name in hosts.names:
@@ -120,10 +122,10 @@ class Switch:
         served = self._save(attempt={"cost": self.cost.name, "served": True})
         early = self.cost >= Cost.RESTART_ALL and situation.running is not None
         if early:
-            # No slurmd may meet a controller that has another list of nodes.
-            yield OnController((*self.guard, {"op": "stop"}))
+            # Every slurmd knows a new node before the controller uses it. The controller stays up meanwhile,
+            # because a job's srun fails if it finds none for ten seconds.
             yield self._slurmd_stage(configless=(False,))
-            yield OnController(({"op": "restart"}, served))
+            yield OnController((*(() if stops else self.guard), {"op": "restart"}, served))
         elif self.cost >= Cost.RESTART_CONTROLLER:
             follow = [{"op": "reconfigure"}] if situation.running else []
             yield OnController((*self.guard, {"op": "restart"}, served, *follow))

@@ -72,6 +72,7 @@ class Host:
     """Its own Slurm, which may be older than the controller's."""
     group: NodeGroup | None = None
     hardware: Hardware | None = None
+    """A host with no name has neither its memory here, nor in `group` what only slurm.conf says."""
     cloud: bool = False
     """A virtual machine of a cloud queue."""
 
