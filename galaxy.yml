@@ -14,6 +14,8 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - benchmarks
+  - conftest.py
+  - demo
   - dist
   - molecule
   - tests

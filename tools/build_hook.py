@@ -6,7 +6,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 COLLECTION = "ansible_collections/muster/hpc"
-PARTS = ("galaxy.yml", "inventories", "meta", "playbooks", "plugins", "roles", "templates")
+PARTS = ("MANIFEST.json", "galaxy.yml", "inventories", "meta", "playbooks", "plugins", "roles", "templates")
 
 
 class CollectionHook(BuildHookInterface):  # type: ignore[type-arg]

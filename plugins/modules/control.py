@@ -9,15 +9,18 @@ description:
   - The action plugin of the same name builds the request, so a task passes none.
 author: The Muster contributors
 options:
+  stage:
+    description: The stage's number in this round.
+    type: int
   request:
     description: The work, as JSON text.
     type: str
-    required: true
 """
 
 EXAMPLES = """
 - name: Carry a plan out on the controller
   muster.hpc.control:
+    stage: 0
 """
 
 RETURN = """

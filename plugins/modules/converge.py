@@ -6,19 +6,27 @@ module: converge
 short_description: Put one role's resources in place
 description:
   - Sets up users, packages, directories, files and units, and undoes those that the role no longer has.
-  - The action plugin of the same name builds the request, so a task passes none.
 author: The Muster contributors
 options:
-  request:
-    description: The work, as JSON text.
+  role:
+    description: The role whose resources to put in place.
     type: str
-    required: true
+  config:
+    description: Any part of a config.yml. Used outside Muster's own playbooks, where there is no plan.
+    type: dict
+  secrets:
+    description: The secrets that the role needs, by name and in base64. Used where there is no plan.
+    type: dict
+  request:
+    description: The work, as JSON text. The action plugin builds it, so a task passes none.
+    type: str
 """
 
 EXAMPLES = """
-- name: Put one role's resources in place
+- name: Set up users and groups
   muster.hpc.converge:
-    role: munge
+    role: users
+    config: {users: [{name: ada, uid: 2001}]}
 """
 
 RETURN = """

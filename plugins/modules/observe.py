@@ -12,7 +12,6 @@ options:
   request:
     description: The work, as JSON text.
     type: str
-    required: true
 """
 
 EXAMPLES = """

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from muster import __version__
-from muster.cli import images, importing, lab, offline, operations, site, status
+from muster.cli import images, importing, init, lab, offline, operations, site, status
 from muster.cli.common import tell
 from muster.errors import MusterError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init.init)
 for command in (offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy):
     app.command()(command)
 for command in (images.images, status.status, operations.maintain, operations.rotate_key):

@@ -1,0 +1,57 @@
+# Labs need root, so what boots one runs under sudo unless you are root.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PYTHONDONTWRITEBYTECODE=1 "PATH=$(PATH)")
+READY := .venv/ready
+# Scenarios spend much of their time waiting for Slurm, so one more runs than there are cores.
+JOBS ?= $(shell expr $$(nproc) + 1)
+
+# NAME.OS runs molecule/NAME on that system: debian-12 has Slurm 22.05, debian-13 has 24.11. The longest go first.
+SCENARIOS := changes.debian-12 default.debian-12 default.debian-13
+ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
+
+.PHONY: demo test test-all unit lint lab-tests install-tests soak gpu-image benchmarks $(ALL_SCENARIOS)
+
+demo: $(READY)
+	@$(AS_ROOT) demo/run
+
+test: $(READY)
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint $(SCENARIOS) unit lab-tests install-tests
+
+test-all:
+	@$(MAKE) --no-print-directory test SCENARIOS="$(ALL_SCENARIOS)"
+
+unit: $(READY)
+	pytest -q tests/unit tests/contract
+
+lint: $(READY)
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+	ansible-lint --offline
+
+lab-tests: $(READY)
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/lab
+
+install-tests: $(READY)
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/install
+
+$(ALL_SCENARIOS): $(READY)
+	@$(AS_ROOT) tools/scenario $(basename $@) $(subst .,,$(suffix $@))
+
+soak: $(READY)
+	@for system in debian-12 debian-13; do $(AS_ROOT) env MUSTER_LAPS=5 tools/scenario changes $$system || exit; done
+
+benchmarks: $(READY)
+	python -m benchmarks.offline
+	python -m benchmarks.resume
+	$(AS_ROOT) python -m benchmarks.hosts $(if $(PEER),--peer '$(PEER)')
+
+$(READY): requirements-dev.lock pyproject.toml
+	@command -v git >/dev/null && python3 -c 'import ensurepip' 2>/dev/null || \
+		{ $(AS_ROOT) apt-get -qq update && $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get -qq install git python3-venv; }
+	@echo "Installing Muster and its tools into .venv"
+	@test -x .venv/bin/pip || python3 -m venv .venv
+	@pip -q --disable-pip-version-check install "$$(grep '^uv==' requirements-dev.lock)"
+	@UV_NATIVE_TLS=1 uv -q pip install --python .venv --compile-bytecode -r requirements-dev.lock -e .
+	@touch $@

@@ -1,0 +1,95 @@
+"""Muster on lab hosts, beside one pipelined ping task (the floor) and a peer.
+
+The peer is a shell command that builds a Slurm cluster on the hosts of the inventory $INVENTORY: the controller ctl and
+the nodes n1 and n2, with one partition on both nodes for each name in $QUEUES.
+"""
+
+import argparse
+import itertools
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.measure import Sample, medians, report, timed
+from muster.lab import Lab
+
+# The floor gets what Muster's own runs have.
+ANSIBLE = {"ANSIBLE_FORKS": "50"}
+PING = "- {hosts: all, gather_facts: false, tasks: [ansible.builtin.ping: ]}\n"
+
+
+class Bench:
+    def __init__(self, folder: Path, hosts: int) -> None:
+        self.config, self.ping, self.nodes = folder / "config.yml", folder / "ping.yml", f"n[1-{hosts - 1}]"
+        self.queues, self.names = ["q0"], (f"q{number}" for number in itertools.count(1))
+        self.ping.write_text(PING)
+        self._write()
+
+    def _write(self) -> None:
+        queues = "".join(f"  - {{name: {name}, nodes: '{self.nodes}'}}\n" for name in self.queues)
+        self.config.write_text(f"name: bench\ncontroller: ctl\nqueues:\n{queues}")
+
+    def grown(self) -> "Bench":
+        self.queues.append(next(self.names))
+        self._write()
+        return self
+
+    def floor(self) -> Sample:
+        return timed(["ansible-playbook", "-i", Lab(self.config).inventory(), self.ping], ANSIBLE)
+
+    def cli(self) -> Sample:
+        return timed(["muster", "apply", self.config, "--lab"], ANSIBLE)
+
+    def playbook(self) -> Sample:
+        return timed(["ansible-playbook", "muster.hpc.site", "-e", f"config={self.config}", "-e", "lab=true"], ANSIBLE)
+
+    def peer(self, command: str) -> Sample:
+        given = {"INVENTORY": str(Lab(self.config).inventory()), "QUEUES": " ".join(self.queues)}
+        return timed(["sh", "-c", command], ANSIBLE | given)
+
+
+@contextmanager
+def bare_hosts(count: int) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), count)
+        try:
+            timed(["muster", "lab", "up", bench.config])
+            bench.floor()
+            yield bench
+        finally:
+            Lab(bench.config).down()
+
+
+def three_hosts(peer: str | None, repeats: int) -> None:
+    """Each installs on bare hosts of its own, and both labs then stay up and take turns."""
+    with bare_hosts(3) as other:
+        first = {"ansible-playbook": other.playbook()}
+    with bare_hosts(3) as own, bare_hosts(3) as theirs:
+        first |= {"muster apply": own.cli(), "floor": own.floor()} | ({"peer": theirs.peer(peer)} if peer else {})
+        report("First install, 3 hosts", first, "peer" if peer else "floor")
+        same = {"floor": own.floor, "muster apply": own.cli, "ansible-playbook": own.playbook}
+        more = {"floor": own.floor, "muster apply": lambda: own.grown().cli()}
+        more["ansible-playbook"] = lambda: own.grown().playbook()
+        if peer:
+            same["peer"], more["peer"] = lambda: theirs.peer(peer), lambda: theirs.grown().peer(peer)
+        report("Nothing to change, 3 hosts", medians(same, repeats), "floor")
+        report("Add a queue, 3 hosts", medians(more, repeats), "floor")
+
+
+def many_hosts(count: int, repeats: int) -> None:
+    with bare_hosts(count) as bench:
+        bench.cli()
+        cases = {"floor": bench.floor, "muster apply": bench.cli, "ansible-playbook": bench.playbook}
+        report(f"Nothing to change, {count} hosts", medians(cases, repeats), "floor")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--peer", metavar="COMMAND")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--hosts", type=int, default=32, help="the size of the large lab; 0 leaves it out")
+    arguments = parser.parse_args()
+    three_hosts(arguments.peer, arguments.repeats)
+    if arguments.hosts:
+        many_hosts(arguments.hosts, arguments.repeats)

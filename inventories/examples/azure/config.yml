@@ -1,0 +1,18 @@
+---
+# Everything in Azure: apply makes the network, the controller and the login host, and queues grow from zero.
+name: sky
+controller: ctl
+login: login1
+ssh: {key: ~/.ssh/id_ed25519}
+azure:
+  subscription: 00000000-0000-0000-0000-000000000001
+  resource_group: hpc
+  region: eastus
+  bootstrap:
+    ssh_from: [203.0.113.0/24]  # the only addresses that may log in
+    public_key: admin.pub  # your SSH public key, beside this file
+queues:
+  - {name: work, backend: azure, vm_size: Standard_D16s_v5, max_nodes: 20, spot: true}
+  - {name: a100, backend: azure, vm_size: Standard_ND96asr_v4, max_nodes: 4}
+users:
+  - {name: ada, uid: 2001}

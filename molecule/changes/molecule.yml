@@ -1,0 +1,4 @@
+---
+# A busy cluster: varied changes, killed runs and failures.
+scenario:
+  name: changes

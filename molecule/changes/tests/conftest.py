@@ -1,0 +1,24 @@
+import pytest
+
+from tests.support.site import eventually
+
+
+@pytest.fixture
+def stream(site):
+    """Jobs keep arriving during the test, and every one of them must complete. Gives the ids so far."""
+    controller = site.controller
+    controller.check_output("rm -f /tmp/stream.*")
+    script = (site.path.parent / "stream.sh").read_text()
+    site.lab.run("ctl", ["sh", "-c", "cat > /tmp/stream.sh"], input=script, check=True)
+    controller.check_output("systemd-run --collect --unit=stream --uid=ada sh /tmp/stream.sh")
+
+    def ids():
+        return controller.run("cat /tmp/stream.ids").stdout.split()
+
+    eventually(lambda: controller.check_output("squeue -h -n stream -t running"), "a running job")
+    yield ids
+    controller.check_output("touch /tmp/stream.stop")
+    eventually(lambda: controller.run("systemctl is-active stream").failed, "the end of the stream")
+    eventually(lambda: not controller.check_output("squeue -h -n stream"), "an empty queue")
+    states = dict(map(str.split, controller.check_output("squeue -h -t all -n stream -o '%i %T'").splitlines()))
+    assert {job: states.get(job) for job in ids() if states.get(job) != "COMPLETED"} == {}

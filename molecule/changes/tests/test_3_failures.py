@@ -1,0 +1,77 @@
+import pytest
+
+from tests.support.site import eventually
+
+
+@pytest.fixture
+def job(site):
+    """A job that runs throughout the test, after which the file is as it was."""
+    text, job = site.path.read_text(), site.submit_blocked("--nodelist=n1", "--mem=50")
+    site.await_state(job, "RUNNING")
+    yield job
+    site.path.write_text(text)
+    site.release(job)
+    site.await_state(job, "COMPLETED")
+
+
+def add_queue(site, name):
+    with site.editing() as config:
+        config["queues"].append({"name": name, "nodes": "n1"})
+
+
+def test_a_setting_that_stops_slurmctld_fails_the_run_and_the_old_files_return(site, job):
+    good = site.slurm_files("ctl")
+    with site.editing() as config:
+        config["slurm"]["JobSubmitPlugins"] = "absent"
+    assert "job_submit/absent" in site.apply(expect=1).stderr
+    assert [site.slurm_files(host) for host in ("ctl", "n1", "n2")] == [good] * 3
+    assert site.controller.check_output("scontrol ping").endswith("UP")
+    assert site.job(job) == "RUNNING"
+
+
+def test_a_change_that_would_end_the_job_and_a_new_name_are_refused(site, job):
+    with site.editing() as config:
+        config["slurm"]["SelectType"] = "select/linear"
+    assert f"would end job {job}" in site.apply(expect=1).stderr
+    with site.editing() as config:
+        config["name"] = "other"
+    assert "would not start on its saved state" in site.apply(expect=1).stderr
+
+
+def test_a_second_apply_is_refused_with_the_holders_name(site, job):
+    with site.editing() as config:
+        config["queues"][0]["nodes"] = "n2"
+    with site.started("apply", "--wait", "10m") as first:
+        assert any("wait n1" in line for line in first.stderr)
+        assert "another apply holds this cluster: root@" in site.apply(expect=1).stderr
+
+
+def test_a_full_disk_leaves_no_half_written_file_and_an_unreachable_node_stops_nobody(site, job):
+    good, node = site.slurm_files("n1"), site.host("n1")
+    node.check_output("cp -a /etc/slurm /tmp/slurm && mount -t tmpfs -o size=64k full /etc/slurm")
+    node.run("cp -a /tmp/slurm/. /etc/slurm; cat /dev/zero > /etc/slurm/filler")
+    site.lab.stop_host("n2")
+    add_queue(site, "b")
+    said = site.apply(expect=1).stderr
+    assert "n1: could not write /etc/slurm/slurm.conf: No space left on device" in said
+    assert "n2: cannot be reached" in said
+    assert site.slurm_files("n1") == good
+    assert node.check_output("ls -A /etc/slurm") == node.check_output("(ls -A /tmp/slurm; echo filler) | sort")
+    assert site.queues() == {"a": "up", "b": "up"}
+
+    node.check_output("umount /etc/slurm")
+    site.lab.start_host("n2")
+    site.apply()
+    assert [site.slurm_files(host) for host in ("n1", "n2")] == [site.slurm_files("ctl")] * 2
+
+
+def test_a_configless_node_that_starts_while_the_controller_is_away_joins_when_it_is_back(site, job):
+    with site.editing() as config:
+        config["configless"] = True
+    site.apply()
+    node = site.host("n2")
+    site.controller.check_output("systemctl stop slurmctld")
+    node.run("systemctl restart --no-block slurmd")
+    eventually(lambda: node.check_output("systemctl show --value -p NRestarts slurmd") != "0", "a failed start")
+    site.controller.check_output("systemctl start slurmctld")
+    site.await_state(site.submit("true", "--nodelist=n2"), "COMPLETED")

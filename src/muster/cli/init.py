@@ -1,0 +1,40 @@
+"""`muster init`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from muster.errors import InputError
+from muster.paths import collection_root
+
+SCHEMA = "config.schema.json"
+
+
+class Kind(StrEnum):
+    SERVER = "server"
+    CLUSTER = "cluster"
+    AZURE = "azure"
+    CYCLECLOUD = "cyclecloud"
+
+
+def init(
+    kind: Annotated[Kind, typer.Argument(help="One GPU server, a cluster, or one in the cloud.")] = Kind.SERVER,
+    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("config.yml"),
+) -> None:
+    """Write a starting config.yml, and beside it the schema from which editors complete it."""
+    from muster.config.sections.cluster import SiteSection
+
+    example = (collection_root() / "inventories" / "examples" / kind / "config.yml").read_text()
+    try:
+        with out.open("x") as file:
+            file.write(f"# yaml-language-server: $schema={SCHEMA}\n{example}")
+        out.with_name(SCHEMA).write_text(json.dumps(SiteSection.model_json_schema(), indent=2) + "\n")
+    except FileExistsError:
+        raise InputError(f"{out} exists already; name another file with --out") from None
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    key = ", and your SSH public key beside it as admin.pub" if kind is Kind.AZURE else ""
+    print(f"Wrote {out}. Put your own names in it{key}. Next: muster plan {out}")

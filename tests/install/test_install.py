@@ -1,0 +1,85 @@
+import json
+
+import pytest
+import yaml
+
+from muster import __version__
+from muster.paths import collection_root
+from tests.support.site import run
+
+
+def add_queue(site, name):
+    with site.editing() as config:
+        config["queues"].append({"name": name, "nodes": "solo"})
+
+
+def playbook(site):
+    return "ansible-playbook", "muster.hpc.site", "-e", f"config={site.path}", "-e", "lab=true"
+
+
+def test_the_wheel(repository, environment, site):
+    environment.uv("build", "--wheel", "--out-dir", environment.folder, repository)
+    environment.uv("pip", "install", *environment.folder.glob("*.whl"))
+    add_queue(site, "wheel")
+    environment.run(*playbook(site))
+    assert "wheel" in site.queues()
+
+
+def test_a_tool_from_a_git_url(repository, environment, site):
+    environment.env |= {"UV_TOOL_DIR": str(environment.folder / "tools"), "UV_TOOL_BIN_DIR": str(environment.folder)}
+    environment.uv("tool", "install", "--python", environment.folder / "venv/bin/python", f"git+file://{repository}")
+    add_queue(site, "tool")
+    environment.run(environment.folder / "muster", "apply", site.path, "--lab")
+    assert "tool" in site.queues()
+
+
+@pytest.mark.parametrize("source", ["tarball", "git"])
+def test_the_collection_from_galaxys_command(repository, environment, site, source):
+    environment.env["ANSIBLE_COLLECTIONS_PATH"] = str(environment.folder / "collections")
+    installed = environment.folder / "collections/ansible_collections/muster/hpc"
+    environment.uv("pip", "install", "ansible-core")
+    origin = f"git+file://{repository}"
+    if source == "tarball":
+        environment.run("ansible-galaxy", "collection", "build", repository)
+        origin = f"muster-hpc-{__version__}.tar.gz"
+    environment.run("ansible-galaxy", "collection", "install", origin)
+    assert "pip install -r requirements.txt" in environment.run(*playbook(site), expect=None).output
+
+    environment.uv("pip", "install", "-r", "requirements.txt", cwd=installed)
+    add_queue(site, source)
+    environment.run(*playbook(site))
+    assert source in site.queues()
+
+    manifest = installed / "MANIFEST.json"
+    manifest.write_text(manifest.read_text().replace(f'"{__version__}"', '"9.9.9"'))
+    assert f"is 9.9.9, but its Python package is {__version__}" in environment.run(*playbook(site), expect=None).output
+
+
+def test_a_role_works_in_an_admins_own_playbook(site, tmp_path):
+    (tmp_path / "motd").write_text("{{ not a template }}\n")
+    role = {"role": "muster.hpc.files", "files_config": {"files": [{"path": "/etc/own", "source": "motd"}]}}
+    (tmp_path / "own.yml").write_text(yaml.safe_dump([{"hosts": "all", "gather_facts": False, "roles": [role]}]))
+    command = "ansible-playbook", "-i", site.lab.inventory(), tmp_path / "own.yml"
+    assert "+{{ not a template }}" in run(*command, "--check", "--diff").stdout
+    assert not site.host("solo").file("/etc/own").exists
+    assert "changed=1" in run(*command).stdout
+    assert "changed=0" in run(*command).stdout
+    assert site.host("solo").file("/etc/own").content_string == "{{ not a template }}\n"
+
+
+def test_the_offline_playbooks_validate_and_render(tmp_path):
+    config = collection_root() / "config.yml.example"
+    run("ansible-playbook", "muster.hpc.render", "-e", f"config={config}", "-e", "out=out", cwd=tmp_path)
+    assert list(tmp_path.glob("out/*/slurm.conf"))
+    (tmp_path / "bad.yml").write_text("name: a\ncontroller: c\nqueues: [{name: q, nodes: n, max_tme: 1h}]\n")
+    said = run("ansible-playbook", "muster.hpc.validate", "-e", "config=bad.yml", cwd=tmp_path, expect=2).output
+    assert "bad.yml:3: queues[0].max_tme: unknown key; did you mean max_time?" in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern"),
+    [("role", "roles/*"), ("module", "plugins/action/*.py"), ("inventory", "plugins/inventory/*.py")],
+)
+def test_ansible_doc_documents_everything(kind, pattern):
+    names = {f"muster.hpc.{path.stem}" for path in collection_root().glob(pattern)}
+    assert json.loads(run("ansible-doc", "--type", kind, "--json", *names).stdout).keys() == names

@@ -1,0 +1,85 @@
+import json
+import sys
+
+import pytest
+import yaml
+
+from muster.cli.init import Kind
+from muster.cli.main import main
+from muster.errors import InputError
+from muster.run.request import read_request
+
+SMALL = "name: one\ncontroller: solo\nqueues: [{name: q, nodes: solo}]\n"
+CLOUD = """\
+name: one
+controller: solo
+packages: {proxy: "http://ada:hunter2@proxy.example.org:3128"}
+cyclecloud: {url: "https://cc.example.org", username: admin, password: {env: CC}, region: eastus, subnet: a/b/c}
+queues: [{name: q, backend: cyclecloud, vm_size: Standard_D4s_v5, max_nodes: 2}]
+"""
+
+
+@pytest.fixture
+def muster(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, config=None):
+        if config:
+            (tmp_path / "config.yml").write_text(config)
+        monkeypatch.setattr(sys, "argv", ["muster", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_what_init_writes_renders_and_is_never_overwritten(muster, tmp_path, kind):
+    (tmp_path / "admin.pub").write_text(f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{'A' * 43} admin\n")
+    assert muster("init", kind)[0] == 0
+    assert muster("render", "config.yml", "--out", "out")[0] == 0
+    assert json.loads((tmp_path / "config.schema.json").read_text()) == json.loads(muster("schema")[1])
+    assert muster("init", kind) == (2, "", "config.yml exists already; name another file with --out\n")
+
+
+def test_bad_input_exits_with_2_and_writes_nothing(muster, tmp_path):
+    status, _, said = muster("render", "config.yml", "--out", "out", config=SMALL.replace("nodes", "nods"))
+    assert (status, (tmp_path / "out").exists()) == (2, False)
+    assert "config.yml:3: queues[0].nods: unknown key; did you mean nodes?" in said
+    assert muster("validate", "absent.yml")[0] == 2
+    assert "too old" in muster("validate", "config.yml", "--slurm-version", "20.11", config=SMALL)[2]
+
+
+def test_render_removes_the_template_of_an_earlier_render(muster, tmp_path):
+    muster("render", "config.yml", "--out", "out", config=CLOUD)
+    assert (tmp_path / "out/one/cyclecloud.txt").exists()
+    assert "Slurm's defaults" in muster("render", "config.yml", "--out", "out", config=SMALL)[2]
+    assert {path.stem for path in (tmp_path / "out/one").iterdir()} == {"slurm", "gres", "cgroup", "topology"}
+
+
+def test_show_fills_in_defaults_and_masks_secrets(muster):
+    shown = yaml.safe_load(muster("show", "config.yml", config=CLOUD)[1])
+    assert (shown["queues"][0]["nodes"], shown["cyclecloud"]["scheduler"]) == ("q-[1-2]", "muster")
+    assert shown["cyclecloud"]["password"] == "********"
+    assert shown["packages"]["proxy"] == "http://ada:********@proxy.example.org:3128"
+    assert "no cluster two" in muster("show", "config.yml", "--cluster", "two")[2]
+
+
+def test_a_playbook_passes_bad_input_back_with_its_status(muster):
+    status, _, said = muster("apply", "config.yml", "--lab", config=SMALL)
+    assert (status, said) == (2, "config.yml has no lab; start one with `muster lab up config.yml`\n")
+
+
+def test_variables_are_read_in_every_form_that_ansible_gives():
+    given = {"muster_force": ["a", "b"], "muster_move_jobs": {"a": "c"}, "muster_wait": "2h", "muster_adopt": "Yes"}
+    request = read_request({"muster_config": "inventory.yml", "config": "given.yml", "lab": True, **given})
+    options = request.options
+    assert (request.config_path.name, options.lab, options.adopt) == ("given.yml", True, True)
+    assert (options.force, options.move_jobs, options.wait) == (("a", "b"), {"a": "c"}, 7200)
+
+
+@pytest.mark.parametrize("bad", [{"lab": "ture"}, {"muster_wait": "soon"}, {"muster_move_jobs": "a"}, {"config": ""}])
+def test_a_variable_that_cannot_be_read_is_bad_input(bad):
+    with pytest.raises(InputError):
+        read_request({"config": "config.yml"} | bad)
