@@ -275,3 +275,18 @@ def test_destroy_takes_only_its_own_arrays_from_another_cluster(found):
     found.carry_out(*destroy.plan(found.situation()).work)
     assert set(found.arrays()) == {STALE, "login"}
     assert not destroy.plan(found.situation()).work
+
+
+def test_a_keep_alive_node_in_a_loaded_reply_keeps_its_array(site):
+    site.load(status() | {"nodes": [{"Name": "pet", "Template": STALE, "KeepAlive": True}]})
+    assert "KeepAlive is set on pet" in site.apply(adopt=True).pending[0].reason
+    assert STALE in site.arrays()
+
+
+def test_a_server_that_breaks_on_removing_an_array_has_it_retired(site):
+    site.config["queues"].append(queue("old"))
+    site.apply()
+    site.config["queues"].pop()
+    site.control.inject(Fault.SERVER_ERROR, ALWAYS, "nodes/remove")
+    assert not site.apply().steps
+    assert site.arrays()["old"]["MaxCount"] == 0

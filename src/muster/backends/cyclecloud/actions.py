@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from muster.backends.context import Context
-from muster.backends.cyclecloud.client import Client, Refused
+from muster.backends.cyclecloud.client import Client
 from muster.backends.cyclecloud.reading import read
 from muster.backends.protocol import CloudError
 from muster.plan.cyclecloud.imports import Wanted, differences, in_words
@@ -84,8 +84,8 @@ def remove_arrays(context: Context, names: Sequence[str]) -> list[str | Instead]
 
         arrays = _named(_wait(context, client, running, "to stop"), names)
         _expect(client.act("remove", "ids", [node.id for array in arrays for node in array.nodes]), "remove")
-        # No documented call removes an array. This one may, or may be refused.
-        with suppress(Refused):
+        # No documented call removes an array. This one may, or may fail in any way; only the status tells.
+        with suppress(CloudError):
             client.act("remove", "names", [array.name for array in arrays])
         status = _existing(client)
         survivors = [array.name for array in _named(status, names)]

@@ -57,17 +57,18 @@ class StoredCluster:
         """Where the reply lists no nodes, they are made up from its counts, as cyclecloud-slurm 2 has them."""
         self.state = status.get("state", "Off")
         self.limits = {key: get(status, key, limit) for key, limit in _NO_LIMIT.items()}
-        self.nodes = [Node({"NodeId": str(uuid.uuid4()), "Status": "Off"} | node) for node in status.get("nodes", ())]
+        self.nodes = [Node({"NodeId": str(uuid.uuid4()), "Status": "Ready"} | node) for node in status.get("nodes", ())]
         for entry in status["nodearrays"]:
             name = entry["name"]
             self.arrays[name] = deepcopy(entry["nodearray"])
+            attributes = {"Fixed": True, "KeepAlive": get(entry["nodearray"], "KeepAlive")}
             for bucket in entry["buckets"]:
                 size, active = bucket["definition"]["machineType"], bucket.get("activeCount", 0)
                 self.loaded_buckets[size.lower()] = bucket
                 records = sum(group["activeCount"] for group in bucket.get("placementGroups", ()))
                 for number in range(0 if "nodes" in status else max(active, records)):
                     state = "Ready" if number < active else "Off"
-                    self.nodes.append(new_node(f"{name}-pg0-{number + 1}", name, size, state, {"Fixed": True}))
+                    self.nodes.append(new_node(f"{name}-pg0-{number + 1}", name, size, state, attributes))
 
     def take(self, template: Parsed, merges: bool) -> None:
         """An import. Arrays that the template lacks survive it."""

@@ -54,7 +54,7 @@ class LiveArray:
 
     def obstacle(self) -> str:
         """Why it has to stay, whatever Slurm says."""
-        if kept := [node.name for node in self.running if node.keep_alive]:
+        if kept := [node.name for node in self.nodes if node.keep_alive]:
             return f"is kept while KeepAlive is set on {', '.join(kept)}; clear that in CycleCloud to let it go"
         if self.active_count > len(self.running):
             return f"is kept, as CycleCloud counts {self.active_count} active nodes and lists {len(self.running)}"
