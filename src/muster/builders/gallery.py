@@ -158,7 +158,7 @@ def cleaned_up(arm: Arm, log: Journal) -> Iterator[list[str]]:
     """What is in the list at the end is deleted, last first. What cannot be is left to the next run."""
     ids: list[str] = []
     try:
-        with explained("go on"):
+        with explained("do that"):
             yield ids
     finally:
         for resource in reversed(ids):

@@ -37,9 +37,8 @@ def upload(context: Context, image: Image, version: Version) -> str:
         log.step(f"uploading {version.name}")
         publication.prepare()
         made.append(disk)
-        body: Any = bodies.upload_disk(context.cluster, vhd.stat().st_size)
-        awaited(log, disks.begin_create_or_update(*names, body))
-        body = {"access": "Write", "durationInSeconds": image.timeout}
+        arm.put(disk, bodies.upload_disk(context.cluster, vhd.stat().st_size))
+        body: Any = {"access": "Write", "durationInSeconds": image.timeout}
         _send(context, log, vhd, awaited(log, disks.begin_grant_access(*names, body, **REPEATABLE)).access_sas)
         awaited(log, disks.begin_revoke_access(*names, **REPEATABLE))
         log.step(f"publishing {version.name}")

@@ -120,20 +120,16 @@ def _queue(cluster: Cluster, queue: Queue, path: KeyPath) -> Iterator[Problem]:
     image, pin = declared_image(cluster, queue)
     if image is None:
         if pin:
-            names = [image.name for image in cluster.config.images]
-            yield Problem(
-                path,
-                f"only a name under images: takes @VERSION; {suggestion(queue.config.image or '', names, 'declare it')}",
-            )
+            name = (queue.config.image or "").partition("@")[0]
+            way_out = suggestion(name, (image.name for image in cluster.config.images), "declare it")
+            yield Problem(path, f"only a name under images: takes @VERSION; {way_out}")
     elif image.kind == "container":
         yield Problem(path, f"{image.name} is a container image, which no VM can boot; name a node image")
     elif image.kind == "node" and cluster.has_own_scheduler:
         yield Problem(path, "Muster's images join only Muster's own controller; name an existing image with id:")
     elif image.kind == "node" and not is_published(cluster, image):
-        yield Problem(
-            path,
-            f"{image.name} is built only as a local disk; set azure.gallery, and upload: true if it is to be built here",
-        )
+        way_out = "set azure.gallery, and upload: true if it is to be built on this machine"
+        yield Problem(path, f"{image.name} is built only as a local disk; {way_out}")
     elif pin and image.id and not in_gallery(image.id):
         yield Problem(path, f"{image.name} is in no gallery, so it has no versions to pin; remove @{pin[:40]}")
     elif pin and not VERSION.fullmatch(pin):
