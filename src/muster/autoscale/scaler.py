@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 class Report:
     vms: dict[str, int] = field(default_factory=dict)
     """How many each queue has."""
+    images: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The image of each queue's VMs, by node."""
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     changing: bool = False
@@ -56,7 +58,7 @@ class Scaler:
     nodes: Nodes
     workers: Executor
     ledger_file: Path
-    restart_for_new_nodes: bool = False
+    before_23_11: bool = False
     clock: Callable[[], float] = time.time
 
     def __post_init__(self) -> None:
@@ -86,7 +88,10 @@ class Scaler:
         return report
 
     def _step_queue(self, queue: Queue, nodes: Mapping[str, Node], vms: Sequence[Vm], report: Report) -> None:
-        node_list = digest(sorted(nodes)) if self.restart_for_new_nodes else ""
+        node_list = digest(sorted(nodes)) if self.before_23_11 else ""
+        if self.before_23_11:
+            unnamed = (name for name in queue.nodes.intersection(nodes) if nodes[name].address == name)
+            self.slurm.give_no_address([name for name in unnamed if not nodes[name].up])
         wanted = queue.setup_digest + node_list
         failed = self._collect_setups(vms, nodes)
         actions = decide(queue, nodes, vms, self.ledger, wanted, self.clock())
@@ -185,6 +190,7 @@ class Scaler:
             self.slurm.release(actions.release)
 
     def _report(self, queue: Queue, vms: Sequence[Vm], actions: Actions, report: Report) -> None:
+        report.images[queue.name] = {vm.node or vm.id: vm.image for vm in vms}
         report.vms[queue.name] = len(vms) + len(actions.start)
         updating = any(not setup.joining for setup in self._setups.values())
         report.waiting |= actions.waiting or bool(vms)

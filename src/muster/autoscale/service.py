@@ -88,5 +88,5 @@ class _Cloud:
             nodes=Nodes(folder / "ssh", settings.slurm),
             workers=ThreadPoolExecutor(_SETUPS_AT_ONCE),
             ledger_file=folder / "ledger.json",
-            restart_for_new_nodes=settings.restart_for_new_nodes,
+            before_23_11=settings.before_23_11,
         )

@@ -65,7 +65,7 @@ class Settings:
         self.wake_file = Path(wire["wake_file"])
         self.slurm: Json = wire["slurm"]
         self.controllers: list[str] = wire["controllers"]
-        self.restart_for_new_nodes: bool = wire["restart_for_new_nodes"]
+        self.before_23_11: bool = wire["before_23_11"]
 
     def keep(self) -> None:
         """Copy each queue to the state folder: one that leaves the file still has jobs to run and VMs to delete."""

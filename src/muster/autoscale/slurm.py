@@ -10,6 +10,9 @@ from muster.errors import MusterError
 from muster.slurm.hostlist import fold
 
 OWN_REASON = "autoscale: "
+_NOWHERE = "233.252.0.1"
+"""Multicast, so that the kernel refuses to connect to it and sends nothing."""
+_ADDRESSES_AT_ONCE = 2000
 _REASON_LENGTH = 300
 _PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*)?$")
@@ -109,6 +112,15 @@ class Slurm:
     def give_up(self, nodes: Collection[str], reason: str) -> None:
         self.mark_down(nodes, reason)
         self._update(nodes, "POWER_DOWN_FORCE", reason)
+
+    def give_no_address(self, nodes: Collection[str]) -> None:
+        """Until each registers its own. Before 23.11 slurmctld calls the nodes of a job that ends, also those that
+        never came up, and Debian's stands still for ten seconds over each name that does not resolve.
+        """
+        names = sorted(nodes)
+        for first in range(0, len(names), _ADDRESSES_AT_ONCE):
+            part = names[first : first + _ADDRESSES_AT_ONCE]
+            self._run("scontrol", "update", f"NodeName={fold(part)}", f"NodeAddr={','.join([_NOWHERE] * len(part))}")
 
     def release(self, nodes: Collection[str]) -> None:
         self._update(nodes, "RESUME")

@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from muster.render.facts import Facts
+from muster.render.images import queue_image
 from muster.render.pool import Pool
 from muster.site.model import Cluster, Queue
 
@@ -11,13 +12,6 @@ from muster.site.model import Cluster, Queue
 def backend_half(backend: str) -> ModuleType:
     """The half of a backend that `muster.backends.protocol` describes as pure."""
     return import_module(f"muster.render.{backend}")
-
-
-def queue_image(cluster: Cluster, queue: Queue, facts: Facts) -> str:
-    """The image that new VMs of a queue boot, as the cloud names it. Empty for the backend's default."""
-    declared = {image.name: image.id for image in cluster.config.images}
-    name = queue.config.image or ""
-    return declared.get(name, name) or ""
 
 
 def pool(cluster: Cluster, queue: Queue, facts: Facts) -> Pool:
