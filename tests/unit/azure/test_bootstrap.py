@@ -6,8 +6,10 @@ from azure.core.exceptions import HttpResponseError
 from muster.backends.protocol import CloudError
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
+from muster.plan.azure import destroy
+from muster.plan.azure.survey import Survey
 from muster.plan.observed import Job
-from muster.render.azure.names import ASSIGNMENT, FIREWALL, GROUP, NETWORK, NIC, PUBLIC_IP, ROLE, VM
+from muster.render.azure.names import ASSIGNMENT, FIREWALL, GROUP, NETWORK, NIC, PUBLIC_IP, ROLE, VM, Place, name_of
 from tests.support.azure import add_foreign_sets, resources, writes
 
 HB = "Standard_HB120rs_v3"
@@ -124,6 +126,26 @@ def test_the_controller_is_never_replaced_or_resized(built):
     assert writes(built.control) == []
 
 
+def test_running_hosts_are_never_rewired(built):
+    for section, key, value in (
+        (built.azure, "subnet", "net/main/nodes"),
+        (built.azure["bootstrap"], "address_space", "10.7.0.0/16"),
+        (built.azure["bootstrap"], "public_addresses", False),
+    ):
+        section[key] = value
+        assert f"{key}, and Muster does not rewire" in built.machines().plan.errors[0]
+        del section[key]
+    assert writes(built.control) == []
+
+
+def test_a_host_that_lost_its_firewall_fails_the_run(built):
+    interface = resources(built.control, NIC)["sky-login"]
+    del interface["properties"]["networkSecurityGroup"]
+    built.arm().put(interface["id"], interface)
+    found = built.machines()
+    assert found.ready and [fault.split(";")[0] for fault in found.plan.faults] == ["ssh_from no longer guards login"]
+
+
 def test_a_login_host_that_left_the_file_goes_when_there_are_no_jobs(built):
     del built.config["login"]
     built.jobs = (JOB,)
@@ -215,3 +237,19 @@ def test_destroy_with_a_controller_of_ones_own_minds_only_the_cloud_queues(site)
     assert not plan.work[-1].ends_controller
     assert (site.sets(), site.control.machines(), site.state.memory) == ({}, [], {})
     assert "hpc" in resources(site.control, GROUP)
+
+
+def test_destroy_takes_images_inside_out_and_leaves_a_gallery_that_holds_others():
+    place = Place("sub", "hpc", "eastus", "sky")
+    gallery = place.collection("Microsoft.Compute/galleries/shared")
+    owners = {"": "sky", "/images/ours": "sky", "/images/ours/versions/1.0.0": "sky", "/images/theirs": "other"}
+    listed = tuple(
+        {"id": gallery + path, "name": name_of(gallery + path), "tags": {"muster-cluster": owner}}
+        for path, owner in owners.items()
+    )
+    plan = destroy.plan(place, Survey(resources=listed))
+    assert [(step.action, step.target) for step in plan.steps] == [
+        ("delete-image-version", "1.0.0"),
+        ("delete-image", "ours"),
+    ]
+    assert plan.notes == ("shared stays: it holds what is not this cluster's",)

@@ -51,7 +51,8 @@ def machines(context: Context, make: bool) -> Machines:
         found |= _read(arm, rights)
         steps += _carry_out(context, arm, planning.outstanding(rights, found), found, make)
         work = (Work(Phase.FOUNDATION, tuple(steps)),) if steps else ()
-        plan = Plan(work, notes=(*checked.notes, *planning.notes(cluster, found)))
+        notes = (*checked.notes, *planning.notes(cluster, found))
+        plan = Plan(work, faults=tuple(planning.faults(cluster, found)), notes=notes)
         return _reached(arm, cluster, plan, wants.bootstrap_hosts(cluster), {} if make and steps else found)
 
 

@@ -10,7 +10,7 @@ from muster.plan.azure.survey import plain
 from muster.plan.model import Step
 from muster.render.azure import place_of
 from muster.render.azure.machines import Wanted, assignments, bootstrap, bootstrap_hosts, host_size
-from muster.render.azure.names import HOST_TAG, KIND_TAG, VM, Json, name_of, tags_of, type_of
+from muster.render.azure.names import FIREWALL, HOST_TAG, KIND_TAG, NIC, VM, Json, name_of, tags_of, type_of
 from muster.site.model import Cluster
 
 Found = Mapping[str, Json | None]
@@ -58,12 +58,36 @@ def errors(cluster: Cluster, wanted: Iterable[Wanted], found: Found, listed: Ite
             yield f"{name} exists in {place.group} without this cluster's tag, so Muster leaves it alone; {way_out}"
         elif plain(live["location"]) != place.region:
             yield f"{name} is in {live['location']}, and cannot move to {place.region}; put the region back"
+        elif key := _changed_key(item.body["properties"], live["properties"]):
+            yield f"{name} was made with another {key}, and Muster does not rewire running hosts; put it back"
     if not found.get(place.id_of(VM, cluster.controller)):
         for vm in (item for item in listed if place.owns(item) and type_of(item["id"]).lower() == VM.lower()):
             tags = tags_of(vm)
             if tags.get(KIND_TAG) == "controller" and tags.get(HOST_TAG) not in cluster.config.controller:
                 harm = f"a new VM {cluster.controller} would know none of its jobs"
                 yield f"the controller is {tags.get(HOST_TAG)}, and {harm}; put the name back"
+
+
+def _changed_key(wanted: Json, live: Json) -> str:
+    """The key of config.yml that a network or an interface no longer matches."""
+    if "addressSpace" in wanted:
+        missing = set(wanted["addressSpace"]["addressPrefixes"]).difference(live["addressSpace"]["addressPrefixes"])
+        return "address_space" if missing else ""
+    if "ipConfigurations" not in wanted:
+        return ""
+    new, old = (interface["ipConfigurations"][0]["properties"] for interface in (wanted, live))
+    if not _covers(old["subnet"], new["subnet"]):
+        return "subnet"
+    return "" if bool(old.get("publicIPAddress")) == ("publicIPAddress" in new) else "value of public_addresses"
+
+
+def faults(cluster: Cluster, found: Found) -> Iterator[str]:
+    place = place_of(cluster)
+    firewall = {"id": place.id_of(FIREWALL, "ssh")}
+    for host in bootstrap_hosts(cluster):
+        interface = found.get(place.id_of(NIC, host))
+        if interface and not _covers(interface["properties"].get("networkSecurityGroup"), firewall):
+            yield f"ssh_from no longer guards {host}; attach {name_of(firewall['id'])} to its interface again"
 
 
 def notes(cluster: Cluster, found: Found) -> Iterator[str]:
