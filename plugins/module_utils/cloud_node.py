@@ -11,7 +11,7 @@ from typing import Any
 from . import files
 from .convergence import converge
 from .manifest import HOME, Manifest
-from .process import HostError, attempt, complaint
+from .process import HostError, attempt, complaint, run
 
 _FOLDER = f"{HOME}/cloud"
 _PRUNED = ("users", "names", "files")
@@ -60,7 +60,8 @@ def _name_host(node: str) -> None:
 
 
 def _slurmd_options(options: str) -> None:
-    files.write([files.Content("/etc/default/slurmd", f'SLURMD_OPTIONS="{options}"\n'.encode())])
+    """Not in a file: a VM from an image of this one would claim to be this node."""
+    run(["systemctl", "set-environment", f"SLURMD_OPTIONS={options}"])
 
 
 def _run_once(path: str, name: str, content: bytes, request: dict[str, Any]) -> None:

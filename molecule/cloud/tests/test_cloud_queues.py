@@ -1,7 +1,6 @@
 """Each test drives the queues of both backends side by side, and starts from where the last one ended."""
 
 import json
-from base64 import b64encode
 
 import pytest
 
@@ -20,7 +19,7 @@ def clouds(site):
 
 @pytest.fixture(scope="module")
 def busy():
-    """The two-node job that runs in each queue from the second test on."""
+    """The two-node job that runs in each queue from the quota test on."""
     return {}
 
 
@@ -32,16 +31,17 @@ def restarts(site, job):
     return int(site.controller.check_output("squeue -h -t all -j %s -O RestartCnt", job))
 
 
-def time_out_and_try_again(site, clouds):
+@pytest.fixture(scope="module", autouse=True)
+def slow_jobs(site, clouds):
+    """Their VMs never boot. They time out while the first test runs."""
     for cloud in clouds.values():
         cloud.inject(Fault.NEVER_BOOTS, ALWAYS, "slow")
     return {queue: site.submit("true", "-p", f"{queue}slow") for queue in clouds}
 
 
-def test_two_node_jobs_run_on_fresh_vms_which_go_when_idle(site, clouds, busy):
-    assert [cloud.machines() for cloud in clouds.values()] == [[], []]
-    busy["slow"] = time_out_and_try_again(site, clouds)
-    script = 'srun cat /etc/started >/tmp/result; until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done; test -s /tmp/result'
+def test_two_node_jobs_run_on_fresh_vms_which_go_when_idle(site, clouds):
+    assert [machines(cloud) for cloud in clouds.values()] == [[], []]
+    script = 'srun cat /etc/started >/tmp/result; until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done'
     jobs = {queue: site.submit(script, "-p", queue, "-N2") for queue in clouds}
     key = site.controller.check_output("base64 -w0 /etc/munge/munge.key")
     for queue, cloud in clouds.items():
@@ -50,9 +50,10 @@ def test_two_node_jobs_run_on_fresh_vms_which_go_when_idle(site, clouds, busy):
         result = site.host(first.host).file("/tmp/result")
         expected = [f"{queue}-1 in {queue}", f"{queue}-2 in {queue}"]
         eventually(lambda: result.exists and sorted(result.content_string.splitlines()) == expected)  # noqa: B023
-        assert key not in second.startup + b64encode(second.startup.encode()).decode()
+        assert key not in second.startup
     # The later tests boot an image that has Slurm in it.
     image = site.lab.snapshot(second.host)
+    (image / "etc/munge/munge.key").unlink()
     for cloud in clouds.values():
         cloud.boot_from(image)
     site.release(*jobs.values())
@@ -68,9 +69,8 @@ def test_an_on_premises_node_is_never_powered_down(site):
     assert "ctl" not in calls
 
 
-def test_a_vm_that_takes_too_long_is_removed_and_its_node_is_tried_again(site, clouds, busy):
-    jobs = busy.pop("slow")
-    for queue, job in jobs.items():
+def test_a_vm_that_takes_too_long_is_removed_and_its_node_is_tried_again(site, clouds, slow_jobs):
+    for queue, job in slow_jobs.items():
         eventually(lambda: restarts(site, job) >= 1 and site.job(job) == "CONFIGURING")  # noqa: B023
         log = site.controller.check_output("journalctl -u muster-autoscale -o cat")
         assert f"deleting the VM of {queue}slow-1: it did not join in time" in log

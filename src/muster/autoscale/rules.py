@@ -13,7 +13,6 @@ READINGS = 2
 """One reading is never enough to delete a VM that nobody asked to have deleted, or to give a node up."""
 _TIMED_OUT = "ResumeTimeout"
 _APPLY_REASON = "muster:"
-_OVERSIZED = "Slurm still defines it as the earlier, larger VM size; run muster apply"
 _ALIVE = (VmState.STARTING, VmState.RUNNING)
 
 
@@ -59,9 +58,12 @@ class _Rules:
         self.queue, self.ledger, self.setup, self.now = queue, ledger, setup, now
         self.pause = ledger.pauses.setdefault(queue.name, Pause())
         self.actions = Actions()
+        self._outdated_groups: set[int] = set()
 
     def judge_vm(self, vm: Vm, node: Node | None) -> None:
         record = self.ledger.vms.setdefault(vm.id, VmRecord(self.now))
+        if vm.node in self.queue.pool.groups and self._is_outdated(vm):
+            self._outdated_groups.add(self.queue.pool.groups[vm.node])
         record.unwanted_readings = record.unwanted_readings + 1 if node is None or node.off else 0
         if not record.doomed and vm.state is not VmState.STOPPING:
             if node and node.starting:
@@ -148,8 +150,8 @@ class _Rules:
                 self.actions.failed[name] = "its VM vanished before it joined"
         elif self.now < self.pause.until:
             self.actions.failed[name] = self.pause.reason
-        elif self._is_oversized(node):
-            self.actions.hold[name] = _OVERSIZED
+        elif obstacle := self._obstacle(name, node):
+            self.actions.hold[name] = obstacle
         elif not vms:
             self.actions.start.append(name)
 
@@ -158,15 +160,22 @@ class _Rules:
         if down and node.reason.startswith(_TIMED_OUT):
             trouble = next((f": {said}" for vm in vms if (said := self.ledger.vms[vm.id].trouble)), "")
             self.actions.failed[name] = f"it did not join within {self.queue.start_time:.0f} s{trouble}"
-        elif self.now < self.pause.until or (self._is_oversized(node) and (down or node.ending)):
+        elif reason := self.pause.reason if self.now < self.pause.until else self._obstacle(name, node):
             self.actions.waiting = True
             if node.free:
-                self.actions.hold[name] = self.pause.reason if self.now < self.pause.until else _OVERSIZED
+                self.actions.hold[name] = reason
         elif node.states & {"DOWN", "DRAIN"} and node.reason.startswith(OWN_REASON):
             self.actions.release.append(name)
         elif down and "DRAIN" not in node.states and node.reason.startswith(_APPLY_REASON):
             # An apply drained and undrained it while it was held, which replaced the reason.
             self.actions.release.append(name)
 
-    def _is_oversized(self, node: Node) -> bool:
-        return any(expected > has for expected, has in zip(node.size, self.queue.size, strict=True))
+    def _obstacle(self, name: str, node: Node) -> str:
+        """Why this node, unlike the rest of its queue, cannot have a VM now."""
+        if self.queue.pool.groups.get(name) in self._outdated_groups:
+            return "its placement group still has VMs of the queue's earlier settings"
+        oversized = any(expected > has for expected, has in zip(node.size, self.queue.size, strict=True))
+        # An apply redefines the nodes that are at rest within moments, so those are not worth marking down.
+        if oversized and not (node.off and node.free):
+            return "Slurm still defines it as the earlier, larger VM size; run muster apply"
+        return ""

@@ -95,7 +95,7 @@ def settings_text(cluster: Cluster, facts: Facts) -> str:
             "node_log": layout.slurm_path(cluster, "SlurmdLogFile"),
         },
         "controllers": list(cluster.config.controller),
-        "restart_for_new_nodes": facts.version < power.LEARNS_ADDRESSES,
+        "before_23_11": facts.version < power.LEARNS_ADDRESSES,
         "clouds": {backend: _cloud(cluster, facts, backend, states) for backend in backends},
         "shared_roles": {role: any_vm.get(role, RoleState()).wire() for role in _SHARED_ROLES},
         "states": states,

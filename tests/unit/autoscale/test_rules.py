@@ -70,3 +70,14 @@ def test_a_reason_that_looks_like_a_state_is_text():
     )
     expected = Node(frozenset({"MIXED", "CLOUD"}), "was State=POWERING_DOWN once", "192.0.2.1", (24, 900, 2))
     assert parse_nodes(line) == {"q-1": expected}
+
+
+def test_a_placement_group_with_an_outdated_vm_holds_its_own_free_nodes_only():
+    groups = {"q-1": 0, "q-2": 0, "q-3": 1}
+    queue = replace(QUEUE, pool=replace(QUEUE.pool, groups=groups), nodes=frozenset(groups))
+    off = Node(frozenset({"IDLE", "POWERED_DOWN"}))
+    nodes = {"q-1": Node(frozenset({"MIXED"})), "q-2": off, "q-3": off}
+    actions = decide(queue, nodes, [replace(VM, generation="old")], Ledger(), "", 0)
+    assert (list(actions.hold), actions.failed) == (["q-2"], {})
+    held = {"q-2": Node(frozenset({"DOWN", "POWERED_DOWN"}), f"autoscale: {actions.hold['q-2']}")}
+    assert decide(queue, held, [], Ledger(), "", 0).release == ["q-2"]
