@@ -4,6 +4,7 @@ from ..plugin_utils.action import Action, Result
 
 # isort: split
 from muster.run.rounds import run_locally
+from muster.run.tether import die_with_parent
 
 
 class ActionModule(Action):
@@ -11,4 +12,5 @@ class ActionModule(Action):
     _VALID_ARGS = frozenset({"stage"})
 
     def act(self) -> Result | None:
+        die_with_parent()
         return {"changed": True} if run_locally(self.session, int(self._task.args["stage"]), self.console) else None

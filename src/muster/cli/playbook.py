@@ -1,9 +1,7 @@
 """Run one of the collection's playbooks, and follow its events."""
 
-import ctypes
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -19,11 +17,11 @@ from muster.cli.common import say, tell
 from muster.errors import InputError, MusterError
 from muster.paths import collection_root, collections_path
 from muster.run import wording
+from muster.run.tether import die_with_parent
 
 Result = dict[str, Any]
 _FORKS = "50"
 _LOG_LINES = 25
-_PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
@@ -91,13 +89,9 @@ def _start(name: str, target: Target, folder: Path, output: Any) -> "subprocess.
     paths = filter(None, (str(collections_path()), os.environ.get("ANSIBLE_COLLECTIONS_PATH")))
     own = {"ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(paths), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "1"}
     env = {**quiet, **os.environ, **own}
-    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env, preexec_fn=_tether)
-
-
-def _tether() -> None:
-    """If this command is killed, the playbook must not go on unseen."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    return subprocess.Popen(
+        argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env, preexec_fn=die_with_parent
+    )
 
 
 def _follow(events: Path, process: "subprocess.Popen[bytes]") -> Iterator[Result]:
