@@ -20,7 +20,7 @@ from muster.images import bodies
 from muster.images.survey import BUILD_KIND, Survey, gallery_queues, region_of
 from muster.images.versions import Version, newest_first, surplus
 from muster.render.azure import section
-from muster.render.azure.names import KIND_TAG, Json, api_version, name_of, tags_of, type_of
+from muster.render.azure.names import KIND_TAG, VM, Json, api_version, name_of, tags_of, type_of
 from muster.render.images import GALLERY, definition_id, full_name, gallery_id
 from muster.site.images import LATEST, InGallery, is_published, node_images
 
@@ -79,6 +79,8 @@ def _with_own_resources(arm: Arm, survey: Survey, gallery: str, declared: Mappin
     own: list[Json] = []
     with explained(f"read the resource group {arm.place.group}"), suppress(ResourceNotFoundError):
         own = [item for item in arm.listing(f"{arm.place.id}/resources") if arm.place.owns(item)]
+    # An interface cannot go before its VM.
+    own.sort(key=lambda item: type_of(item["id"]).lower() != VM.lower())
     leftovers = (item for item in own if tags_of(item).get(KIND_TAG) == BUILD_KIND and not item.get("managedBy"))
     definitions = (item["id"].lower() for item in own if type_of(item["id"]).lower() == f"{GALLERY}/images".lower())
     return replace(

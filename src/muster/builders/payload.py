@@ -27,8 +27,8 @@ def _entries(recipe: Recipe) -> Iterator[tuple[str, bool, bytes]]:
 
 def payload(recipe: Recipe, version: str, login: str = "", build_only: tuple[str, ...] = ()) -> bytes:
     """`login` is the account with which a VM was made. Such a base may be old, so its packages are upgraded."""
-    job = recipe.job() | {"version": version, "login": login, "upgrade": bool(login)}
-    job["build_only"] += build_only
+    job = recipe.job()
+    job |= {"version": version, "login": login, "upgrade": bool(login), "build_only": [*job["build_only"], *build_only]}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as zipped:
         for name, executable, content in (*_entries(recipe), ("job.json", False, json.dumps(job).encode())):

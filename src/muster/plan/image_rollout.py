@@ -89,7 +89,8 @@ def plan(situation: Situation, building: frozenset[str]) -> Plan:
     ] or [Step("record", KEY, "which image each queue boots")]
     record = OnController((operations.remember(KEY, wanted or None),))
     work = [Work(Phase.HOSTS, tuple(steps), (record,), (*TAGS, "cloud"))] if wanted != applied else []
-    notes, faults = [], []
+    notes: list[str] = []
+    faults: list[str] = []
     for queue, source in gallery_queues(cluster):
         image, pin = declared_image(cluster, queue)
         stays = f"stays on {_short(wanted[queue.name])}" if queue.name in wanted else "starts no job"
