@@ -31,6 +31,8 @@ class Actions:
     hold: dict[str, str] = field(default_factory=dict)
     """Nodes that are to be marked down, each with the reason. Unlike a failure, that does not pause the queue."""
     release: list[str] = field(default_factory=list)
+    reset: list[str] = field(default_factory=list)
+    """Nodes without a VM, which Slurm has to suspend once more."""
     changing: bool = False
     """Something is under way, so look again soon."""
     waiting: bool = False
@@ -51,6 +53,12 @@ def decide(
     for name in sorted(queue.nodes.intersection(nodes)):
         rules.judge_node(name, nodes[name], by_node[name])
     return rules.actions
+
+
+def _is_held(node: Node) -> bool:
+    """By the autoscaler. An apply that drains and undrains a held node replaces the reason."""
+    own = node.reason.startswith(OWN_REASON)
+    return own or (node.reason.startswith(_APPLY_REASON) and "DRAIN" not in node.states)
 
 
 class _Rules:
@@ -164,11 +172,15 @@ class _Rules:
             self.actions.waiting = True
             if node.free:
                 self.actions.hold[name] = reason
-        elif node.states & {"DOWN", "DRAIN"} and node.reason.startswith(OWN_REASON):
-            self.actions.release.append(name)
-        elif down and "DRAIN" not in node.states and node.reason.startswith(_APPLY_REASON):
-            # An apply drained and undrained it while it was held, which replaced the reason.
-            self.actions.release.append(name)
+        elif node.ending:
+            self.actions.changing = True
+        elif node.free or _is_held(node):
+            # After its next reconfigure, Slurm would never again use a powered-down node that has this flag.
+            # RESUME and UNDRAIN set it, and only another suspension clears it.
+            if "NOT_RESPONDING" in node.states:
+                self.actions.reset.append(name)
+            elif not node.free:
+                self.actions.release.append(name)
 
     def _obstacle(self, name: str, node: Node) -> str:
         """Why this node, unlike the rest of its queue, cannot have a VM now."""

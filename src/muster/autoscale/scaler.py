@@ -185,7 +185,11 @@ class Scaler:
             log.info("replacing %s as their jobs end", fold(actions.replace))
             self.slurm.power_down(actions.replace, "its VM is being replaced")
         self._take_down(actions.hold, nodes)
-        if actions.release and self.clock() >= self.ledger.pauses[queue.name].until:
+        if self.clock() < self.ledger.pauses[queue.name].until:
+            return
+        if actions.reset:
+            self.slurm.give_up(actions.reset, "is available again in a moment")
+        if actions.release:
             log.info("%s may start again", fold(actions.release))
             self.slurm.release(actions.release)
 

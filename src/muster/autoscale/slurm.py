@@ -123,7 +123,8 @@ class Slurm:
             self._run("scontrol", "update", f"NodeName={fold(part)}", f"NodeAddr={','.join([_NOWHERE] * len(part))}")
 
     def release(self, nodes: Collection[str]) -> None:
-        self._update(nodes, "RESUME")
+        """Not with RESUME, which would mark them as not responding."""
+        self._update(nodes, "IDLE")
 
     def _update(self, nodes: Collection[str], state: str, reason: str = "") -> None:
         text = " ".join(reason.replace('"', "'").split())[:_REASON_LENGTH]

@@ -47,6 +47,12 @@ def test_a_node_that_an_admin_set_down_is_not_released():
     assert after_readings({"DOWN", "POWERED_DOWN"}, None, "too dear").release == []
 
 
+def test_a_powered_down_node_does_not_stay_marked_as_not_responding():
+    flagged = {"IDLE", "POWERED_DOWN", "NOT_RESPONDING"}
+    assert after_readings(flagged, None).reset == ["q-1"]
+    assert after_readings({*flagged, "DRAIN"}, None, "too dear").reset == []
+
+
 def test_a_node_that_moved_to_another_backend_is_not_started_by_the_old_one():
     moved = replace(QUEUE, nodes=frozenset(), declared=False)
     assert after_readings({"MIXED", "POWERING_UP"}, None, queue=moved).start == []
