@@ -127,3 +127,9 @@ def test_an_account_keeps_a_qos_that_its_jobs_use(plan):
         **WITH_BOB,
     )
     assert "modify account where name=vision cluster=north set QOS=high,normal DefaultQOS=high" in found.commands
+
+
+@pytest.mark.parametrize(("saved", "cleared"), [("north|1234", True), ("north", False)])
+def test_a_controller_that_joins_a_database_forgets_its_own_id(plan, saved, cleared):
+    steps = plan("{}", replace={"saved name": saved}).steps
+    assert steps == [("write-file", "/var/lib/slurm/slurmctld/clustername")] * cleared

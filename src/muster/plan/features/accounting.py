@@ -1,4 +1,4 @@
-from muster.plan.accounting.ledger import queries
+from muster.plan.accounting import cluster_id, ledger
 from muster.plan.accounting.planner import Planner
 from muster.plan.accounting.sharing import plan_key
 from muster.plan.feature import Feature
@@ -9,7 +9,9 @@ from muster.plan.transition import Transition
 
 def _plan(situation: Situation, transition: Transition) -> Plan:
     accounting = situation.cluster.config.accounting
-    return combine([plan_key(situation), Planner(situation, accounting).plan()]) if accounting else Plan()
+    if accounting is None:
+        return Plan()
+    return combine([plan_key(situation), cluster_id.plan_id(situation), Planner(situation, accounting).plan()])
 
 
-FEATURE = Feature("accounting", _plan, queries)
+FEATURE = Feature("accounting", _plan, lambda cluster: cluster_id.queries(cluster) | ledger.queries(cluster))
