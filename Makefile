@@ -54,4 +54,5 @@ $(READY): requirements-dev.lock pyproject.toml
 	@test -x .venv/bin/pip || python3 -m venv .venv
 	@pip -q --disable-pip-version-check install "$$(grep '^uv==' requirements-dev.lock)"
 	@UV_NATIVE_TLS=1 uv -q pip install --python .venv --compile-bytecode -r requirements-dev.lock -e .
+	@python -m compileall -q src plugins
 	@touch $@

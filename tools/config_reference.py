@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from muster.config.sections.cluster import SiteSection
+from muster.config.schema import json_schema
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/config.md"
 Schema = dict[str, Any]
@@ -72,7 +72,7 @@ def _table(section: Schema, path: str, sections: dict[str, str]) -> Iterator[str
 
 
 def page() -> str:
-    schema = SiteSection.model_json_schema()
+    schema = json_schema()
     sections: dict[str, str] = {}
     lines = list(_table(schema, "", sections))
     tables: dict[str, list[str]] = {}

@@ -25,13 +25,13 @@ def init(
     out: Annotated[Path, typer.Option(metavar="FILE")] = Path("config.yml"),
 ) -> None:
     """Write a starting config.yml, and beside it the schema from which editors complete it."""
-    from muster.config.sections.cluster import SiteSection
+    from muster.config.schema import json_schema
 
     example = (collection_root() / "inventories" / "examples" / kind / "config.yml").read_text()
     try:
         with out.open("x") as file:
             file.write(f"# yaml-language-server: $schema={SCHEMA}\n{example}")
-        out.with_name(SCHEMA).write_text(json.dumps(SiteSection.model_json_schema(), indent=2) + "\n")
+        out.with_name(SCHEMA).write_text(json.dumps(json_schema(), indent=2) + "\n")
     except FileExistsError:
         raise InputError(f"{out} exists already; name another file with --out") from None
     except OSError as error:

@@ -1,5 +1,7 @@
 """The commands, and the one place where an error becomes a message."""
 
+import gc
+import os
 import sys
 from typing import Annotated
 
@@ -41,6 +43,9 @@ def _options(
 
 
 def main() -> None:
+    # Commands are short, and each of these saves a tenth of the start.
+    gc.disable()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
         app()
     except MusterError as error:

@@ -54,6 +54,6 @@ def show(config: Config, cluster: Clusters = None, as_json: Json = False) -> Non
 
 def schema() -> None:
     """Print the JSON Schema of config.yml, for editors."""
-    from muster.config.sections.cluster import SiteSection
+    from muster.config.schema import json_schema
 
-    print(json.dumps(SiteSection.model_json_schema(), indent=2))
+    print(json.dumps(json_schema(), indent=2))

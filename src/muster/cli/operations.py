@@ -9,7 +9,6 @@ from muster.cli.common import Clusters, Config, Inventories, OnLab, Verbose
 from muster.cli.playbook import Target, finish, run_playbook
 from muster.cli.site import Wait
 from muster.errors import InputError
-from muster.site.load import read_site
 from muster.slurm.hostlist import expand
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]
@@ -49,6 +48,8 @@ def maintain(
 
 
 def _clusters_of(config: Path, nodes: str) -> list[str]:
+    from muster.site.load import read_site
+
     try:
         names = expand(nodes)
     except ValueError as error:

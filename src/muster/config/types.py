@@ -32,9 +32,7 @@ PLACEHOLDER = "FILL-IN-"
 class Section(BaseModel):
     """A mapping in config.yml. Keys are matched without regard to case, and a key with no value is not set."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, str_strip_whitespace=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod

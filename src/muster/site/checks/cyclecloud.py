@@ -1,7 +1,6 @@
 """CycleCloud's section, and the queues that become node arrays."""
 
 import re
-import ssl
 from collections.abc import Iterator
 
 from muster.config.problems import KeyPath, Problem
@@ -68,6 +67,8 @@ def _connection(config: CycleCloud, cluster: Cluster) -> Iterator[Problem]:
     if config.url.startswith("http:"):
         yield Problem(("cyclecloud", "url"), "the password would cross the network in the clear; use https", "warning")
     if config.ca_file and (content := cluster.assets[config.ca_file]):
+        import ssl  # Slow to load, and few files need it.
+
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=content.decode("ascii", "ignore"))
         except (ssl.SSLError, ValueError):
