@@ -18,9 +18,9 @@ slurm:
   SchedulerParameters: batch_sched_delay=0
 accounting: {}
 health:
-  interval: 4s
+  interval: 20s
   free_space: {/var/tmp: 1M}
   scripts: [not-broken.sh]
 monitoring:
-  prometheus: {interval: 2s}
+  prometheus: {interval: 5s}
 rest: true

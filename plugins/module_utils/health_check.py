@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import fcntl
 import glob
 import json
 import os
@@ -20,7 +19,6 @@ from .process import attempt, complaint
 OWN_DRAIN = "health check: "
 # slurmd kills its health check after a minute.
 _CHECK_SECONDS, _SLURM_SECONDS = 35, 10
-_LOCK = "/run/muster-health.lock"
 _TIMED_OUT = (124, 137)
 _REASON_LENGTH = 300
 
@@ -110,15 +108,6 @@ def _tell_slurm(settings: dict[str, Any], node: str, found: Sequence[str]) -> st
     return complaint(result) if result.returncode else ""
 
 
-def _is_alone() -> bool:
-    """On a struggling node, checks would pile up, and an old verdict could overtake a newer one."""
-    try:
-        fcntl.flock(os.open(_LOCK, os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return not isinstance(error, BlockingIOError)
-    return True
-
-
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser("muster-health", description="Say what is wrong with this node.")
     parser.add_argument("--settings", required=True, help=argparse.SUPPRESS)
@@ -126,8 +115,6 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--act", action="store_true", help="drain or resume the node, as slurmd has it do")
     options = parser.parse_args(argv)
     settings = json.loads(read(options.settings))
-    if options.act and not _is_alone():
-        return 0
     node = options.node or settings["node"] or os.uname().nodename.partition(".")[0]
     found = faults(settings, node)
     print("\n".join(found) or "healthy")
