@@ -59,7 +59,7 @@ def supervise(state: State, name: str) -> None:
         if pid == 0:
             kernel.signal_at_parent_death(signal.SIGKILL)
             system.join()
-            _become_init(host, system.hierarchies)
+            _become_init(host, system.hierarchies, state.folder / "shared")
         machine.write_file(host.pid_file, str(pid))
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         host.pid_file.unlink()
@@ -70,7 +70,7 @@ def supervise(state: State, name: str) -> None:
         host = Host(state, name, state.require())
 
 
-def _become_init(host: Host, hierarchies: Sequence[Hierarchy]) -> NoReturn:
+def _become_init(host: Host, hierarchies: Sequence[Hierarchy], shared: Path) -> NoReturn:
     kernel.unshare(kernel.NEW_MOUNTS | kernel.NEW_UTS | kernel.NEW_IPC | kernel.NEW_CGROUP)
     kernel.mount("", "/", flags=kernel.RECURSIVE | kernel.PRIVATE)
     socket.sethostname(host.name)
@@ -81,6 +81,7 @@ def _become_init(host: Host, hierarchies: Sequence[Hierarchy]) -> NoReturn:
     _mount(root / "sys", "sysfs", _INERT | kernel.READ_ONLY)
     _mount_cgroups(root / "sys/fs/cgroup", hierarchies)
     kernel.bind(Path(host.record.packages), root / disk.REPOSITORY, read_only=True)
+    kernel.bind(machine.make_folder(shared), machine.make_folder(root / disk.SHARED))
     kernel.switch_root(root)
     # systemd does this itself only outside containers; services with private mounts rely on it.
     kernel.mount("", "/", flags=kernel.RECURSIVE | kernel.SHARED)

@@ -9,6 +9,8 @@ from muster.lab import kernel, machine
 from muster.lab.model import GPU_DEVICE_PATTERNS, LabHost, gpu_devices
 
 REPOSITORY = "var/lib/muster-lab/packages"
+SHARED = "var/lib/muster-lab/shared"
+"""One and the same folder on every host of a lab."""
 
 _SSHD_CONFIG = """\
 AuthorizedKeysFile /etc/ssh/lab_authorized_keys .ssh/authorized_keys

@@ -1,0 +1,20 @@
+"""A folder that all lab hosts have stands in for the file server on which two controllers keep their state."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from muster.lab.disk import SHARED
+from muster.lab.lab import Lab
+from muster.lab.machine import Progress
+from muster.site.model import Cluster
+from muster.slurm.options import canonical
+
+_KEY = "StateSaveLocation"
+
+
+def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: Progress) -> Cluster:
+    if len(cluster.config.controller) == 1:
+        return cluster
+    slurm = {name: value for name, value in cluster.config.slurm.items() if canonical("slurm", name) != _KEY}
+    slurm[_KEY] = f"/{SHARED}/slurmctld-{cluster.name}"
+    return replace(cluster, config=cluster.config.model_copy(update={"slurm": slurm}))
