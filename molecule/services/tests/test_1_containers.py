@@ -105,7 +105,7 @@ def test_only_the_registry_group_can_use_the_login_and_it_has_its_own_cache(site
     assert site.controller.file("/var/cache/apptainer/2002").mode == 0o700
     assert site.controller.file("/var/cache/apptainer/2002/cache").is_directory
     refused = site.host("ctl", "ada").run(f"{command} || false")
-    assert refused.failed and "unauthorized" in refused.stderr.lower()
+    assert refused.failed and "authentication required" in refused.stderr
 
 
 def test_the_same_digest_is_not_pulled_again(site):

@@ -12,7 +12,9 @@ from muster.render.roles.apptainer import IMAGE_HELPER
 from muster.site.model import Cluster
 
 _SHORT = 12
-_REFUSED = re.compile(r"unauthorized|denied|unknown|not found|invalid username|x509|HTTPS client", re.IGNORECASE)
+_REFUSED = re.compile(
+    r"authentication|unauthorized|denied|unknown|not found|invalid username|x509|HTTPS client", re.IGNORECASE
+)
 _NOT_INSTALLED = 127
 _UNASKED = Answer(_NOT_INSTALLED, "", "")
 

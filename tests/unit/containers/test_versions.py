@@ -49,7 +49,12 @@ def test_a_pinned_image_asks_no_registry(look, cluster):
 
 @pytest.mark.parametrize(
     ("error", "present", "fails"),
-    [("connection refused", OLD[:12], False), ("connection refused", "", True), ("manifest unknown", OLD[:12], True)],
+    [
+        ("connection refused", OLD[:12], False),
+        ("connection refused", "", True),
+        ("manifest unknown", OLD[:12], True),
+        ("authentication required", OLD[:12], True),
+    ],
 )
 def test_an_image_that_is_there_outlives_its_registry(look, error, present, fails):
     found = look(Answer(1, "", f'level=fatal msg="{error}"'), present)
