@@ -30,7 +30,7 @@ queues:
   - name: spare
     nodes: c1
     preemptible: true
-    grace_time: 5m
+    grace_time: 40s
     kill_on_bad_exit: false
   - name: shared
     nodes: g1

@@ -1,5 +1,6 @@
 """The files of this folder run in the order of their names, on one lab."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,8 @@ def add_settings(config):
 @pytest.fixture(scope="session")
 def shared_server(site):
     """The server with lock-out, accounting, containers, the rules for jobs, and two nodes that are no login hosts."""
+    if os.environ.get("MUSTER_LAB_OS") == "debian-13" and not os.environ.get("MUSTER_LONG"):
+        pytest.skip("on a second Slurm release this takes MUSTER_LONG=1")
     with site.editing() as config:
         if "gpu" not in config:
             add_settings(config)

@@ -73,7 +73,7 @@ def test_four_jobs_share_the_one_usable_card_and_a_fifth_waits(site):
         assert open_cards(seen, 3) == {1}
     assert [site.job(job) for job in (*four, fifth, whole)] == ["RUNNING"] * 4 + ["PENDING"] * 2
     site.controller.check_output(f"scancel {four[0]}")
-    site.await_state(fifth, "RUNNING")
+    eventually(lambda: site.host("g1").file(f"/var/tmp/cards-{fifth}").exists, "the fifth job's start")
     assert site.job(whole) == "PENDING"
 
 
