@@ -17,6 +17,7 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 ReturnToService=2
+MailDomain="{{{{ 6 * 7 }}}} $HOME \\#1"
 Include /etc/slurm/nodes.conf
 PartitionName=DEFAULT Nodes=ALL State=UP
 PartitionName=short Default=YES MaxTime=60
@@ -76,6 +77,7 @@ def adopt_under_jobs(site, by_hand, hosts):
     assert (site.job(running), site.job(queued)) == ("RUNNING", "PENDING")
     assert all(site.host(host).file("/etc/slurm/slurm.conf").contains("Written by Muster") for host in hosts)
     assert [by_hand(host, KEPT) for host in hosts] == before
+    assert "= {{ 6 * 7 }} $HOME #1\n" in site.controller.check_output("scontrol show config")
     plan = site.plan()
     assert (plan["steps"], plan["pending"]) == ([], [])
     site.release(running)
