@@ -70,8 +70,11 @@ def surveyed(context: Context, survey: Survey) -> Survey:
     side_by_side(read, [*needs, *survey.undeclared])
     keeps |= dict.fromkeys(survey.undeclared, 0)
     if any(surplus(galleries.get(definition, ()), keep, ()) for definition, keep in keeps.items()):
-        with explained("find out which images are in use"):
-            survey = replace(survey, referenced=frozenset(_referenced(arm)))
+        try:
+            with explained("find out which images are in use"):
+                survey = replace(survey, referenced=frozenset(_referenced(arm)))
+        except CloudError as error:
+            survey, troubles[arm.place.id] = replace(survey, referenced=None), str(error)
     return replace(survey, galleries=galleries, troubles=troubles)
 
 

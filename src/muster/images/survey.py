@@ -31,8 +31,8 @@ class Survey:
     """The ids of what a build left in Azure."""
     undeclared: tuple[str, ...] = ()
     """The ids of the cluster's definitions that have left the file."""
-    referenced: frozenset[str] = frozenset()
-    """The images of the resource group's VMs and scale sets, in lower case. Read only where a version may go."""
+    referenced: frozenset[str] | None = frozenset()
+    """The images of the resource group's VMs and scale sets, in lower case, where a version may go. None: unknown."""
 
 
 def region_of(cluster: Cluster, queue: Queue) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from muster.images.survey import Survey, gallery_queues
 from muster.plan import operations
@@ -35,35 +36,32 @@ def _applied(situation: Situation) -> Mapping[str, str]:
     return situation.state.memory.get(KEY) or {}
 
 
-def _vms(situation: Situation) -> Mapping[str, Mapping[str, str]] | None:
-    """The image of each queue's VMs, by node. None is unknown."""
+def _autoscaler(situation: Situation) -> Mapping[str, Any]:
+    """Its `images` are those of each queue's VMs, by node."""
     controller = situation.observed.controller
-    if controller and not backends(situation.cluster, situation.facts):
-        return {}
     answer = controller.answers.get(SERVICE) if controller else None
-    status = json.loads(answer.output) if answer and answer.status == 0 else {}
-    return status.get("images") if status.get("settled") and not status["faults"] else None
+    return json.loads(answer.output) if answer and answer.status == 0 else {}
 
 
 def in_use(situation: Situation) -> set[InGallery] | None:
     """All that runs or may be started, in lower case. None is unknown."""
-    survey, vms = survey_of(situation), _vms(situation)
-    if vms is None:
+    survey, status = survey_of(situation), _autoscaler(situation)
+    has_heard = status.get("settled") and not status["faults"]
+    if not situation.observed.controller or survey.referenced is None:
+        return None
+    if backends(situation.cluster, situation.facts) and not has_heard:
         return None
     pinned = (source.id for _, source in gallery_queues(situation.cluster))
-    running = (image for images in vms.values() for image in images.values())
+    running = (image for images in status.get("images", {}).values() for image in images.values())
     ids = *survey.boots.values(), *_applied(situation).values(), *pinned, *survey.referenced, *running
     return {source for image in ids if (source := in_gallery((image or "").lower()))}
 
 
 def rollouts(situation: Situation) -> Iterator[Pending]:
-    applied, boots, jobs = (
-        _applied(situation),
-        survey_of(situation).boots,
-        situation.live.jobs if situation.live else (),
-    )
-    for queue, image in applied.items():
-        nodes = (_vms(situation) or {}).get(queue, {})
+    boots, vms = survey_of(situation).boots, _autoscaler(situation).get("images", {})
+    jobs = situation.live.jobs if situation.live else ()
+    for queue, image in _applied(situation).items():
+        nodes = vms.get(queue, {})
         if in_gallery(image) and (old := {node for node, own in nodes.items() if own.lower() != image.lower()}):
             reason = (
                 f"boots {_short(image)}: {len(nodes) - len(old)} of its {len(nodes)} running nodes have it; "

@@ -16,7 +16,8 @@ def builds(situation: Situation) -> Plan:
 
 def plan(situation: Situation) -> Plan:
     cluster, known = situation.cluster, situation.observed.controller is not None
-    if not known and not situation.options.flag("offline"):
+    has_work = images.node_images(cluster) or images.container_images(cluster)
+    if has_work and not known and not situation.options.flag("offline"):
         return Plan(
             errors=(
                 f"{cluster.controller} cannot say which Slurm its nodes need; to build all the same, pass --offline",

@@ -1,6 +1,7 @@
 """When an image is built, and with what."""
 
 import json
+import time
 from base64 import b64decode
 from dataclasses import replace
 
@@ -10,7 +11,9 @@ from muster.errors import InputError
 from muster.images.recipe import obstacle, recipe
 from muster.plan import node_images
 from muster.plan.model import Phase, Step
+from muster.run.lock import LEASE, is_dead
 from muster.slurm.version import SlurmVersion
+from plugins.module_utils import controller_state
 
 NODE = {"name": "node", "base": "debian-13", "scripts": "a.sh", "roles": "site"}
 PRIVATE = {"slurm": {"repository": {"url": "https://me:hunter2@repo.example.org/slurm", "trusted": True}}}
@@ -154,3 +157,14 @@ def test_a_folder_that_is_no_role_is_named(local):
     local.declare({"name": "node", "base": "debian-13", "roles": "absent"})
     with pytest.raises(InputError, match="absent is not a role"):
         local.plan()
+
+
+def test_a_held_lock_does_not_lapse_before_the_build_must_have_ended(tmp_path, monkeypatch):
+    lock, holder = tmp_path / "apply.json", {"id": "a", "machine": "elsewhere"}
+    monkeypatch.setattr(controller_state, "LOCK", str(lock))
+    lock.write_text(json.dumps(holder))
+    controller_state.renew_lock(holder, 7200)
+    now = time.time()
+    for later, dead in ((7200, False), (7200 + LEASE + 60, True)):
+        monkeypatch.setattr(time, "time", lambda later=later: now + later)
+        assert is_dead(controller_state.read_lock()) == dead
