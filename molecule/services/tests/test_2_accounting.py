@@ -66,7 +66,8 @@ def test_without_accounting_nothing_calls_sacctmgr_or_points_at_slurmdbd(site):
 
 def test_turning_it_on_keeps_every_job_and_shows_no_secret(site, jobs, secrets, assert_hidden):
     jobs["running"] = [site.submit_blocked("--gres=gpu:1"), site.submit_blocked(user="eve")]
-    jobs["held"] = [submit_held(site, user="eve"), submit_held(site, "--account=Old-Grant", user="ada")]
+    jobs["held"] = [submit_held(site, user=user) for user in ("ada", "eve")]
+    jobs["held"].append(submit_held(site, "--account=Old-Grant", user="ada"))
     for job in jobs["running"]:
         site.await_state(job, "RUNNING")
     with site.editing() as config:

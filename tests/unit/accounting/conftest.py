@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from muster.plan.features.accounting import FEATURE
-from muster.plan.observed import Answer, ControllerView, Live, Observed
+from muster.plan.observed import Answer, ControllerView, Job, Live, Observed
 from muster.plan.options import Options
 from muster.plan.situation import Situation
 from muster.plan.state import State
@@ -30,7 +30,7 @@ def cluster():
 def plan(cluster):
     """Keyword arguments are more rows of a table, or None for a query that fails."""
 
-    def make(accounting, in_charge=None, enforcing=True, partitions=None, up=True, replace=None, **rows):
+    def make(accounting, in_charge=None, enforcing=True, partitions=None, up=True, pending=(), replace=None, **rows):
         tables = NEW_DATABASE | (replace or {})
         answers = {
             f"accounting {name}": Answer(1, "", "down")
@@ -40,14 +40,18 @@ def plan(cluster):
         }
         conf = "ClusterName=north\nSlurmctldHost=ctl\n" + "AccountingStorageEnforce=limits\n" * enforcing
         state = State(applied={"slurm.conf": conf}, memory={"accounting": in_charge or {}})
-        live = Live(False, partitions or {}, {}) if up else None
+        live = (
+            Live(False, partitions or {}, {}, tuple(Job(job, "PENDING", ("batch",)) for job in pending)) if up else None
+        )
         observed = Observed(controller=ControllerView(state, live=live, answers=answers))
         found = FEATURE.plan(Situation(cluster(f"accounting: {accounting}"), observed, Options()), None)
         operations = [item for work in found.work for stage in work.stages for item in stage.operations]
         return SimpleNamespace(
             **vars(found),
             steps=[(step.action, step.target) for step in found.steps],
-            commands=[" ".join(item["argv"][3:]) for item in operations if item["op"] == "run"],
+            commands=[
+                " ".join(item["argv"]).rpartition("--immediate ")[2] for item in operations if item["op"] == "run"
+            ],
             remembered=[item["value"] for item in operations if item["op"] == "remember"],
             waiting={pending.target: pending.jobs for pending in found.pending},
         )

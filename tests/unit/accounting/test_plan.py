@@ -133,3 +133,15 @@ def test_an_account_keeps_a_qos_that_its_jobs_use(plan):
 def test_a_controller_that_joins_a_database_forgets_its_own_id(plan, saved, cleared):
     steps = plan("{}", replace={"saved name": saved}).steps
     assert steps == [("write-file", "/var/lib/slurm/slurmctld/clustername")] * cleared
+
+
+def test_pending_jobs_from_before_accounting_are_given_an_account(plan):
+    jobs = "7_[1-9]|ada|(null)|(null)\n8|bob|(null)|(null)"
+    found = plan("{accounts: [{name: vision, users: [ada, bob]}]}", jobs=jobs, pending=["7_[1-9]"], **WITH_BOB)
+    assert found.commands == [
+        "add account name=muster-passage cluster=north Parent=root",
+        "add user name=ada account=muster-passage cluster=north GrpJobs=0",
+        "scontrol update JobId=7 Account=muster-passage",
+        "scontrol update JobId=7 Account=vision",
+    ]
+    assert "member ada muster-passage" in found.remembered[0]

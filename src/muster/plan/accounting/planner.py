@@ -1,11 +1,12 @@
 """Accounts are made before Slurm enforces them, and leave like queues: closed first, deleted once they have no jobs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from muster.config.sections.accounting import Accounting
 from muster.plan import operations
-from muster.plan.accounting import commands, target
+from muster.plan.accounting import commands, stranded, target
 from muster.plan.accounting.changes import Change, deletions, noun, updates
 from muster.plan.accounting.declared import declared_records
 from muster.plan.accounting.ledger import Charge, Ledger, read_charges, read_groups, read_ledger
@@ -59,9 +60,23 @@ class Planner:
         unsure = [key for key in self.in_charge if key.account in self.lost_groups and key in self.live]
         return declared | target.as_they_are([key for key in unsure if key not in declared], self.live, self.in_charge)
 
-    def _guests(self) -> tuple[dict[Key, Fields], list[str]]:
+    @property
+    def _is_enforced(self) -> bool:
         running = self.situation.running
-        if not self.accounting.enforced or (running and running.settings.get("AccountingStorageEnforce")):
+        return bool(running and running.settings.get("AccountingStorageEnforce"))
+
+    def _stranded(self) -> Iterator[Work]:
+        jobs = stranded.stranded_jobs(self.situation, self.charges) if self.accounting.enforced else {}
+        if self._is_enforced:
+            jobs = {user: own for user, own in jobs.items() if Key("user", user) in self.live}
+        if changes := stranded.moves(self.cluster, jobs, self.live):
+            # Noted as Muster's own, so that the passage leaves like any account that is not declared.
+            noted = _remember({**self.in_charge, **stranded.passage(list(jobs))})
+            work = self._work(Phase.AFTER_SLURM, changes, [noted], [])
+            yield work if self._is_enforced and self.reading else replace(work, stages=())
+
+    def _guests(self) -> tuple[dict[Key, Fields], list[str]]:
+        if not self.accounting.enforced or self._is_enforced:
             return {}, []
         return target.guests(self.charges, {**self.live, **self.wanted})
 
@@ -75,7 +90,7 @@ class Planner:
 
     def _closes(self, key: Key) -> bool:
         """Never a QOS that a queue has, since that would close the queue."""
-        return key.kind == "member" or (
+        return (key.kind == "member" and key.account != stranded.PASSAGE) or (
             key.kind == "qos" and bool(self.situation.live) and not self._queues_naming(key)
         )
 
@@ -175,5 +190,5 @@ class Planner:
             for name, groups in self.lost_groups.items()
             if self.reading
         )
-        work = (*self._updates(), *removals.work)
+        work = (*self._updates(), *self._stranded(), *removals.work)
         return Plan(work, removals.pending, tuple(self._refusals()), faults=faults, notes=removals.notes)
