@@ -25,8 +25,8 @@ queues:
     spot: true
     retry_time: 10s
     startup: startup.sh
-  - {name: ccslow, backend: cyclecloud, vm_size: Standard_D2s_v5, max_nodes: 1, start_time: 25s, retry_time: 10s}
-  - {name: azslow, backend: azure, vm_size: Standard_D2s_v5, max_nodes: 1, start_time: 25s, retry_time: 10s}
+  - {name: ccslow, backend: cyclecloud, vm_size: Standard_D2s_v5, max_nodes: 1, start_time: 25s, retry_time: 3s}
+  - {name: azslow, backend: azure, vm_size: Standard_D2s_v5, max_nodes: 1, start_time: 25s, retry_time: 3s}
 cyclecloud:
   url: https://cc.example.org
   username: admin
