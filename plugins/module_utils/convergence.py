@@ -7,7 +7,7 @@ import os
 import stat
 from typing import Any
 
-from . import accounts, files, maintenance, packages, units
+from . import accounts, files, maintenance, packages, units, upgrade
 from .manifest import HOME, Manifest, Record
 from .process import HostError, attempt, complaint, run
 from .slurm import Slurm
@@ -21,7 +21,8 @@ def converge(request: dict[str, Any]) -> list[str]:
     """Returns what it changed.
 
     The request has `role` and `state` (RoleState.wire), and may have `prune`, `restore`, `owe`, `controllers`,
-    `maintain`, `rebooted`, `slurmd` ("restart" or "check", with `slurm`) and `run` (commands for this once).
+    `maintain`, `rebooted`, `upgrade`, `slurmd` and `slurmctld` ("restart", "check" or "stop", with `slurm`) and `run`
+    (commands for this once).
     """
     with files.exclusive("/run/muster/host.lock"):
         work = _Convergence(Manifest())
@@ -31,8 +32,10 @@ def converge(request: dict[str, Any]) -> list[str]:
             work.changes += maintenance.prepare(**request["maintain"])
         if "rebooted" in request:
             maintenance.expect_reboot(request["rebooted"])
-        if "slurmd" in request:
-            work.slurmd(Slurm(request["slurm"]), request["slurmd"] == "restart")
+        if "upgrade" in request:
+            work.upgrade(request["upgrade"])
+        for daemon in filter(request.get, _SLURM_DAEMONS):
+            work.daemon(Slurm(request["slurm"]), daemon, request[daemon])
         for doing, argv in request.get("run", ()):
             run(argv, env=Slurm(request["slurm"]).env, doing=doing)
         return work.changes
@@ -60,11 +63,21 @@ class _Convergence:
             del manifest.roles[role]
         manifest.save()
 
-    def slurmd(self, slurm: Slurm, restart: bool) -> None:
-        slurm.ensure_slurmd(restart)
-        if restart:
-            self.changes.append("restarted slurmd")
-            self.manifest.owed.pop("slurmd", None)
+    def upgrade(self, request: dict[str, Any]) -> None:
+        if not request["download"] and units.is_active("slurmd"):
+            self.manifest.owe({"restarts": ["slurmd"]})
+            self.manifest.save()
+        self.changes += upgrade.upgrade(**request)
+
+    def daemon(self, slurm: Slurm, name: str, action: str) -> None:
+        if action == "stop":
+            units.command("stop", name)
+            self.changes.append(f"stopped {name}")
+            return
+        slurm.ensure(name, action == "restart")
+        if action == "restart":
+            self.changes.append(f"restarted {name}")
+            self.manifest.owed.pop(name, None)
             self.manifest.save()
 
     def _place(self, state: dict[str, Any]) -> None:

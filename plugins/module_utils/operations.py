@@ -10,7 +10,7 @@ import tempfile
 import time
 from typing import Any
 
-from . import controller_state, files, slurm_output, units
+from . import archive, controller_state, files, slurm_output, units
 from .controller_state import Outdated
 from .manifest import Manifest
 from .process import HostError, attempt, complaint, wait_until
@@ -75,6 +75,19 @@ class Operations:
 
     def make_secret(self, name: str, size: int, text: bool, seed_file: str, replace: bool = False) -> None:
         controller_state.make_secret(name, size, text, seed_file, replace)
+
+    def back_up(
+        self, path: str, about: dict[str, str], places: dict[str, str], lenient: bool = False, for_login: bool = False
+    ) -> None:
+        archive.make(path, about, places, lenient, for_login)
+        if not for_login:
+            self.notes.append(f"the cluster as it was is in {path} on the controller")
+
+    def restore_keys(self, path: str, mark: str) -> None:
+        archive.restore_keys(path, mark)
+
+    def restore_slurm(self, path: str, places: dict[str, str], overwrite: bool) -> None:
+        self.notes += archive.restore_slurm(path, places, overwrite)
 
     def run(self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "") -> None:
         """A Slurm command, or a program by its full path. The last two are patterns for its complaint."""

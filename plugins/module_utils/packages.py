@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from . import files
-from .process import attempt, run
+from .process import HostError, attempt, run
 
 _APT_ENV = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
 _APT = ("apt-get", "-q", "-y", "-o", "DPkg::Lock::Timeout=600", "-o", "Dpkg::Options::=--force-confold")
@@ -40,6 +40,16 @@ class Apt:
         self._refresh()
         run([*_APT, "upgrade", "--with-new-pkgs"], env=_APT_ENV, doing="upgrade the packages")
 
+    def move(self, names: Sequence[str], version: str, download: bool) -> None:
+        """Take held packages to another release, which the pin makes the candidate, or only download that."""
+        self._refresh()
+        for name in names:
+            if not re.match(rf"(\d+:)?{re.escape(version)}\b", offered := self.offered(name) or "nothing"):
+                raise HostError(f"{name} is offered as {offered}; give packages.slurm a repository with {version}")
+        options = ["--no-install-recommends", "--allow-change-held-packages", *(["-d"] if download else [])]
+        run([*_APT, "install", *options, *names], env=_APT_ENV, doing=f"get Slurm {version}")
+        self.hold(names, True)
+
     def hold(self, names: Sequence[str], held: bool) -> None:
         selections = "".join(f"{name} {'hold' if held else 'install'}\n" for name in names)
         run(["dpkg", "--set-selections"], selections, doing=f"hold or release {', '.join(names)}")
@@ -68,6 +78,12 @@ class Dnf:
 
     def upgrade(self) -> None:
         run(["dnf", "-q", "-y", "upgrade"], doing="upgrade the packages")
+
+    def move(self, names: Sequence[str], version: str, download: bool) -> None:
+        install = ["dnf", "-q", "-y", "--disableplugin=versionlock", "install", *(f"{n}-{version}.*" for n in names)]
+        run([*install, *(["--downloadonly"] if download else [])], doing=f"get Slurm {version}")
+        for held in () if download else (False, True):
+            self.hold(names, held)
 
     def hold(self, names: Sequence[str], held: bool) -> None:
         run(["dnf", "-q", "versionlock", "add" if held else "delete", *names])

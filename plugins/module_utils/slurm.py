@@ -119,22 +119,22 @@ class Slurm:
     def died(self, daemon: str, since: float) -> HostError:
         return HostError(f"{daemon} stopped: {units.last_words(daemon, since, self.logs[daemon])}")
 
-    def ensure_slurmd(self, restart: bool) -> None:
-        """Returns once slurmd listens, which it does only after it has taken its configuration."""
+    def ensure(self, daemon: str, restart: bool) -> None:
+        """Returns once the daemon listens, which it does only after it has taken its configuration."""
         since = time.time() - (0 if restart else _SLURMD_SECONDS)
         if restart:
-            attempt(["systemctl", "reset-failed", "slurmd"])
-            attempt(["systemctl", "restart", "slurmd"])
+            attempt(["systemctl", "reset-failed", daemon])
+            attempt(["systemctl", "restart", daemon])
 
         def obstacle() -> str:
-            shown = attempt(["systemctl", "show", "--property=ActiveState,MainPID", "slurmd"]).stdout
+            shown = attempt(["systemctl", "show", "--property=ActiveState,MainPID", daemon]).stdout
             unit = dict(line.partition("=")[::2] for line in shown.splitlines())
             if unit.get("ActiveState") in ("failed", "inactive"):
-                raise self.died("slurmd", since)
-            return "" if _listens(unit.get("MainPID", "0")) else "slurmd did not start"
+                raise self.died(daemon, since)
+            return "" if _listens(unit.get("MainPID", "0")) else f"{daemon} did not start"
 
         if found := wait_until(obstacle, _SLURMD_SECONDS):
-            raise HostError(f"{found}: {units.last_words('slurmd', since, self.logs['slurmd'])}")
+            raise HostError(f"{found}: {units.last_words(daemon, since, self.logs[daemon])}")
 
 
 def _listens(pid: str) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import yaml
 
+from muster.errors import MusterError
 from muster.run import exchanges, rounds
 from muster.run.begin import begin, join
 from muster.run.calls import Console
@@ -70,13 +71,16 @@ class ModelHost:
             self._place(state)
             old, new = self.roles.get(request["role"], {}), state["record"]
             kept = {kind: old.get(kind, {}) | new.get(kind, {}) for kind in (*old, *new)}
-            self.roles[request["role"]] = new if request["prune"] else kept
+            self.roles[request["role"]] = new if request.get("prune") else kept
             self.owed |= dict.fromkeys(request.get("owe", ()), "restart")
             self.controllers = request.get("controllers", self.controllers)
-        if request.get("slurmd") == "restart":
-            self.units["slurmd"]["active"] = True
-            self.owed.pop("slurmd", None)
-            self.restarts += 1
+        for daemon in ("slurmctld", "slurmd"):
+            if request.get(daemon) == "stop":
+                self.units[daemon]["active"] = False
+            if request.get(daemon) == "restart":
+                self.units[daemon]["active"] = True
+                self.owed.pop(daemon, None)
+                self.restarts += 1
         return ["converged"]
 
     def _place(self, state):
@@ -135,6 +139,10 @@ class ModelSite:
                     self._exchange(exchanges.observe, host)
                 planned = rounds.plan_round(session, console)
                 for stage in planned["stages"]:
+                    if stage["kind"] == "local":
+                        with suppress(MusterError):
+                            rounds.run_locally(session, stage["number"], console)
+                        continue
                     exchange = exchanges.converge if stage["kind"] == "hosts" else exchanges.control
                     for host in stage.get("hosts", [stage["controller"]]):
                         self.meanwhile()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from muster import __version__
-from muster.cli import images, importing, init, lab, offline, operations, site, status
+from muster.cli import backups, images, importing, init, lab, offline, operations, site, status
 from muster.cli.common import tell
 from muster.errors import MusterError
 
@@ -24,6 +24,8 @@ app.command()(init.init)
 for command in (offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy):
     app.command()(command)
 for command in (images.images, status.status, operations.maintain, operations.rotate_key):
+    app.command()(command)
+for command in (backups.backup, backups.restore):
     app.command()(command)
 app.add_typer(lab.app, name="lab")
 app.add_typer(importing.app, name="import")

@@ -60,6 +60,9 @@ def apply(
     pull: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Pull this container image again, or all.")
     ] = None,
+    forget_cluster: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Stop reporting a cluster that has left the file.")
+    ] = None,
     yes: Yes = False,
     cluster: Clusters = None,
     limit: Limit = None,
@@ -69,7 +72,11 @@ def apply(
     """Make the site match its file, by the smallest safe change."""
     target = Target(config, lab, cluster, limit, inventory, verbose)
     consent = {"adopt": adopt, "allow_mass_removal": allow_mass_removal, "force": force, "move_jobs": move_jobs}
-    finish(run_playbook("site", target, yes, wait=wait, pull=pull, rebuild=rebuild, **consent))
+    finish(
+        run_playbook(
+            "site", target, yes, wait=wait, pull=pull, rebuild=rebuild, forget_cluster=forget_cluster, **consent
+        )
+    )
 
 
 def destroy(

@@ -30,7 +30,7 @@ def plain_key(key: str) -> str:
 
 
 @dataclass(slots=True)
-class _Node:
+class Node:
     line: int
     value: Any
     """Text, None, a list of nodes or a dict of nodes."""
@@ -44,8 +44,8 @@ class _Node:
             return [node.plain() for node in self.value]
         return self.value
 
-    def child(self, part: str | int) -> "_Node | None":
-        found: _Node | None = None
+    def child(self, part: str | int) -> "Node | None":
+        found: Node | None = None
         if isinstance(self.value, list) and isinstance(part, int) and part < len(self.value):
             found = self.value[part]
         elif isinstance(self.value, dict) and isinstance(part, str):
@@ -57,7 +57,7 @@ class _Node:
 @dataclass(frozen=True)
 class Document:
     name: str
-    root: _Node
+    root: Node
     faults: tuple[str, ...] = ()
     """Errors that left the rest of the file readable."""
 
@@ -86,20 +86,20 @@ class Document:
 class _Builder:
     name: str
     events: Iterator[Any]
-    anchors: dict[str, _Node] = field(default_factory=dict)
+    anchors: dict[str, Node] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
     def refuse(self, line: int, message: str) -> ConfigError:
         return ConfigError([*self.faults, f"{self.name}:{line}: {message}"])
 
-    def node(self, event: Any, depth: int) -> _Node:
+    def node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.refuse(line, "this alias has no finished anchor above it; quote text that starts with *")
             node = self.anchors[event.anchor]
         elif depth > MAX_DEPTH:
-            node = _Node(line, None)
+            node = Node(line, None)
         else:
             node = self._fresh(event, line, depth)
         if depth + node.depth > MAX_DEPTH:
@@ -108,29 +108,29 @@ class _Builder:
             raise self.refuse(line, f"more than {MAX_VALUES:,} values once aliases are expanded")
         return node
 
-    def _fresh(self, event: Any, line: int, depth: int) -> _Node:
+    def _fresh(self, event: Any, line: int, depth: int) -> Node:
         if event.tag not in _TAGS:
             raise self.refuse(line, "this YAML tag is not supported; quote text that starts with !")
         if isinstance(event, yaml.ScalarEvent):
             if "\ufffd" in event.value:
                 raise self.refuse(line, "not UTF-8 text; save the file as UTF-8")
-            node = _Node(line, None if event.implicit[0] and event.value in _NULLS else event.value)
+            node = Node(line, None if event.implicit[0] and event.value in _NULLS else event.value)
         else:
             children = list(self._children(depth + 1))
             value = children if isinstance(event, yaml.SequenceStartEvent) else self._mapping(children)
             deepest = max((child.depth for child in children), default=0)
-            node = _Node(line, value, 1 + sum(child.size for child in children), deepest + 1)
+            node = Node(line, value, 1 + sum(child.size for child in children), deepest + 1)
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
 
-    def _children(self, depth: int) -> Iterator[_Node]:
+    def _children(self, depth: int) -> Iterator[Node]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             yield self.node(event, depth)
 
-    def _mapping(self, children: list[_Node]) -> dict[str, _Node]:
-        own: dict[str, _Node] = {}
-        merged: dict[str, _Node] = {}
+    def _mapping(self, children: list[Node]) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.value, str):
                 raise self.refuse(key.line, "a key must be text; put quotes around a value that starts with { or [")
@@ -143,7 +143,7 @@ class _Builder:
             elif name in own:
                 self.faults.append(f"{self.name}:{key.line}: {name}: also set on line {own[name].line}; keep one")
             else:
-                own[name] = _Node(key.line, value.value, value.size, value.depth)
+                own[name] = Node(key.line, value.value, value.size, value.depth)
         return merged | own
 
 

@@ -47,17 +47,30 @@ def _cluster(situation: Situation) -> Iterator[str]:
     for queue in sorted(set(options.move_jobs.values()) - queues):
         yield f"jobs cannot move to {queue}, which the file does not declare"
     former = {name for view in situation.observed.hosts.values() for name in view.reply["manifest"]["controllers"]}
-    if former and not running and not options.adopt and former.isdisjoint(cluster.config.controller):
+    starts_empty = former and not running and not options.adopt and options.job != "restore"
+    if starts_empty and former.isdisjoint(cluster.config.controller):
         yield (
             f"these hosts belong to the controller {fold(former)}, and {cluster.controller} knows none of its jobs; "
             "name that controller again, or pass --adopt to start with an empty queue"
         )
+    elif starts_empty and _was_wiped(situation):
+        yield (
+            f"{cluster.controller} has lost its cluster, which other hosts still run. Bring it back with "
+            "`muster restore`, name a backup controller first, or pass --adopt to start with an empty queue"
+        )
+
+
+def _was_wiped(situation: Situation) -> bool:
+    views = situation.observed.hosts.values()
+    serving = any(view.is_active("slurmd") or view.is_active("slurmctld") for view in views)
+    return serving and situation.state.began_bare is None
 
 
 def _system(situation: Situation, hosts: HostClass) -> Iterator[str]:
     view, own, controller = hosts.view, hosts.host.slurm, situation.facts.version
     slurm = situation.cluster.config.packages.slurm
     elsewhere = "name a repository or a self-built prefix under packages.slurm"
+    is_upgrade = view.installed_slurm and slurm.version and own < slurm.version and not slurm.prefix
     if view.distribution is None:
         supported = ", ".join(row.name for row in DISTRIBUTIONS)
         yield f"{view.reply['system']['title']} is not supported; reinstall it with one of {supported}, or later"
@@ -65,8 +78,9 @@ def _system(situation: Situation, hosts: HostClass) -> Iterator[str]:
         yield f"there is no Slurm under {slurm.prefix}; install it there, or remove packages.slurm.prefix"
     elif own < OLDEST:
         yield f"Slurm {own} is too old; upgrade to {OLDEST} or later, or {elsewhere}"
-    elif slurm.version and own != slurm.version:
-        way_out = "upgrade it first" if view.installed_slurm else elsewhere
+    elif slurm.version and own != slurm.version and not is_upgrade:
+        installed = "install it under the prefix first" if own < slurm.version else "Slurm cannot be downgraded"
+        way_out = installed if view.installed_slurm else elsewhere
         yield f"the file asks for Slurm {slurm.version}, but the host has or is offered {own}; {way_out}"
     elif not can_join(own, controller):
         way_out = "upgrade the controller first" if own > controller else "upgrade this host"

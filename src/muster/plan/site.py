@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from muster.plan import consent, operations
+from muster.plan import backup, consent, operations, upgrade
 from muster.plan.features import FEATURES
 from muster.plan.hosts import host_work, secret_work
 from muster.plan.model import OnController, Phase, Plan, Step, Work, combine
@@ -21,6 +21,8 @@ _LONGEST_WAIT = 600
 def plan(situation: Situation) -> Plan:
     if errors := tuple(controller_errors(situation)) or preflight(situation):
         return Plan(errors=errors, faults=lost_hosts(situation))
+    if first := upgrade.controllers_first(situation):
+        return replace(first, faults=lost_hosts(situation))
     holds = {queue: reason for feature in FEATURES for queue, reason in feature.holds(situation).items()}
     moving = transition(situation, holds)
     if not moving.kept.nodes:
@@ -41,6 +43,14 @@ def controller_errors(situation: Situation) -> Iterator[str]:
     name, observed = situation.cluster.controller, situation.observed
     if observed.controller is None or name in observed.lost:
         yield f"nothing can be done without the controller, {name}"
+        for other in situation.cluster.config.controller[1:]:
+            if other in observed.hosts and observed.hosts[other].is_active("slurmctld"):
+                yield (
+                    f"its backup {other} is running, and serves the jobs. Apply again once {name} is back; "
+                    f"if that is gone for good, name {other} first under controller: and leave {name} out"
+                )
+    elif backup.RESTORING in situation.state.memory:
+        yield f"a restore of {name} was cut off, so Slurm must not start yet; run `muster restore` again"
     elif not situation.live and name not in situation.reachable:
         yield f"{observed.controller.silence} on {name}; run without --limit"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from muster.plan import standby
 from muster.plan.drift import drift, found_file
 from muster.plan.hosts import merge_steps
 from muster.plan.model import HostTask, OnController, OnHosts, Operation, Stage, Step
@@ -81,6 +82,12 @@ class Switch:
     def _sickness(self, name: str) -> str:
         return "" if self.hosts_current or name in self._restarted else self.sick.get(name, "")
 
+    @cached_property
+    def _backups(self) -> tuple[str, ...]:
+        """Those that stay stopped for the whole switch."""
+        written = {hosts.host.name for hosts, _ in self._writes}
+        return tuple(name for name in standby.backups(self.situation) if self.cost or name in written)
+
     def steps(self) -> tuple[Step, ...]:
         found: list[tuple[Step, Sequence[str]]] = []
         changed = {file.path: file for file in self.new.whole.files if file not in self.old.whole.files}
@@ -98,6 +105,9 @@ class Switch:
         if self.cost:
             action = "reconfigure" if self.cost is Cost.RECONFIGURE else "restart" if self.situation.live else "start"
             found.append((Step(action, "slurmctld", self.why), controller))
+        if self._backups:
+            action = "restart" if standby.running_backups(self.situation) else "start"
+            found.append((Step(action, "slurmctld", "the backup follows the primary"), self._backups))
         reasons: dict[tuple[bool, str], list[str]] = {}
         for name, (hosts, reason) in self._slurmds.items():
             if reason:
@@ -113,6 +123,7 @@ class Switch:
         # Only a stopped controller lets no job in while the files change to something that would end it.
         stops = self.cost is Cost.ENDS_JOBS
         yield OnController((*self._begin(), *self.prepare, *self.guard, *([{"op": "stop"}] if stops else [])))
+        yield standby.stop(self._backups)
         tasks = {}
         for hosts, _ in self._writes:
             for name in hosts.names:
@@ -133,13 +144,14 @@ class Switch:
             yield OnController((*self.guard, {"op": "reconfigure"}, served))
         yield self._slurmd_stage(configless=(True,) if early else (True, False))
         yield OnController(tuple(self._finish()))
+        yield standby.start(self._backups)
 
     @staticmethod
     def _save(**changes: object) -> Operation:
         return {"op": "save", "changes": changes}
 
     def _begin(self) -> Iterator[Operation]:
-        situation, state = self.situation, self.situation.state
+        state = self.situation.state
         if self.new.texts != self.old.texts:
             yield {"op": "check_files", "texts": {k: v for k, v in self.new.texts.items() if not k.startswith("/")}}
         if self.cost:

@@ -15,7 +15,7 @@ from muster.run.state import ClusterRun
 from muster.site.model import Cluster, Site
 
 IN_LAB = "_muster_in_lab"
-WITHOUT_NODES = ("destroy", "images")
+WITHOUT_NODES = ("backup", "destroy", "images")
 """The jobs that contact only the controller, and can do without it."""
 _FAST = {"ansible_pipelining": True, "ansible_python_interpreter": "/usr/bin/python3"}
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from muster.config.document import MAX_BYTES, read_document
+from muster.config.migration import migrate
 from muster.config.parse import parse
 from muster.config.problems import ConfigError, KeyPath, Problem
 from muster.config.sections.cluster import SiteSection
@@ -50,8 +51,9 @@ def load(
 ) -> Site:
     """Raises ConfigError with everything that is wrong."""
     document = read_document(data, name)
+    problems = migrate(document)
     config, faults = parse(document)
-    problems = list(faults)
+    problems += faults
     clusters: list[tuple[KeyPath, Cluster]] = []
     for path in _placeholders(document.values(), ()) if PLACEHOLDER.encode() in data else ():
         problems.append(Problem(path, f"replace {PLACEHOLDER}... with the real value before you apply", "warning"))

@@ -1,5 +1,6 @@
 """A folder that all lab hosts have stands in for the file server on which two controllers keep their state."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,8 +14,10 @@ _KEY = "StateSaveLocation"
 
 
 def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: Progress) -> Cluster:
-    if len(cluster.config.controller) == 1:
+    folder = f"slurmctld-{cluster.name}"
+    # A pair that has become one controller keeps its state where it is.
+    if len(cluster.config.controller) == 1 and not os.path.isdir(lab.state_dir / "shared" / folder):
         return cluster
     slurm = {name: value for name, value in cluster.config.slurm.items() if canonical("slurm", name) != _KEY}
-    slurm[_KEY] = f"/{SHARED}/slurmctld-{cluster.name}"
+    slurm[_KEY] = f"/{SHARED}/{folder}"
     return replace(cluster, config=cluster.config.model_copy(update={"slurm": slurm}))

@@ -1,8 +1,22 @@
 """The subjects that plan work of their own, beyond their roles' resources and Slurm's files."""
 
-from muster.plan.features import accounting, azure, cloud, containers, cyclecloud, gpu, images, rest
+from muster.plan.features import (
+    accounting,
+    azure,
+    cloud,
+    clusters,
+    containers,
+    cyclecloud,
+    failover,
+    gpu,
+    images,
+    rest,
+    upgrade,
+)
 
 FEATURES = (
+    clusters.FEATURE,
+    failover.FEATURE,
     gpu.FEATURE,
     containers.FEATURE,
     accounting.FEATURE,
@@ -10,5 +24,6 @@ FEATURES = (
     cyclecloud.FEATURE,
     azure.FEATURE,
     rest.FEATURE,
+    upgrade.FEATURE,
     images.FEATURE,
 )

@@ -13,9 +13,11 @@ def _state(host: Host) -> RoleState | None:
         return None
     user = layout.slurm_user(host.cluster)
     state = layout.slurm_path(host.cluster, "StateSaveLocation")
+    # A backup has the primary's folder.
+    own = () if host.name in host.cluster.config.controller[1:] else (Directory(state, 0o755, user, user, True),)
     return RoleState(
         packages=slurm_packages(host, "controller"),
-        directories=(Directory(state, 0o755, user, user, as_found=True), *log_directory(host, "SlurmctldLogFile")),
+        directories=(*own, *log_directory(host, "SlurmctldLogFile")),
         files=(unit_file(host, "slurmctld", user=user),),
         units=(Unit("slurmctld", running=False),),
     )

@@ -1,0 +1,2 @@
+---
+backup_transfer: "{{ _muster_role_variables | default({}) }}"

@@ -1,0 +1,37 @@
+"""The main cluster remembers the others, so that one which leaves the file is not lost from sight."""
+
+from muster.config.sections.cluster import SiteSection
+from muster.plan import operations
+from muster.plan.feature import Feature
+from muster.plan.model import OnController, Phase, Plan, Step, Work
+from muster.plan.situation import Situation
+from muster.plan.transition import Transition
+
+_KEY = "clusters"
+
+
+def _plan(situation: Situation, transition: Transition) -> Plan:
+    config = situation.cluster.config
+    if not isinstance(config, SiteSection):
+        return Plan()
+    known: dict[str, str] = situation.state.memory.get(_KEY, {})
+    declared = {other.name.lower(): other.controller[0] for other in config.additional_clusters}
+    forget = set(filter(None, situation.options.arguments.get("forget_cluster", "").lower().split(",")))
+    dropped = {name: controller for name, controller in known.items() if name not in declared}
+    if not situation.done and (wrong := sorted(forget - dropped.keys())):
+        return Plan(errors=(f"no cluster {wrong[0]} has left the file, so there is none to forget",))
+    left = {name: controller for name, controller in dropped.items() if name not in forget}
+    notes = tuple(
+        f"the cluster {name} has left the file. Nothing of it was removed: it goes on under {controller}, with any "
+        f"cloud machines that it has. Declare it again, or apply with --forget-cluster {name}"
+        for name, controller in left.items()
+    )
+    steps = (
+        *(Step("track", name, "is a cluster of this site") for name in declared if known.get(name) != declared[name]),
+        *(Step("untrack", name, "stays as it is, and is the admin's") for name in dropped if name in forget),
+    )
+    stage = OnController((operations.remember(_KEY, left | declared or None),))
+    return Plan(work=(Work(Phase.FOUNDATION, steps, (stage,), ("always",)),) if steps else (), notes=notes)
+
+
+FEATURE = Feature(_KEY, _plan)

@@ -1,0 +1,142 @@
+"""A pair of controllers: their state is really shared, the primary is in control, and the backup stands by."""
+
+from collections.abc import Iterator
+
+from muster.plan import operations, standby
+from muster.plan.drift import found_file
+from muster.plan.feature import Feature
+from muster.plan.model import HostTask, OnController, OnHosts, Phase, Plan, Step, Work
+from muster.plan.situation import Situation
+from muster.plan.switch import follows_changed_file
+from muster.plan.transition import Transition
+from muster.render import layout
+from muster.render.roles import slurm_config, slurm_controller
+from muster.render.slurm_files import slurm_files
+from muster.slurm.hostlist import fold
+
+_SHARED = "shared_state"
+_TAGS = ("slurm",)
+_WRITE = 'cd "$1" && echo "$2" > .muster-shared'
+# Listing the folder makes an NFS client look at the server again.
+_READ = """
+for try in 1 2 3 4 5; do
+    ls "$1" > /dev/null && [ "$(cat "$1/.muster-shared")" = "$2" ] && [ -w "$1" ] && exit
+    sleep 1
+done 2> /dev/null
+echo "mount one folder there on every controller, writable by $(id -un), or name one in slurm.StateSaveLocation" >&2
+exit 1
+"""
+_IS_GONE = """
+"$1/bin/scontrol" ping | grep -qF " at $2 is UP" || exit 0
+echo "it could still take over; run 'systemctl disable --now slurmctld' there, and apply again" >&2
+exit 1
+"""
+
+
+def _plan(situation: Situation, transition: Transition) -> Plan:
+    retiring = tuple(_retirement(situation))
+    if len(situation.cluster.config.controller) == 1:
+        return Plan(work=retiring)
+    work = (*retiring, *_proof_of_sharing(situation), *_handover(situation), *_start(situation))
+    return Plan(work=work, errors=tuple(_errors(situation)), refusals=tuple(_refusals(situation, transition)))
+
+
+def _in_control(situation: Situation) -> tuple[str, ...]:
+    """Backups that have taken over, or soon will."""
+    controller = situation.observed.controller
+    return () if controller and controller.program else standby.running_backups(situation)
+
+
+def _errors(situation: Situation) -> Iterator[str]:
+    primary, serving = situation.cluster.controller, _in_control(situation)
+    files = slurm_config.SlurmFiles(situation.cluster, situation.running_files).whole.files
+    for name in standby.running_backups(situation):
+        view = situation.reachable[name]
+        if not situation.state.applied and view.reply["manifest"]["controllers"][:1] == [name]:
+            yield (
+                f"{name} runs as the primary, and has Muster's state, the secrets and any accounting database; "
+                "name it first under controller: again"
+            )
+        elif name in serving and not (files and all(found_file(f, view).get("digest") == f.digest for f in files)):
+            yield (
+                f"{name} is in control, on other files than {primary} would start with, which could end jobs; "
+                f"make it the primary with controller: [{name}, {primary}]"
+            )
+
+
+def _refusals(situation: Situation, transition: Transition) -> Iterator[str]:
+    lost = [name for name in situation.cluster.config.controller[1:] if name in situation.observed.lost]
+    if lost and slurm_files(transition.final) != situation.running_files:
+        yield (
+            f"Slurm's files change, and the backup controller {fold(lost)} would be left to take over on the old ones. "
+            "Bring it back, or take it out of controller:"
+        )
+
+
+def _did(situation: Situation, action: str) -> bool:
+    return any(step.action == action for step in situation.done)
+
+
+def _proof_of_sharing(situation: Situation) -> Iterator[Work]:
+    """Each backup must read what the primary has just written, as no mount table tells that for every file system."""
+    cluster, names = situation.cluster, standby.backups(situation)
+    folder = layout.slurm_path(cluster, "StateSaveLocation")
+    proved = [folder, cluster.controller, *names]
+    settled = situation.live and names == standby.running_backups(situation)
+    if not names or _did(situation, "check-shared") or (settled and situation.state.memory.get(_SHARED) == proved):
+        return
+
+    def as_slurm(script: str) -> tuple[str, ...]:
+        user = layout.slurm_user(cluster)
+        return "/usr/bin/env", "runuser", "-u", user, "--", "sh", "-c", script, "sh", folder, situation.options.run_id
+
+    read = [f"find {cluster.controller}'s state in {folder}, which is therefore not shared", as_slurm(_READ)]
+    stages = (
+        OnController((operations.run(*as_slurm(_WRITE), doing=f"write to {folder}"),)),
+        OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"run": [read]}, vital=True))),
+        OnController((operations.remember(_SHARED, proved),)),
+    )
+    step = Step("check-shared", folder, "must be the same folder on every controller", cluster.config.controller)
+    yield Work(Phase.BEFORE_SLURM, (step,), stages, _TAGS)
+
+
+def _handover(situation: Situation) -> Iterator[Work]:
+    """A primary that starts has the backup save its state and stand by. It starts on the files that the backup runs."""
+    if serving := _in_control(situation):
+        primary = situation.cluster.controller
+        files = slurm_config.SlurmFiles(situation.cluster, situation.running_files).whole
+        stages = (OnHosts(slurm_config.NAME, {primary: HostTask(files)}), OnController(({"op": "restart"},)))
+        step = Step("take-over", "slurmctld", f"{fold(serving)} hands control back before Slurm changes", (primary,))
+        yield Work(Phase.BEFORE_SLURM, (step,), stages, _TAGS)
+
+
+def _start(situation: Situation) -> Iterator[Work]:
+    """For a backup that no switch of Slurm's files has started."""
+    names = standby.backups(situation)
+    for hosts in situation.host_classes if situation.live else ():
+        if (name := hosts.host.name) and name in names:
+            changed = any(follows_changed_file(hosts, "slurmctld", action) for action in ("restarts", "reloads"))
+            if not hosts.view.is_active("slurmctld"):
+                step = Step("start", "slurmctld", "the backup is not running", (name,))
+            elif changed or "slurmctld" in hosts.view.owed:
+                step = Step("restart", "slurmctld", "the backup's files have changed", (name,))
+            else:
+                continue
+            yield Work(Phase.AFTER_SLURM, (step,), (standby.start([name]),), _TAGS)
+
+
+def _retirement(situation: Situation) -> Iterator[Work]:
+    """Muster no longer reaches a host that has left the file, so it cannot stop that slurmctld itself."""
+    before = situation.running.controllers if situation.running else ()
+    if len(before) < 2 or _did(situation, "drop-controller"):
+        return
+    cluster = situation.cluster
+    staying = {line.partition("(")[0] for line in situation.desired.controllers}.union(cluster.hosts)
+    for name in sorted({line.partition("(")[0] for line in before} - staying):
+        argv = ("/bin/sh", "-c", _IS_GONE, "sh", layout.prefix(cluster), name)
+        stage = OnController((operations.run(*argv, doing=f"drop the controller {name}"),))
+        step = Step("drop-controller", name, "is not declared, and must never start slurmctld again", removes=True)
+        yield Work(Phase.BEFORE_SLURM, (step,), (stage,), _TAGS)
+
+
+FEATURE = Feature("failover", _plan)

@@ -1,0 +1,149 @@
+"""Take a cluster to the release that `packages.slurm.version` names: slurmdbd, controllers, nodes, then clients."""
+
+from collections.abc import Collection, Iterator
+
+from muster.plan import backup, operations, standby
+from muster.plan.jobs import is_forced, listed
+from muster.plan.model import HostTask, OnController, OnHosts, Pending, Phase, Plan, Stage, Step, Work
+from muster.plan.situation import Situation
+from muster.render.accounting import server_of
+from muster.render.roles import packages
+from muster.slurm.hostlist import fold
+from muster.slurm.version import RELEASES, SlurmVersion, can_join
+
+_WHY = "Slurm upgrade"
+_TAGS = ("slurm",)
+
+
+def _outdated(situation: Situation) -> dict[str, SlurmVersion]:
+    """The hosts to upgrade, with what they have. A self-built Slurm is the admin's to replace."""
+    slurm = situation.cluster.config.packages.slurm
+    if not slurm.version or slurm.prefix:
+        return {}
+    found = ((name, view.installed_slurm) for name, view in situation.reachable.items())
+    return {name: release for name, release in found if release and release < slurm.version}
+
+
+def controllers_first(situation: Situation) -> Plan | None:
+    """The whole plan for as long as a controller is behind."""
+    cluster, outdated = situation.cluster, _outdated(situation)
+    controllers = tuple(name for name in cluster.config.controller if name in outdated)
+    target = cluster.config.packages.slurm.version
+    if target and (errors := tuple(_jumps(outdated, target))):
+        return Plan(errors=errors)
+    if not (target and controllers):
+        return None
+    if errors := tuple(_obstacles(situation, target)):
+        return Plan(errors=errors)
+    work = []
+    if not any(step.action == "download" for step in situation.done):
+        work += [_download(situation, outdated, target), *_backup(situation, controllers, target)]
+    served = cluster.controller in controllers and backup.places(situation)["dbd_conf"]
+    steps = (
+        *([_step("slurmdbd", (cluster.controller,), target)] if served else []),
+        _step("slurmctld", controllers, target),
+    )
+    stop = [OnController(({"op": "stop"},))] if cluster.controller in controllers else []
+    stages = (
+        standby.stop(standby.running_backups(situation)),
+        *stop,
+        *(_install(situation, (name,), vital=True) for name in controllers),
+    )
+    # The rounds that follow start slurmdbd and wait for it, and then start slurmctld on files for the new release.
+    work.append(Work(Phase.HOSTS, steps, stages, _TAGS))
+    nodes, logins = _others(situation, outdated)
+    later = (_step(what, names, target) for what, names in (("slurmd", nodes), ("clients", logins)) if names)
+    work += [Work(Phase.AFTER_DELETE, (step,), tags=_TAGS) for step in later]
+    return Plan(work=tuple(work), refusals=tuple(_refusals(situation, controllers)))
+
+
+def _jumps(outdated: dict[str, SlurmVersion], target: SlurmVersion) -> Iterator[str]:
+    for release in sorted({release for release in outdated.values() if not can_join(release, target)}):
+        names = fold(name for name, own in outdated.items() if own == release)
+        first = max((step for step in RELEASES if can_join(release, step)), default=release)
+        yield f"{names}: Slurm cannot be upgraded from {release} to {target} in one step; go to {first} first"
+
+
+def _obstacles(situation: Situation, target: SlurmVersion) -> Iterator[str]:
+    cluster, server = situation.cluster, server_of(situation.cluster)
+    if situation.options.limit is not None or situation.observed.lost:
+        yield f"an upgrade to Slurm {target} has to see every host; run it without --limit, and when all are up"
+    if situation.running and (not situation.state.applied or situation.state.attempt):
+        yield f"apply the file with Slurm {situation.facts.version} first, and upgrade from a verified cluster"
+    if not situation.live and (serving := standby.running_backups(situation)):
+        yield f"{fold(serving)} is in control; apply the file with Slurm {situation.facts.version} first"
+    if server is not cluster and not ((theirs := server.config.packages.slurm.version) and theirs >= target):
+        yield f"slurmdbd goes first: set packages.slurm.version of {server.name}, whose accounting this cluster uses"
+
+
+def _refusals(situation: Situation, controllers: Collection[str]) -> Iterator[str]:
+    jobs = situation.live.jobs if situation.live and situation.cluster.controller in controllers else ()
+    if running := [job.id for job in jobs if job.nodes and not is_forced(job, situation.options)]:
+        yield (
+            f"slurmctld is down during its upgrade, and an srun that {listed(running)} starts meanwhile would fail. "
+            "Upgrade when no job runs, or pass --force for each queue whose jobs may take that risk"
+        )
+
+
+def _step(what: str, names: Collection[str], target: SlurmVersion) -> Step:
+    return Step("upgrade", what, f"to Slurm {target}", tuple(names))
+
+
+def _install(situation: Situation, names: Collection[str], vital: bool = False, download: bool = False) -> Stage:
+    tasks = {}
+    for hosts in situation.host_classes:
+        wanted = (package for state in hosts.states.values() for package in state.packages if package.hold)
+        own = {item.name for item in wanted if "slurm" in item.name and item.name in hosts.view.reply["packages"]}
+        version = str(situation.cluster.config.packages.slurm.version)
+        upgrade = {"upgrade": {"names": sorted(own), "version": version, "download": download}}
+        task = HostTask(hosts.states[packages.ROLE.name], upgrade, vital)
+        tasks |= {name: task for name in hosts.names if name in names}
+    return OnHosts(packages.ROLE.name, tasks)
+
+
+def _download(situation: Situation, names: Collection[str], target: SlurmVersion) -> Work:
+    step = Step("download", f"Slurm {target}", "every host must have it before any daemon stops", tuple(names))
+    return Work(Phase.FOUNDATION, (step,), (_install(situation, names, vital=True, download=True),), _TAGS)
+
+
+def _backup(situation: Situation, controllers: Collection[str], target: SlurmVersion) -> Iterator[Work]:
+    if situation.cluster.controller in controllers and situation.running:
+        path = f"{backup.FOLDER}/before-{target}-{situation.options.run_id}.tar.gz"
+        step = Step("back-up", path, "there is no other way back from an upgrade", (situation.cluster.controller,))
+        yield Work(Phase.FOUNDATION, (step,), (OnController(tuple(backup.back_up(situation, path))),), _TAGS)
+
+
+def _others(situation: Situation, outdated: Collection[str]) -> tuple[list[str], list[str]]:
+    names = [name for name in outdated if name not in situation.cluster.config.controller]
+    nodes = situation.cluster.nodes
+    return [name for name in names if name in nodes], [name for name in names if name not in nodes]
+
+
+def the_rest(situation: Situation) -> Plan:
+    """Each node once it is drained and idle, as a running step would load the new release's plugins."""
+    target, outdated = situation.cluster.config.packages.slurm.version, _outdated(situation)
+    live, (nodes, logins) = situation.live, _others(situation, outdated)
+    known = live.nodes if live else {}
+    work, pending = [], []
+
+    def add(step: Step, *stages: Stage) -> None:
+        work.append(Work(Phase.AFTER_DELETE, (step,), stages, _TAGS))
+
+    drained = (name for name, node in known.items() if node.reason == f"{operations.OWN_DRAIN} {_WHY}")
+    if back := [name for name in drained if name in situation.reachable and name not in outdated]:
+        add(Step("resume-node", fold(back), "needs no upgrade any more"), OnController((operations.undrain(back),)))
+    if target and live:
+        jobs = [job for job in live.jobs if not set(job.nodes).isdisjoint(nodes)] if nodes else []
+        busy = {name for job in jobs for name in job.nodes}.intersection(nodes)
+        if open_ := [name for name in nodes if name in known and not known[name].reason]:
+            drain = OnController((operations.drain(open_, _WHY),))
+            add(Step("drain-node", fold(open_), "must be idle for its upgrade"), drain)
+        if idle := [name for name in nodes if name not in busy]:
+            guard = OnController((operations.expect_no_jobs(nodes=idle),))
+            add(_step("slurmd", idle, target), guard, _install(situation, idle))
+        if busy:
+            ids = tuple(job.id for job in jobs)
+            pending.append(Pending(fold(busy), ids, f"is upgraded to Slurm {target} once it is idle"))
+        if logins and not nodes:
+            add(_step("clients", logins, target), _install(situation, logins))
+    return Plan(work=tuple(work), pending=tuple(pending))
