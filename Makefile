@@ -18,7 +18,7 @@ test: $(READY)
 	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint $(SCENARIOS) unit lab-tests install-tests
 
 test-all:
-	@$(MAKE) --no-print-directory test SCENARIOS="$(ALL_SCENARIOS)"
+	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
 
 unit: $(READY)
 	pytest -q tests/unit tests/contract
@@ -41,6 +41,9 @@ $(ALL_SCENARIOS): $(READY)
 
 soak: $(READY)
 	@for system in debian-12 debian-13; do $(AS_ROOT) env MUSTER_LAPS=5 tools/scenario changes $$system || exit; done
+
+gpu-image: $(READY)
+	$(AS_ROOT) env MUSTER_IMAGE_TEST=nvidia pytest -s -p no:cacheprovider tests/images
 
 benchmarks: $(READY)
 	python -m benchmarks.offline
