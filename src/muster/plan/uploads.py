@@ -21,7 +21,9 @@ def upload(files: Mapping[str, Sequence[Upload]]) -> Iterator[Stage]:
     relayed = sorted({item.source for items in files.values() for item in items if item.holder})
     # Before as well, since a run that was killed may have left half a file.
     discard = [Locally("muster.backends.container_files:discard", {"paths": relayed})] if relayed else []
-    yield from (*discard, OnHosts("uploads", tasks), *discard)
+    yield from discard
+    yield OnHosts("uploads", tasks)
+    yield from discard
 
 
 def _wire(item: Upload) -> dict[str, str]:
