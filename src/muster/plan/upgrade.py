@@ -90,7 +90,7 @@ def _step(what: str, names: Collection[str], target: SlurmVersion) -> Step:
 
 
 def _install(situation: Situation, names: Collection[str], vital: bool = False, download: bool = False) -> Stage:
-    tasks = {}
+    tasks: dict[str, HostTask] = {}
     for hosts in situation.host_classes:
         wanted = (package for state in hosts.states.values() for package in state.packages if package.hold)
         own = {item.name for item in wanted if "slurm" in item.name and item.name in hosts.view.reply["packages"]}
