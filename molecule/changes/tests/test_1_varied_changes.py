@@ -29,7 +29,7 @@ CHANGES = [
         "change-queue",
         {"queues": [{"name": "a", "nodes": "n1"}, {"name": "renamed", "nodes": "n[2-3]", "default": True}]},
     ),
-    ("remove-file", {"configless": True}),
+    ("change-setting", {"configless": True}),
     ("add-queue", queues(a="n1", renamed="n[2-3]", c="n[1,3]")),
     ("delete-node", {**queues(a="n1", renamed="n2", c="n1"), "nodes": []}),
     ("write-file", {"configless": False}),

@@ -7,6 +7,7 @@ from functools import cached_property
 from muster.plan import operations
 from muster.plan.changes import Change, changes, differences, in_words
 from muster.plan.jobs import cancel_work, is_forced, listed, move_work
+from muster.plan.local_copies import removal_work
 from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
 from muster.plan.state import Names
@@ -84,6 +85,7 @@ class _Planner:
             work.append(Work(Phase.SLURM, steps, tuple(first.stages()), ("slurm",), final))
         if deletes:
             work.append(self._deletion(first.new))
+        work += removal_work(self.situation, first.new)
         return Plan(tuple(work), transition.pending, tuple(refusals), faults=tuple(self._faults(first, bool(steps))))
 
     def _only_closes_empty_queues(self) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 from muster.plan import standby
 from muster.plan.drift import drift, found_file
 from muster.plan.hosts import merge_steps
+from muster.plan.local_copies import REPLACING, files_on
 from muster.plan.model import HostTask, OnController, OnHosts, Operation, Stage, Step
 from muster.plan.situation import HostClass, Situation
 from muster.plan.state import hardware_wire
@@ -41,8 +42,8 @@ class Switch:
     def _writes(self) -> list[tuple[HostClass, list[Step]]]:
         if self.hosts_current:
             classes = self.situation.host_classes
-            return [(hosts, []) for hosts in classes if self.new.on(hosts.host) != self.old.on(hosts.host)]
-        found = ((h, drift(slurm_config.NAME, self.new.on(h.host), h.view)) for h in self.situation.host_classes)
+            return [(hosts, []) for hosts in classes if files_on(hosts, self.new) != files_on(hosts, self.old)]
+        found = ((h, drift(slurm_config.NAME, files_on(h, self.new), h.view)) for h in self.situation.host_classes)
         return [(hosts, steps) for hosts, steps in found if steps]
 
     @cached_property
@@ -96,7 +97,7 @@ class Switch:
             found += [
                 (step, hosts.names) for step in steps if step.action != "write-file" or step.target not in changed
             ]
-            for path in (file.path for file in self.new.on(hosts.host).files if file.path in changed):
+            for path in (file.path for file in files_on(hosts, self.new).files if file.path in changed):
                 why = "differs" if path in was else "is missing"
                 found.append(
                     (Step("write-file", path, why, (), was.get(path, ""), changed[path].data.decode()), hosts.names)
@@ -128,7 +129,7 @@ class Switch:
         for hosts, _ in self._writes:
             for name in hosts.names:
                 owe = ["slurmd"] if self._slurmds.get(name, (hosts, ""))[1] else []
-                tasks[name] = HostTask(self.new.on(hosts.host), {"prune": True, "restore": False, "owe": owe})
+                tasks[name] = HostTask(files_on(hosts, self.new), {**REPLACING, "owe": owe})
         yield OnHosts(slurm_config.NAME, tasks)
         served = self._save(attempt={"cost": self.cost.name, "served": True})
         early = self.cost >= Cost.RESTART_ALL and situation.running is not None

@@ -68,6 +68,16 @@ def test_with_configless_nodes_a_queue_change_writes_to_the_controller_alone(bar
     assert CONF not in bare.hosts["n1"].texts
 
 
+def test_a_node_that_becomes_configless_keeps_its_files_while_a_job_may_read_them(site):
+    job = site.slurm.submit("b")
+    site.declare({"configless": True}, a="n[1-2]", b="n3")
+    site.apply()
+    assert (site.hosts["n1"].paths[CONF], site.hosts["n3"].texts[CONF]) == (None, site.slurm.text)
+    assert site.plan()["steps"] == []
+    site.slurm.finish(job)
+    assert ("remove-file", CONF) in steps(site.apply())
+
+
 def test_a_change_that_ends_jobs_is_refused_with_their_ids_until_their_queue_is_forced(site):
     job = site.slurm.submit("b")
     site.declare({"slurm": {"SelectType": "select/linear"}}, a="n[1-2]", b="n3")
