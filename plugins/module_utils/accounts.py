@@ -60,7 +60,8 @@ def ensure_user(user: dict[str, Any]) -> bool:
     found = describe_users([name]).get(name)
     wanted = {key: user[key] for key in ("shell", "comment") if user[key] is not None}
     if found is None:
-        home = ["--system", "--home-dir", "/nonexistent"] if user["system"] else ["--create-home"]
+        own_home = "--no-create-home" if user.get("shared_home") else "--create-home"
+        home = ["--system", "--home-dir", "/nonexistent"] if user["system"] else [own_home]
         number = [] if user["uid"] is None else ["--uid", str(user["uid"])]
         # "*" is no password, yet unlike "!" it lets SSH keys work without PAM.
         details = ["--gid", user["group"], "--password", "*", *(f"--{key}={value}" for key, value in wanted.items())]

@@ -10,6 +10,10 @@ from typing import Any
 
 from . import files, gpus
 
+_UPKEEP = {"chrony": ("chronyd", "ntpd", "openntpd", "phc2sys", "systemd-timesyncd"), "logrotate": ("logrotate",)}
+"""Packages, each with the programs that do its job."""
+_PROGRAM_FOLDERS = ("/usr/sbin", "/usr/local/sbin", "/usr/lib/systemd", "/lib/systemd")
+
 
 def describe() -> dict[str, Any]:
     lines = (line.partition("=") for line in files.read_text("/etc/os-release").splitlines())
@@ -20,7 +24,21 @@ def describe() -> dict[str, Any]:
         "title": release.get("PRETTY_NAME", "an unknown system"),
         "hostname": os.uname().nodename.partition(".")[0],
         "time": time.time(),
+        "firewall": _has_firewall(),
+        "lacks": [name for name, programs in _UPKEEP.items() if _lacks(name, programs)],
     }
+
+
+def _has_firewall() -> bool:
+    ufw = "ENABLED=yes" in files.read_text("/etc/ufw/ufw.conf").splitlines()
+    return ufw or os.path.lexists("/run/systemd/units/invocation:firewalld.service")
+
+
+def _lacks(package: str, programs: tuple[str, ...]) -> bool:
+    """A container's clock is its machine's."""
+    if package == "chrony" and os.path.exists("/run/systemd/container"):
+        return False
+    return not any(os.path.exists(f"{folder}/{name}") for name in programs for folder in _PROGRAM_FOLDERS)
 
 
 def _cgroup_layout() -> str:

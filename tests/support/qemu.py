@@ -25,7 +25,7 @@ def _seed(folder, name, public_key):
     return folder / "seed"
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
@@ -38,7 +38,7 @@ def booted(disk, folder, name="vm", uefi=False, memory=2048, cpus=1):
     """
     machine.install_missing(DISK_TOOLS | {"qemu-system-x86_64": "qemu-system-x86"}, print)
     machine.install_missing({_FIRMWARE: "ovmf"} if uefi else {}, print)
-    key, console, port = folder / "key", folder / "console.log", _free_port()
+    key, console, port = folder / "key", folder / "console.log", free_port()
     machine.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key])
     seed = _seed(folder, name, key.with_suffix(".pub").read_text().strip())
     config = folder / "ssh_config"

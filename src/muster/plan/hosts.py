@@ -7,13 +7,28 @@ from dataclasses import asdict, replace
 from muster.plan.drift import drift, leftovers
 from muster.plan.model import HostTask, OnController, OnHosts, Phase, Step, Work
 from muster.plan.observed import HostView
+from muster.plan.shares import waiting_hosts
 from muster.plan.situation import Situation
 from muster.render.resources import RoleState
 from muster.render.role import Generated
 from muster.render.roles import FOUNDATION, ROLES
 
 _NOTHING = RoleState()
-_SLURM_NEEDS = frozenset({"users", "packages", "names", "munge", "slurm_login", "slurm_controller", "slurm_node"})
+_SLURM_NEEDS = frozenset(
+    {
+        "users",
+        "packages",
+        "names",
+        "firewall",
+        "nfs_server",
+        "storage",
+        "munge",
+        "mpi",
+        "slurm_login",
+        "slurm_controller",
+        "slurm_node",
+    }
+)
 
 
 def merge_steps(found: Iterable[tuple[Step, Iterable[str]]]) -> tuple[Step, ...]:
@@ -52,6 +67,7 @@ def _role_work(
     compare: Callable[[str, RoleState, HostView], list[Step]],
     spared: Collection[str],
 ) -> Iterator[Work]:
+    spared = {*spared, *waiting_hosts(situation, role, phase)}
     found: list[tuple[Step, list[str]]] = []
     tasks: dict[str, HostTask] = {}
     arguments = {"prune": phase is Phase.TIDY, "controllers": situation.cluster.config.controller}

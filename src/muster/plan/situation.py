@@ -110,6 +110,7 @@ class Situation:
             running=self.running,
             memory=self.state.memory,
             extras=observed.extras,
+            has_firewall=any(view.reply["system"].get("firewall") for view in observed.hosts.values()),
             lab=self.options.lab,
         )
 

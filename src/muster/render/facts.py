@@ -51,6 +51,8 @@ class Facts:
     """What features keep in the controller's state, each under its own key."""
     extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What features found out on the control node, each under its own key."""
+    has_firewall: bool = False
+    """Whether ufw or firewalld is on, on any host."""
     lab: bool = False
 
     def secret(self, name: str) -> bytes:

@@ -31,6 +31,8 @@ class User:
     comment: str | None = None
     system: bool = False
     """A system user gets no home, is never locked, and is left as it is if it exists."""
+    shared_home: bool = False
+    """The home is on a share, where one host makes it for all."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from muster.config.sections.jobs import ClusterJobOptions
 from muster.config.sections.monitoring import Monitoring, Rest, on_or_off
 from muster.config.sections.nodes import NodeGroup, Topology
 from muster.config.sections.queues import QueueSection, Reconcile
-from muster.config.sections.storage import Storage
+from muster.config.sections.storage import Firewall, Storage
 from muster.config.types import AnyCase, Hosts, SlurmOptions, Text, matching
 
 FORMAT_VERSION = 1
@@ -58,6 +58,12 @@ class ClusterSection(ClusterJobOptions):
     containers: Containers | None = None
     accounting: Accounting | None = None
     storage: tuple[Storage, ...] = ()
+    mpi: bool = False
+    """Install PMIx, and have srun start MPI programs through it."""
+    firewall: Firewall | None = None
+    """Default: ports are opened where a firewall is on, except with `defaults: slurm`. Also `true` or `false`."""
+    keep_time: bool | None = None
+    """Install chrony on hosts that have no time service. Default: true, except with `defaults: slurm`."""
     health: Health | None = None
     monitoring: Monitoring | None = None
     rest: Rest | None = None
@@ -71,7 +77,7 @@ class ClusterSection(ClusterJobOptions):
     def _switched_off(cls, value: object) -> object:
         return None if str(value).lower() == "false" else value
 
-    @field_validator("health", "monitoring", "rest", mode="before")
+    @field_validator("health", "monitoring", "rest", "firewall", mode="before")
     @classmethod
     def _switched_on_or_off(cls, value: object) -> object:
         return on_or_off(value)

@@ -1,8 +1,9 @@
 """What goes on the hosts beside Slurm's settings: `ssh:`, `packages:`, `files:`, `users:` and `groups:`."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from muster.config.types import (
     AbsolutePath,
@@ -20,6 +21,13 @@ from muster.config.types import (
 
 UnixId = Annotated[int, Field(ge=1, le=2**32 - 2)]
 HostKind = Literal["controller", "login", "compute"]
+
+
+def _public_key(line: str) -> str:
+    """The text is not repeated, as it may be a private key."""
+    if not re.search(r"(^| )(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]{20,}={0,2}( |$)", line):
+        raise ValueError("is not a public key; paste the line from a .pub file, such as ssh-ed25519 AAAA... ada@laptop")
+    return line
 
 
 class Ssh(Section):
@@ -81,6 +89,8 @@ class UserSection(Section):
     groups: Many[UnixName] = ()
     comment: Annotated[Text, matching(r"[^:]*", "text without a colon")] | None = None
     shell: AbsolutePath = "/bin/bash"
+    ssh_keys: Many[Annotated[Text, AfterValidator(_public_key)]] = ()
+    """Public keys, as lines of authorized_keys. They work on every host, besides those in the user's home."""
 
 
 class GroupSection(Section):

@@ -1,16 +1,70 @@
-"""`storage:`."""
+"""`storage:` and `firewall:`."""
 
+import ipaddress
 from typing import Annotated
 
-from muster.config.types import AbsolutePath, Section, matching
+from pydantic import AfterValidator, field_validator
+
+from muster.config.sections.hosts import HostKind
+from muster.config.types import AbsolutePath, AnyCase, Many, Section, matching
+
+_SYSTEM_FOLDERS = frozenset({"/", "/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sys", "/usr", "/var"})
+
+
+def _network(text: str) -> str:
+    try:
+        network = ipaddress.ip_network(text.replace("%", "?"))
+    except ValueError:
+        raise ValueError(f"{text[:80]!r} is not an address or a network; write 10.0.0.5 or 10.0.0.0/16") from None
+    return str(network.network_address if network.num_addresses == 1 else network)
+
+
+Network = Annotated[str, AfterValidator(_network)]
+_Options = Annotated[str, matching(r"\w[\w=.:,/@+-]*", "mount options, with commas between them")]
 
 
 class Storage(Section):
-    """An NFS share."""
+    """A shared file system."""
 
     path: AbsolutePath
     """Where hosts mount it."""
-    server: Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,252}", "a host name or an address")]
+    server: Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9_.@:,-]{0,252}", "a host name, an address or Lustre's NIDs")]
+    """A host of the cluster, by its name, is made an NFS server. Any other server must exist already."""
     export: AbsolutePath | None = None
     """Its path on the server. Default: `path`."""
-    options: Annotated[str, matching(r"[\w=.:,-]+", "mount options, with commas between them")] | None = None
+    type: Annotated[str, matching(r"[a-z][a-z0-9.]*", "a type of file system, such as nfs or lustre")] = "nfs"
+    """As for `mount -t`. Muster installs the client for NFS only."""
+    options: _Options | None = None
+    """As for `mount -o`."""
+    hosts: Many[Annotated[HostKind, AnyCase]] = ("controller", "login", "compute")
+    """The kinds of host that mount it."""
+    clients: Many[Network] = ()
+    """Who may mount what Muster exports, besides the cluster's own hosts: the subnets of cloud nodes, for one."""
+    root_squash: bool = True
+    """On what Muster exports, a client's root has no special rights."""
+    mode: Annotated[str, matching(r"[0-7]{3,4}", "an octal mode, such as 1777")] = "0755"
+    """Of the exported folder, if Muster has to make it."""
+
+    @field_validator("path")
+    @classmethod
+    def _not_the_system(cls, path: str) -> str:
+        if path in _SYSTEM_FOLDERS:
+            raise ValueError(f"{path} belongs to each host's own system; choose a folder such as /shared")
+        return path
+
+    @property
+    def folder(self) -> str:
+        return self.export or self.path
+
+    @property
+    def is_nfs(self) -> bool:
+        return self.type in ("nfs", "nfs4")
+
+
+class Firewall(Section):
+    """What to let through ufw or firewalld, on the hosts where one is on."""
+
+    sources: Many[Network] = ()
+    """The networks that may reach the cluster's ports. Default: any."""
+    trusted: Many[Network] = ()
+    """Networks that may reach every port, as the ranks of an MPI job must."""

@@ -5,12 +5,13 @@ Both `lab up` and each run under --lab call it, so it is quick where all is in p
 `lab up` by name, such as `cyclecloud_status` and `undeletable_arrays`; a run passes none.
 """
 
-from muster.lab.subjects import accounting, azure, containers, cyclecloud, failover, gpu, images
+from muster.lab.subjects import accounting, azure, containers, cyclecloud, failover, gpu, images, storage
 
 SUBJECTS = (
     gpu.rehearse,
     containers.rehearse,
     accounting.rehearse,
+    storage.rehearse,
     failover.rehearse,
     cyclecloud.rehearse,
     azure.rehearse,

@@ -11,12 +11,16 @@ from muster.plan.features import (
     gpu,
     images,
     rest,
+    storage,
     upgrade,
+    upkeep,
 )
 
 FEATURES = (
     clusters.FEATURE,
     failover.FEATURE,
+    storage.FEATURE,
+    upkeep.FEATURE,
     gpu.FEATURE,
     containers.FEATURE,
     accounting.FEATURE,

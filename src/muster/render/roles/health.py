@@ -4,7 +4,7 @@ import json
 import posixpath
 
 from muster.config.sections.health import Health
-from muster.render import layout
+from muster.render import layout, shares
 from muster.render.facts import Facts, Host
 from muster.render.gpus import slurm_cards
 from muster.render.host_programs import LIBRARY, package_files
@@ -23,8 +23,7 @@ _MODULES = ("health_check", "gpu_check", "gpu_fence", "gpus", "process", "slurm_
 
 
 def _mounts(host: Host, health: Health) -> list[str]:
-    shares = (share.path for share in host.cluster.config.storage if share.server != host.name)
-    return list(dict.fromkeys([*shares, *health.mounts]))
+    return list(dict.fromkeys([*(share.path for share in shares.mounted(host)), *health.mounts]))
 
 
 def _state(host: Host) -> RoleState | None:

@@ -3,6 +3,7 @@
 from muster.render import layout
 from muster.render.daemons import log_directory, unit_file
 from muster.render.facts import Host
+from muster.render.logs import log_rotation
 from muster.render.resources import Directory, RoleState, Unit
 from muster.render.role import Role
 from muster.render.roles.packages import slurm_packages
@@ -18,7 +19,7 @@ def _state(host: Host) -> RoleState | None:
     return RoleState(
         packages=slurm_packages(host, "controller"),
         directories=(*own, *log_directory(host, "SlurmctldLogFile")),
-        files=(unit_file(host, "slurmctld", user=user),),
+        files=(unit_file(host, "slurmctld", user=user), *log_rotation(host, "slurmctld", "SlurmctldLogFile")),
         units=(Unit("slurmctld", running=False),),
     )
 

@@ -3,6 +3,7 @@
 from muster.render import layout
 from muster.render.daemons import log_directory, unit_file
 from muster.render.facts import Host
+from muster.render.logs import log_rotation
 from muster.render.resources import RoleState, Unit
 from muster.render.role import Role
 from muster.render.roles.packages import slurm_packages
@@ -24,7 +25,7 @@ def _state(host: Host) -> RoleState | None:
     return RoleState(
         packages=slurm_packages(host, "compute"),
         directories=log_directory(host, "SlurmdLogFile"),
-        files=(unit_file(host, "slurmd", _arguments(host)),),
+        files=(unit_file(host, "slurmd", _arguments(host)), *log_rotation(host, "slurmd", "SlurmdLogFile")),
         units=(Unit("slurmd", running=False),),
     )
 

@@ -15,6 +15,7 @@ from muster.site.checks import (
     monitoring,
     names,
     slurm_options,
+    storage,
 )
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
@@ -22,5 +23,5 @@ from muster.slurm.version import SlurmVersion
 
 def check_cluster(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     yield from slurm_options.check(cluster, version)
-    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure, images, monitoring):
+    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure, images, monitoring, storage):
         yield from subject.check(cluster)

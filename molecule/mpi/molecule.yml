@@ -1,0 +1,4 @@
+---
+# Two nodes with shared homes: MPI, SSH keys, logs, and the guards around a mount.
+scenario:
+  name: mpi

@@ -1,0 +1,2 @@
+---
+nfs_server_config: {}

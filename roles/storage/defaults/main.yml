@@ -1,0 +1,2 @@
+---
+storage_config: {}

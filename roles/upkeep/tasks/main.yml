@@ -1,0 +1,4 @@
+---
+- name: Install chrony and logrotate where they are lacking
+  muster.hpc.converge:
+    role: upkeep

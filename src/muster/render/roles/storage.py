@@ -1,0 +1,86 @@
+"""The mounts of shared file systems, and the homes on them."""
+
+import json
+
+from muster.config.sections.storage import Storage
+from muster.render import layout, shares
+from muster.render.facts import Host
+from muster.render.host_programs import LIBRARY, package_files
+from muster.render.resources import Command, File, Package, RoleState, Unit
+from muster.render.role import Role
+from muster.render.templates import fill
+
+PROGRAM = "/usr/local/sbin/muster-shares"
+SETTINGS = f"{LIBRARY}/shares/mounts"
+"""One file for each share, so that one that leaves config.yml stays known until it is unmounted."""
+_HOME_OWNERS = f"{LIBRARY}/shares/home-owners"
+_SERVICE = "muster-shares"
+_UNITS = "/etc/systemd/system"
+_NFS_CLIENT = {"apt": "nfs-common", "dnf": "nfs-utils"}
+
+
+def _settings(host: Host, share: Storage) -> File:
+    cluster = host.cluster
+    if share.type == shares.BIND or shares.serves(host, share):
+        kind, source, options = shares.BIND, share.folder, ""
+    else:
+        server = cluster.addresses.get(share.server) or (cluster.main or cluster).addresses.get(share.server)
+        server = server or share.server
+        server = f"[{server}]" if share.is_nfs and ":" in server else server
+        kind, source, options = share.type, f"{server}:{share.folder}", share.options or ""
+    mount = {"path": share.path, "type": kind, "source": source, "options": options}
+    text = json.dumps(mount | {"mode": int(share.mode, 8), "new_vm": host.cloud}, indent=1)
+    # Mount options can hold a key.
+    return File(f"{SETTINGS}/{shares.file_name(share.path)}.json", f"{text}\n", 0o600)
+
+
+def _mount(share: Storage, settings: File) -> Command:
+    check, run, undo = ((PROGRAM, action, settings.path) for action in ("check", "mount", "unmount"))
+    return Command(f"mount {share.path}", check, run, undo)
+
+
+def _home_owners(host: Host) -> list[str]:
+    """Only one host makes homes: the server if it is Muster's, as others' root may be squashed."""
+    cluster, share = host.cluster, shares.mounted_homes(host)
+    if share is None:
+        return []
+    mounting = (name for name in cluster.hosts if cluster.kinds(name).intersection(share.hosts))
+    maker = share.server if share in shares.exported(cluster) else next(mounting, None)
+    main = cluster.main
+    made = main.config.users if main and share in main.config.storage else ()
+    return [user.name for user in cluster.config.users if user not in made] if host.name == maker else []
+
+
+def _waiting_daemons(host: Host, mounted: list[Storage]) -> list[str]:
+    state = layout.slurm_path(host.cluster, "StateSaveLocation")
+    keeps_state = "controller" in host.kinds and any(shares.holds(share, state) for share in mounted)
+    return [*(["slurmd"] if "compute" in host.kinds else []), *(["slurmctld"] if keeps_state else [])]
+
+
+def _state(host: Host) -> RoleState | None:
+    if not (mounted := shares.mounted(host)):
+        return None
+    settings = [_settings(host, share) for share in mounted]
+    commands = list(map(_mount, mounted, settings))
+    waits = fill("storage/after-shares.conf", program=PROGRAM, settings=SETTINGS)
+    files = [
+        *package_files("shares", ("shares", "homes", "process")),
+        File(PROGRAM, fill("storage/muster-shares", library=LIBRARY), 0o755),
+        File(f"{_UNITS}/{_SERVICE}.service", fill("storage/muster-shares.service", program=PROGRAM, settings=SETTINGS)),
+        *(File(f"{_UNITS}/{name}.service.d/muster-shares.conf", waits) for name in _waiting_daemons(host, mounted)),
+        *settings,
+    ]
+    if owners := _home_owners(host):
+        files.append(File(_HOME_OWNERS, "".join(f"{name}\n" for name in owners)))
+        check, run = ((PROGRAM, action, _HOME_OWNERS) for action in ("check-homes", "make-homes"))
+        commands.append(Command("make the users' homes", check, run))
+    needs_client = any(share.is_nfs and not shares.serves(host, share) for share in mounted)
+    return RoleState(
+        packages=(Package(_NFS_CLIENT[host.distribution.manager]),) if needs_client else (),
+        files=tuple(files),
+        commands=tuple(commands),
+        units=(Unit(_SERVICE, running=False),),
+    )
+
+
+ROLE = Role("storage", _state)

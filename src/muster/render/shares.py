@@ -1,0 +1,39 @@
+"""Which host serves a share, and which mount it."""
+
+import posixpath
+from urllib.parse import quote
+
+from muster.config.sections.storage import Storage
+from muster.render.facts import Host
+from muster.site.model import Cluster
+
+HOMES = "/home"
+BIND = "bind"
+"""The type of a share whose folder is on the host itself."""
+
+
+def exported(cluster: Cluster) -> list[Storage]:
+    return [share for share in cluster.config.storage if share.is_nfs and share.server in cluster.hosts]
+
+
+def serves(host: Host, share: Storage) -> bool:
+    return share.is_nfs and share.server == host.name
+
+
+def mounted(host: Host) -> list[Storage]:
+    """Outer ones first. A server has its folder at the share's path too, so that it can make homes there."""
+    shares = host.cluster.config.storage
+    wanted = (s for s in shares if (s.folder != s.path if serves(host, s) else host.kinds.intersection(s.hosts)))
+    return sorted(wanted, key=lambda share: share.path)
+
+
+def mounted_homes(host: Host) -> Storage | None:
+    return next((share for share in mounted(host) if share.path == HOMES), None)
+
+
+def holds(share: Storage, path: str) -> bool:
+    return posixpath.commonpath([share.path, posixpath.join("/", path)]) == share.path
+
+
+def file_name(path: str) -> str:
+    return quote(path.lstrip("/"), safe="") or "%2F"
