@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -20,12 +21,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(init.init)
-for command in (offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy):
-    app.command()(command)
-for command in (images.images, status.status, operations.maintain, operations.rotate_key):
-    app.command()(command)
-for command in (backups.backup, backups.restore):
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(init.init, offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy),
+    *(images.images, status.status, operations.maintain, operations.rotate_key, backups.backup, backups.restore),
+)
+for command in _COMMANDS:
     app.command()(command)
 app.add_typer(lab.app, name="lab")
 app.add_typer(importing.app, name="import")
