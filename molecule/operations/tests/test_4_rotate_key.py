@@ -21,6 +21,7 @@ def test_a_new_key_reaches_every_host_under_running_jobs(site):
 
     (new,) = keys(site)
     assert new != old
+    assert site.controller.service("slurmrestd").is_running
     site.release(running)
     site.await_state(running, "COMPLETED")
     site.await_state(pending, "COMPLETED")
@@ -33,7 +34,7 @@ def test_apply_finishes_a_rotation_that_was_killed_and_status_fails_meanwhile(si
     (old,) = keys(site)
     # n1's munged does not stop until it is let, so the run is caught in the middle of its switch.
     n1, hold = site.host("n1"), "/run/systemd/system/munge.service.d"
-    unit = "[Service]\nExecStop=/bin/sh -c 'touch /run/stopping; until [ -e /run/go-on ]; do sleep 0.2; done'\n"
+    unit = "[Service]\nExecStop=+/bin/sh -c 'touch /run/stopping; until [ -e /run/go-on ]; do sleep 0.2; done'\n"
     n1.check_output(f"mkdir {hold} && echo %s >{hold}/hold.conf && systemctl daemon-reload", unit)
     with subprocess.Popen([BIN / "muster", "rotate-key", site.path, "--lab"], env=own_environment()) as rotation:
         eventually(lambda: n1.file("/run/stopping").exists, "the switch reaching n1")

@@ -132,7 +132,8 @@ class _Planner:
         ahead = [name for name in self.todo if name not in self.rebooted and name in self.classes]
         behind = [name for name in ahead if name not in self.campaign.begun and self._drift(name)]
         if behind and not self.situation.done:
-            return Plan(refusals=(f"{fold(behind)} does not match the file, so it cannot be verified; apply first",))
+            lag = f"{fold(behind)} does not match the file ({self._drift(behind[0])})"
+            return Plan(refusals=(f"{lag}, so it cannot be verified; apply first",))
         stuck = [name for name in self.todo if name in self.campaign.begun and name not in self.classes]
         failed |= {name: "it has not come back from its maintenance" for name in stuck if name not in failed}
         # An update that broke one node must not reach the others.

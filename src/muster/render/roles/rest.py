@@ -59,6 +59,7 @@ def _state(host: Host) -> RoleState | None:
         files=(
             File(_JWT_FILE, host.facts.secret(_JWT), 0o600, user, user, restarts=("slurmctld", "slurmdbd")),
             File(f"/etc/systemd/system/{SERVICE}.service", unit, restarts=(SERVICE,)),
+            File("/etc/systemd/system/slurmctld.service.d/muster-rest.conf", fill("rest/slurmctld.conf")),
             File(CHECK, check, 0o755),
             *(_tls_files(host, rest, rest.tls) if rest.tls else ()),
         ),

@@ -51,15 +51,15 @@ def _rest(cluster: Cluster) -> Iterator[Problem]:
 
 def _ports(cluster: Cluster) -> Iterator[Problem]:
     monitoring, rest = cluster.config.monitoring, cluster.config.rest
-    ports: dict[KeyPath, int | None] = {
-        ("monitoring", "queue_metrics_port"): monitoring and monitoring.queue_metrics_port,
-        ("monitoring", "prometheus", "port"): monitoring and monitoring.prometheus and monitoring.prometheus.port,
-        ("rest", "port"): rest and rest.port,
-        ("rest", "tls", "port"): rest and rest.tls and rest.tls.port,
-    }
+    ports: dict[KeyPath, int] = {}
+    if monitoring:
+        ports["monitoring", "queue_metrics_port"] = monitoring.queue_metrics_port
+        ports |= {("monitoring", "prometheus", "port"): monitoring.prometheus.port} if monitoring.prometheus else {}
+    if rest:
+        ports["rest", "port"] = rest.port
+        ports |= {("rest", "tls", "port"): rest.tls.port} if rest.tls else {}
     taken = dict(_TAKEN_PORTS)
     for path, port in ports.items():
         if port in taken:
             yield Problem(path, f"{port} is taken by {taken[port]}; choose another port")
-        elif port:
-            taken[port] = ".".join(map(str, path))
+        taken[port] = ".".join(map(str, path))
