@@ -30,8 +30,8 @@ reply:
   type: str
 """
 
-from ..module_utils.operations import operate
 from ..module_utils.entry import serve
+from ..module_utils.operations import operate
 
 if __name__ == "__main__":
     serve(operate)

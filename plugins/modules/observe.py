@@ -26,8 +26,8 @@ reply:
   type: str
 """
 
-from ..module_utils.observation import observe
 from ..module_utils.entry import serve
+from ..module_utils.observation import observe
 
 if __name__ == "__main__":
     serve(observe, read_only=True)

@@ -55,6 +55,17 @@ def test_the_collection_from_galaxys_command(repository, environment, site, sour
     assert f"is 9.9.9, but its Python package is {__version__}" in environment.run(*playbook(site), expect=None).output
 
 
+def test_an_admins_own_inventory_with_sudo(site, tmp_path):
+    """Without --lab, so Muster knows the host only by that inventory."""
+    site.host("solo").check_output("useradd -m -p '*' admin && echo 'admin ALL=NOPASSWD: ALL' > /etc/sudoers.d/admin")
+    own = site.lab.connection_vars("solo") | {"ansible_user": "admin", "ansible_ssh_user": "admin"}
+    (tmp_path / "hosts.yml").write_text(yaml.safe_dump({"all": {"hosts": {"solo": own}}}))
+    add_queue(site, "sudo")
+    (tmp_path / "real.yml").write_text(site.path.read_text())
+    run("muster", "apply", tmp_path / "real.yml", "--inventory", tmp_path / "hosts.yml")
+    assert "sudo" in site.queues()
+
+
 def test_a_role_works_in_an_admins_own_playbook(site, tmp_path):
     (tmp_path / "motd").write_text("{{ not a template }}\n")
     role = {"role": "muster.hpc.files", "files_config": {"files": [{"path": "/etc/own", "source": "motd"}]}}

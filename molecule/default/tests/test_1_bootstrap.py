@@ -53,5 +53,7 @@ def test_plain_ansible_reaches_the_lab_by_its_inventory(site):
 
 def test_lab_exec_passes_arguments_output_and_status_through(site):
     script = 'printf "%s|" "$USER" "$@"; exit 7'
-    done = run("muster", "lab", "exec", site.path, "n1", "--user", "ada", "--", "sh", "-c", script, "-", "a b", "$x", expect=7)
+    done = run(
+        "muster", "lab", "exec", site.path, "n1", "--user", "ada", "--", "sh", "-c", script, "-", "a b", "$x", expect=7
+    )
     assert done.stdout == "ada|a b|$x|"

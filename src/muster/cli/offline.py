@@ -20,9 +20,8 @@ def validate(config: Config, slurm_version: SlurmRelease = None) -> None:
     for remark in result.remarks:
         tell(remark)
     for cluster in result.site.clusters:
-        print(
-            f"{config}: {cluster.name} is valid: {count(len(cluster.queues), 'queue')}, {count(len(cluster.nodes), 'node')}"
-        )
+        size = f"{count(len(cluster.queues), 'queue')}, {count(len(cluster.nodes), 'node')}"
+        print(f"{config}: {cluster.name} is valid: {size}")
 
 
 def render(

@@ -18,7 +18,7 @@ def json_schema() -> dict[str, Any]:
 
 
 class _Described(GenerateJsonSchema):
-    """pydantic can read the docstrings under fields itself, but then does so at every start, which costs a quarter of it."""
+    """pydantic can read the docstrings under fields itself, but then does so at every start."""
 
     def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
         generated = super().model_schema(schema)

@@ -38,7 +38,7 @@ def slurm_paths(cluster: Cluster) -> dict[str, str]:
 
 
 def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]:
-    """A host's system is not known yet, so it is asked about what any family would want. Its own record adds the rest."""
+    """The system is not known yet, so ask what any family would want. The host's own record adds the rest."""
     probe: dict[str, set[str]] = defaultdict(set)
     for family in _FAMILIES:
         for state in host_state(Host(cluster, Facts(), kinds, distribution=family)).values():

@@ -58,7 +58,9 @@ class Cluster:
     def hosts(self) -> tuple[str, ...]:
         """The machines that Ansible reaches, controllers first."""
         absent = {id(group) for group in self.config.nodes if group.is_absent}
-        static = (node for node, group in self.nodes.items() if node not in self.cloud_nodes and id(group) not in absent)
+        static = (
+            node for node, group in self.nodes.items() if node not in self.cloud_nodes and id(group) not in absent
+        )
         return tuple(dict.fromkeys((*self.config.controller, *self.config.login, *static)))
 
     def kinds(self, host: str) -> frozenset[HostKind]:
