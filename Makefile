@@ -48,7 +48,7 @@ gpu-image: $(READY)
 benchmarks: $(READY)
 	python -m benchmarks.offline
 	python -m benchmarks.resume
-	$(AS_ROOT) python -m benchmarks.hosts $(if $(PEER),--peer '$(PEER)')
+	$(AS_ROOT) python -m benchmarks.hosts $(HOST_OPTIONS)
 
 $(READY): requirements-dev.lock pyproject.toml
 	@command -v git >/dev/null && python3 -c 'import ensurepip' 2>/dev/null || \

@@ -61,11 +61,12 @@ def bare_hosts(count: int) -> Iterator[Bench]:
             Lab(bench.config).down()
 
 
-def three_hosts(peer: str | None, repeats: int) -> None:
+def three_hosts(peer: str | None, packages: list[str], repeats: int) -> None:
     """Each installs on bare hosts of its own, and both labs then stay up and take turns."""
     with bare_hosts(3) as other:
         first = {"ansible-playbook": other.playbook()}
     with bare_hosts(3) as own, bare_hosts(3) as theirs:
+        Lab(theirs.config).provide(packages)
         first |= {"muster apply": own.cli(), "floor": own.floor()} | ({"peer": theirs.peer(peer)} if peer else {})
         report("First install, 3 hosts", first, "peer" if peer else "floor")
         same = {"floor": own.floor, "muster apply": own.cli, "ansible-playbook": own.playbook}
@@ -87,9 +88,10 @@ def many_hosts(count: int, repeats: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer", metavar="COMMAND")
+    parser.add_argument("--packages", nargs="*", default=[], help="what the peer installs beyond Slurm's daemons")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--hosts", type=int, default=32, help="the size of the large lab; 0 leaves it out")
     arguments = parser.parse_args()
-    three_hosts(arguments.peer, arguments.repeats)
+    three_hosts(arguments.peer, arguments.packages, arguments.repeats)
     if arguments.hosts:
         many_hosts(arguments.hosts, arguments.repeats)
