@@ -24,7 +24,11 @@ def _state(host: Host) -> RoleState | None:
     return RoleState(
         packages=slurm_packages(host, "controller"),
         directories=(*own, *log_directory(host, "SlurmctldLogFile")),
-        files=(unit_file(host, "slurmctld", user=user), *log_rotation(host, "slurmctld", "SlurmctldLogFile")),
+        files=(
+            unit_file(host, "slurmctld", user=user),
+            *log_rotation(host, "slurmctld", "SlurmctldLogFile"),
+            *quick_stop,
+        ),
         units=(Unit("slurmctld", running=False),),
     )
 
