@@ -59,7 +59,7 @@ def test_a_share_stays_under_a_job_while_a_new_user_gets_a_home_and_a_key(site, 
     site.lab.run("n1", ["sh", "-c", 'umask 077; echo "$0" >/root/bob', (tmp_path / "key").read_text()])
     login = "ssh -i /root/bob -o BatchMode=yes -o StrictHostKeyChecking=accept-new %s@n2 'stat -c %%U:%%n $PWD'"
     assert site.controller.check_output(login, "bob") == "bob:/home/bob"
-    assert "Permission denied" in site.controller.run(login, "ada").stderr
+    assert "Permission denied" in site.controller.check_output(f"{login} 2>&1 || true", "ada")
 
     site.release(job)
     site.await_state(job, "COMPLETED")
