@@ -30,18 +30,21 @@ def as_fingerprint(version: str) -> str:
     return ",".join(f"{part}={version[index * _DIGITS :][:_DIGITS]}" for index, part in enumerate(_PARTS))
 
 
-def build_script(cluster: Cluster, image: Image, program: str, target: str) -> str:
+def build_script(cluster: Cluster, image: Image, program: str, target: str, lab: bool) -> str:
     def packed(name: str) -> tuple[str, str]:
         return shlex.quote(name), b64encode(cluster.assets[name]).decode()
 
     text = definition(cluster, image)
     registries = cluster.config.containers.registries if cluster.config.containers else ()
+    plain_http = any(one.insecure and f" {one.host}/".encode() in text for one in registries)
     return fill(
         "images/build-sif.sh",
         program=program,
         target=target,
         logins=LOGINS,
-        plain_http=any(one.insecure and f" {one.host}/".encode() in text for one in registries),
+        # Root on a lab host lacks some capabilities, and has them all only in a user namespace.
+        prefix="unshare --map-root-user " if lab else "",
+        plain_http=plain_http,
         definition=b64encode(text).decode(),
         files=list(map(packed, image.files)),
         tests=list(map(packed, image.tests)),

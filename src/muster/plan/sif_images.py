@@ -57,6 +57,7 @@ def builds(situation: Situation) -> Iterator[Work]:
         elif not (reason := "--rebuild asks for it" * is_requested(situation, image.name)):
             continue
         target = f"{_folder(cluster)}/{image.name}@{wanted}-{situation.options.run_id[:6]}.sif"
-        script = sif.build_script(cluster, image, installation(host, containers.install).program, target)
+        program = installation(host, containers.install).program
+        script = sif.build_script(cluster, image, program, target, situation.options.lab)
         build = operations.run_long(script, f"build the image {image.name}", image.timeout)
         yield Work(Phase.IMAGES, (Step("build-image", image.name, reason),), (OnController((build,)),), TAGS)

@@ -1,0 +1,3 @@
+#!/bin/sh
+echo "this is the $(cat /etc/edition) edition"
+! grep -q broken /etc/edition
