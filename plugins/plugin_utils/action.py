@@ -92,8 +92,8 @@ class Action(ActionBase):
         except AnsibleError as error:
             raise HostFailure(str(error)) from None
         if "reply" not in result:
-            said = (result.get(key) for key in ("msg", "module_stderr", "module_stdout"))
-            raise HostFailure("\n".join(str(text).strip()[-2000:] for text in said if text))
+            texts = (result.get(key) for key in ("msg", "module_stderr", "module_stdout"))
+            raise HostFailure("\n".join(str(text).strip()[-2000:] for text in texts if text))
         return str(result["reply"])
 
     def _run_script(self, script: str) -> str:

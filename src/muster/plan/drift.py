@@ -131,5 +131,5 @@ def _services(state: RoleState, view: HostView) -> Iterator[Step]:
     followers = {unit for file in state.files for unit in (*file.restarts, *file.reloads)}
     if any(file.path.startswith("/etc/systemd/") for file in state.files):
         followers.add("systemd")
-    for unit in sorted(followers.intersection(view.owed).difference(SLURM_DAEMONS)):
-        yield Step(view.owed[unit], unit, "an earlier run changed its files and did not get this far")
+    for name in sorted(followers.intersection(view.owed).difference(SLURM_DAEMONS)):
+        yield Step(view.owed[name], name, "an earlier run changed its files and did not get this far")

@@ -132,7 +132,7 @@ class Situation:
         cluster, facts = self.cluster, self.facts
         special = (name for role in ROLES for name in role.named_hosts(cluster))
         named = {*cluster.config.controller, *cluster.config.login, *facts.hostnames, *special}
-        groups, machines = _Alike(_host_side), _Alike(lambda hardware: replace(hardware, memory=0))
+        groups, machines = _Alike(_host_side), _Alike[Hardware](lambda hardware: replace(hardware, memory=0))
         classes: dict[tuple[object, ...], HostClass] = {}
         rendered: dict[tuple[object, ...], Mapping[str, RoleState]] = {}
         for name, view in self.reachable.items():
