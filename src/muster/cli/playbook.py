@@ -5,8 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -98,9 +98,8 @@ def _follow(events: Path, process: "subprocess.Popen[bytes]") -> Iterator[Result
     with events.open() as file:
         unread, ended = "", False
         while not ended:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.03)
-            ended = process.returncode is not None
+            time.sleep(0.03)
+            ended = process.poll() is not None
             *lines, unread = (unread + file.read()).split("\n")
             yield from map(json.loads, lines)
 
