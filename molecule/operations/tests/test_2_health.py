@@ -16,7 +16,7 @@ def test_a_node_that_loses_a_gpu_is_drained_until_it_is_back(site):
     finally:
         site.host("n2").check_output("mv /dev/lost /dev/nvidia1")
     assert check(site, "n2") == "healthy"
-    assert site.node_state("n2") == "idle none"
+    eventually(lambda: site.node_state("n2") == "idle none", "n2 being in service")
 
 
 def test_the_admins_script_drains_and_the_admins_drain_stays(site):
