@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Write Slurm's files
     description:
-      - Writes slurm.conf, gres.conf, cgroup.conf and topology.conf. On its own it tells no daemon and knows of no job, so change a live cluster with the site playbook.
+      - Writes slurm.conf, gres.conf, cgroup.conf and topology.conf.
+      - On its own it tells no daemon and knows of no job, so change a live cluster with the site playbook.
     options:
       slurm_config_config:
         description: The content of a config.yml that names this host. Left out, the host is a cluster of its own.
