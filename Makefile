@@ -11,7 +11,7 @@ SCENARIOS := cloud.debian-13 changes.debian-12 services.debian-13 gpu.debian-12 
 	azure.debian-12 gpu.debian-13
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
 
-.PHONY: demo test test-all unit lint lab-tests install-tests soak gpu-image benchmarks $(ALL_SCENARIOS)
+.PHONY: demo test test-all unit lint lab-tests install-tests soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
@@ -46,6 +46,9 @@ soak: $(READY)
 
 gpu-image: $(READY)
 	$(AS_ROOT) env MUSTER_IMAGE_TEST=nvidia pytest -s -p no:cacheprovider tests/images
+
+nfs: $(READY)
+	$(AS_ROOT) env MUSTER_LONG=1 pytest -p no:cacheprovider tests/nfs
 
 benchmarks: $(READY)
 	python -m benchmarks.offline
