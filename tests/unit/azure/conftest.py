@@ -18,25 +18,26 @@ from muster.lab.standin.launch import on_loopback
 from muster.plan import destroy
 from muster.plan.features.azure import FEATURE
 from muster.plan.model import Locally
-from muster.plan.observed import ControllerView, Live, Observed
+from muster.plan.observed import ControllerView, Observed
 from muster.plan.options import Options
 from muster.plan.situation import Situation
 from muster.plan.state import State
-from muster.plan.transition import transition
 from muster.render.azure import section, settings
 from muster.render.azure.names import SCALE_SET
 from muster.render.facts import Facts
 from muster.render.pools import pool
-from muster.render.slurm_files import slurm_files
 from muster.site.load import load
 from tests.support.azure import resources
+from tests.support.cloud_rounds import CloudRounds
 
 SECRET = "hunter2-in-the-test"
 KEY = unused_key().encode()
 
 
-class Site:
+class Site(CloudRounds):
     """The real SDK and the stand-in. Slurm is only a record, which follows the core's transition at once."""
+
+    feature = FEATURE
 
     group = "/subscriptions/sub/resourceGroups/hpc"
 
@@ -86,33 +87,9 @@ class Site:
 
     def situation(self, **options):
         context = self.context(**options)
-        live = Live(False, self.partitions, {}, self.jobs) if self.state.applied and self.slurm_answers else None
         extras = {"azure": observe.observe(context)} if FEATURE.observer(context.cluster) else {}
-        view = ControllerView(self.state, live=live) if self.controller_answers else None
+        view = ControllerView(self.state, live=self.live) if self.controller_answers else None
         return Situation(context.cluster, Observed(controller=view, extras=extras), context.options)
-
-    def _round(self, **options):
-        situation = self.situation(**options)
-        moving = transition(situation, FEATURE.holds(situation))
-        plan = FEATURE.plan(situation, moving)
-        return replace(plan, pending=(*moving.pending, *plan.pending)), moving
-
-    def plan(self, **options):
-        return self._round(**options)[0]
-
-    def apply(self, **options):
-        for _ in range(6):
-            plan, moving = self._round(**options)
-            assert not plan.errors and not plan.refusals
-            ready, files = [work for work in plan.work if work.stages], slurm_files(moving.final)
-            if ready:
-                self.carry_out(ready[0])
-            elif files != self.state.applied:
-                self.state = replace(self.state, applied=files)
-                self.partitions = {name: dict(queue.options) for name, queue in moving.final.partitions.items()}
-            else:
-                return plan
-        raise AssertionError(f"it does not converge: {plan.steps}")
 
     def destroy_plan(self, **options):
         return destroy.plan(self.situation(job="destroy", **options))
@@ -124,7 +101,7 @@ class Site:
             self.carry_out(work)
         return plan
 
-    def carry_out(self, work):
+    def carry_out(self, work, **options):
         for stage in work.stages:
             if isinstance(stage, Locally):
                 resolve_name(stage.function)(self.context(), **json.loads(json.dumps(stage.arguments)))

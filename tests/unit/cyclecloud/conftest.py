@@ -12,20 +12,21 @@ from muster.lab.cyclecloud.server import USERNAME, CycleCloudServer
 from muster.lab.standin.launch import on_loopback
 from muster.plan.features.cyclecloud import FEATURE
 from muster.plan.model import Locally
-from muster.plan.observed import ControllerView, Live, Observed
+from muster.plan.observed import ControllerView, Observed
 from muster.plan.options import Options
 from muster.plan.situation import Situation
 from muster.plan.state import State
-from muster.plan.transition import transition
-from muster.render.slurm_files import slurm_files
 from muster.site.load import load
 from tests.support import cyclecloud as samples
+from tests.support.cloud_rounds import CloudRounds
 
 PASSWORD = "hunter2-in-the-test"
 
 
-class Site:
+class Site(CloudRounds):
     """A real client and stand-in. Slurm is only a record, which follows the core's transition at once."""
+
+    feature = FEATURE
 
     def __init__(self, control):
         self.control = control
@@ -58,33 +59,9 @@ class Site:
 
     def situation(self, **options):
         context = self.context(**options)
-        live = Live(False, self.partitions, {}, self.jobs) if self.state.applied and self.slurm_answers else None
         extras = {"cyclecloud": actions.observe(context)} if FEATURE.observer(context.cluster) else {}
-        observed = Observed(controller=ControllerView(self.state, live=live), extras=extras)
+        observed = Observed(controller=ControllerView(self.state, live=self.live), extras=extras)
         return Situation(context.cluster, observed, context.options)
-
-    def _round(self, **options):
-        situation = self.situation(**options)
-        moving = transition(situation, FEATURE.holds(situation))
-        plan = FEATURE.plan(situation, moving)
-        return replace(plan, pending=(*moving.pending, *plan.pending)), moving
-
-    def plan(self, **options):
-        return self._round(**options)[0]
-
-    def apply(self, **options):
-        for _ in range(5):
-            plan, moving = self._round(**options)
-            assert not plan.errors and not plan.refusals
-            ready, files = [work for work in plan.work if work.stages], slurm_files(moving.final)
-            if ready:
-                self.carry_out(ready[0], **options)
-            elif files != self.state.applied:
-                self.state = replace(self.state, applied=files)
-                self.partitions = {name: dict(queue.options) for name, queue in moving.final.partitions.items()}
-            else:
-                return plan
-        raise AssertionError(f"it does not converge: {plan.steps}")
 
     def carry_out(self, work, **options):
         for stage in work.stages:

@@ -1,0 +1,38 @@
+"""One cloud's feature in rounds, with Slurm as a mere record."""
+
+from dataclasses import replace
+
+from muster.plan.observed import Live
+from muster.plan.transition import transition
+from muster.render.slurm_files import slurm_files
+
+
+class CloudRounds:
+    """A subclass gives `feature`, `situation`, `carry_out`, and the record: state, partitions, jobs, slurm_answers."""
+
+    @property
+    def live(self):
+        return Live(False, self.partitions, {}, self.jobs) if self.state.applied and self.slurm_answers else None
+
+    def _round(self, **options):
+        situation = self.situation(**options)
+        moving = transition(situation, self.feature.holds(situation))
+        plan = self.feature.plan(situation, moving)
+        return replace(plan, pending=(*moving.pending, *plan.pending)), moving
+
+    def plan(self, **options):
+        return self._round(**options)[0]
+
+    def apply(self, **options):
+        for _ in range(6):
+            plan, moving = self._round(**options)
+            assert not plan.errors and not plan.refusals
+            ready, files = [work for work in plan.work if work.stages], slurm_files(moving.final)
+            if ready:
+                self.carry_out(ready[0], **options)
+            elif files != self.state.applied:
+                self.state = replace(self.state, applied=files)
+                self.partitions = {name: dict(queue.options) for name, queue in moving.final.partitions.items()}
+            else:
+                return plan
+        raise AssertionError(f"it does not converge: {plan.steps}")
