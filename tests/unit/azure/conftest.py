@@ -104,7 +104,7 @@ class Site(CloudRounds):
     def carry_out(self, work, **options):
         for stage in work.stages:
             if isinstance(stage, Locally):
-                resolve_name(stage.function)(self.context(), **json.loads(json.dumps(stage.arguments)))
+                resolve_name(stage.function)(self.context(**options), **json.loads(json.dumps(stage.arguments)))
             for operation in getattr(stage, "operations", ()):
                 self.operations.append(operation)
                 if operation["op"] == "remember":
