@@ -12,6 +12,7 @@ from muster.lab import machine
 from tests.support.site import eventually
 
 _FIRMWARE = "/usr/share/ovmf/OVMF.fd"
+_MAC = "52:54:00:12:34:56"
 _BOOT_SECONDS = 2400
 
 
@@ -20,8 +21,16 @@ def _seed(folder, name, public_key):
     user_data = {"disable_root": False, "ssh_authorized_keys": [public_key], "ssh_genkeytypes": ["ed25519"]}
     (folder / "user-data").write_text(f"#cloud-config\n{json.dumps(user_data)}\n")
     (folder / "meta-data").write_text(json.dumps({"instance-id": name, "local-hostname": name}))
+    # By default it would wait for a DHCPv6 server too.
+    network = {
+        "version": 1,
+        "config": [{"type": "physical", "name": "eth0", "mac_address": _MAC, "subnets": [{"type": "dhcp4"}]}],
+    }
+    (folder / "network-config").write_text(json.dumps(network))
     machine.run(["mkfs.vfat", "-C", "-n", "CIDATA", folder / "seed", "1024"])
-    machine.run(["mcopy", "-i", folder / "seed", folder / "user-data", folder / "meta-data", "::"])
+    machine.run(
+        ["mcopy", "-i", folder / "seed", folder / "user-data", folder / "meta-data", folder / "network-config", "::"]
+    )
     return folder / "seed"
 
 
@@ -52,7 +61,7 @@ def booted(disk, folder, name="vm", uefi=False, memory=2048, cpus=1):
         *("-m", str(memory), "-smp", str(cpus), "-serial", f"file:{console}", "-device", "virtio-rng-pci"),
         *("-drive", f"file={disk},format={'qcow2' if disk.suffix == '.qcow2' else 'raw'},if=virtio,snapshot=on"),
         *("-drive", f"file={seed},format=raw,if=virtio,readonly=on"),
-        *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
+        *("-nic", f"user,model=virtio-net-pci,mac={_MAC},restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
         # Whatever the image lists, cloud-init then asks no other source.
         *("-smbios", "type=1,serial=ds=nocloud"),
         *(("-bios", _FIRMWARE) if uefi else ()),
