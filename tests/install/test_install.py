@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 import yaml
@@ -94,3 +95,15 @@ def test_the_offline_playbooks_validate_and_render(tmp_path):
 def test_ansible_doc_documents_everything(kind, pattern):
     names = {f"muster.hpc.{path.stem}" for path in collection_root().glob(pattern)}
     assert json.loads(run("ansible-doc", "--type", kind, "--json", *names).stdout).keys() == names
+
+
+def test_the_sanity_tests_that_need_no_download(repository, tmp_path):
+    collection = tmp_path / "ansible_collections/muster/hpc"
+    run("git", "clone", "--quiet", repository, collection)
+    names = """action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception no-smart-quotes
+        no-illegal-filenames replace-urlopen shebang symlinks use-argspec-type-path use-compat-six"""
+    python = f"--python={sys.version_info.major}.{sys.version_info.minor}"
+    done = run(
+        "ansible-test", "sanity", "--local", python, *(f"--test={name}" for name in names.split()), cwd=collection
+    )
+    assert done.output.count("Running sanity test") == len(names.split())
