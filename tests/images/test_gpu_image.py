@@ -45,7 +45,8 @@ def test_a_second_build_does_nothing(config, built):
 
 class TestBooted:
     @pytest.fixture(scope="class")
-    def vm(self, config, built, tmp_path_factory):
+    @classmethod
+    def vm(cls, config, built, tmp_path_factory):
         folder = tmp_path_factory.mktemp("bios")
         run("muster", "render", config, "--out", folder)
         with qemu.booted(built / "disk.qcow2", folder) as vm:
