@@ -57,7 +57,7 @@ class _Build:
     def node(self) -> None:
         self._converge(self._job["node"])
         if self._job["upgrade"]:
-            converge({"upgrade": True})
+            packages.manager().upgrade()
 
     def driver(self) -> None:
         try:
