@@ -38,12 +38,15 @@ def test_a_change_that_would_end_the_job_and_a_new_name_are_refused(site, job):
     assert "would not start on its saved state" in site.apply(expect=1).stderr
 
 
-def test_a_second_apply_is_refused_with_the_holders_name(site, job):
+def test_a_second_apply_is_refused_with_the_holders_name_until_that_one_is_killed(site, job):
+    first_file = site.config()
     with site.editing() as config:
         config["queues"][0]["nodes"] = "n2"
     with site.started("apply", "--wait", "10m") as first:
         assert any("wait n1" in line for line in first.stderr)
         assert "another apply holds this cluster: root@" in site.apply(expect=1).stderr
+    site.write(first_file)
+    assert "resume-node" in site.apply().stdout
 
 
 def test_a_full_disk_leaves_no_half_written_file_and_an_unreachable_node_stops_nobody(site, job):

@@ -10,6 +10,13 @@ def queues(site, *options):
     return cluster, {queue["name"]: queue for queue in cluster["queues"]}
 
 
+def samples(site, query):
+    url = "http://127.0.0.1:9090/api/v1/query"
+    return json.loads(site.controller.check_output("curl -s %s --data-urlencode %s", url, f"query={query}"))["data"][
+        "result"
+    ]
+
+
 def test_status_shows_pools_jobs_and_a_page_with_names_as_text(site, tmp_path):
     running = site.submit_blocked("--partition=gpu", "--gpus=1", f"--job-name={NAME}")
     array = site.submit("true", "--hold", "--array=1-7%2")
@@ -27,11 +34,7 @@ def test_status_shows_pools_jobs_and_a_page_with_names_as_text(site, tmp_path):
     assert ">spine</text>" in page
 
     def free_gpus():
-        url = "http://127.0.0.1:9090/api/v1/query"
-        reply = site.controller.check_output(
-            "curl -s %s --data-urlencode %s", url, 'query=muster_queue_gpus_free{queue="gpu"}'
-        )
-        return [sample["value"][1] for sample in json.loads(reply)["data"]["result"]]
+        return [sample["value"][1] for sample in samples(site, 'muster_queue_gpus_free{queue="gpu"}')]
 
     eventually(lambda: free_gpus() == ["1"], "Prometheus counting one free GPU")
     site.controller.check_output("scancel %s", array)
@@ -41,8 +44,8 @@ def test_status_shows_pools_jobs_and_a_page_with_names_as_text(site, tmp_path):
 
 def test_prometheus_scrapes_every_host_and_listens_on_loopback(site):
     def scraped():
-        reply = json.loads(site.controller.check_output("curl -s http://127.0.0.1:9090/api/v1/query?query=node_load1"))
-        return {sample["metric"]["instance"] for sample in reply["data"]["result"]}
+        """Recent ones: until Muster wrote its settings, the package's own had Prometheus scrape localhost."""
+        return {sample["metric"]["instance"] for sample in samples(site, "last_over_time(node_load1[30s])")}
 
     eventually(lambda: scraped() == {"ctl", "n1", "n2"}, "a sample from each host")
     assert site.host("n1").run("bash -c 'exec 3</dev/tcp/ctl/9090'").failed

@@ -24,6 +24,8 @@ _SSHD_CONFIG_FROM_9_8 = "PerSourcePenalties no\n"
 _SSHD_ORDER = "[Unit]\nAfter=systemd-user-sessions.service systemd-logind.service\n"
 # On cgroup v1 nothing tells a host's systemd that a user's manager has gone, and the next login waits two minutes.
 _KEEP_USER_MANAGERS = "[Login]\nUserStopDelaySec=infinity\n"
+# For the same reason a reboot would wait as long.
+_QUICK_STOP = "TimeoutStopSec=2\n"
 # They would act on the machine's kernel or disk, want a console, or take apt's lock at a random moment.
 _MASKED_UNITS = (
     "apt-daily.timer",
@@ -76,6 +78,8 @@ def personalise(root: Path, name: str, authorized_key: str) -> None:
         "etc/ssh/lab_authorized_keys": authorized_key,
         "etc/ssh/sshd_config.d/00-muster-lab.conf": _SSHD_CONFIG + (_SSHD_CONFIG_FROM_9_8 if has_penalties else ""),
         "etc/systemd/logind.conf.d/muster-lab.conf": _KEEP_USER_MANAGERS,
+        "etc/systemd/system/user@.service.d/muster-lab.conf": f"[Service]\n{_QUICK_STOP}",
+        "etc/systemd/system/session-.scope.d/muster-lab.conf": f"[Scope]\n{_QUICK_STOP}",
         "etc/systemd/system/ssh.service.d/muster-lab.conf": _SSHD_ORDER,
     }
     for path, text in files.items():
