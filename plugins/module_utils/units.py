@@ -12,6 +12,8 @@ from . import files
 from .process import HostError, attempt, complaint, run
 
 _TROUBLE = re.compile(r"fatal|error|fail", re.IGNORECASE)
+_NOISE = re.compile(r"\.service|Configured MailProg|Job accounting information|Even though we are collecting")
+"""systemd's own lines, and errors that a healthy Slurm logs at every start."""
 _LINES_SHOWN = 6
 
 
@@ -41,17 +43,17 @@ def is_active(name: str) -> bool:
 
 
 def last_words(name: str, since: float, log_file: str = "") -> str:
-    """The daemon's own error lines, from the journal or else from its log."""
+    """The daemon's own error lines, from its log or from the journal."""
     attempt(["journalctl", "--sync"], timeout=10)
     journal = attempt(["journalctl", "--unit", name, "--since", f"@{since:.3f}", "--output=cat", "--no-pager"])
     logged = attempt(["tail", "-n", "40", log_file]).stdout if log_file and files.describe(log_file) else ""
     started = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
     recent = [line for line in logged.splitlines() if line.startswith("[") and line >= started]
-    for lines in (journal.stdout.splitlines(), recent):
-        own = [line for line in lines if _TROUBLE.search(line) and f"{name}.service" not in line]
-        if own:
-            return "\n".join(list(dict.fromkeys(own))[-_LINES_SHOWN:])
-    return "\n".join(journal.stdout.splitlines()[-_LINES_SHOWN:])
+    said = journal.stdout.splitlines()
+    errors = [[line for line in lines if _TROUBLE.search(line) and not _NOISE.search(line)] for lines in (recent, said)]
+    # The journal can lag behind a daemon's death, and the log lacks what came before it was opened.
+    best = max(errors, key=lambda lines: (any("fatal" in line for line in lines), bool(lines)))
+    return "\n".join(list(dict.fromkeys(best or said))[-_LINES_SHOWN:])
 
 
 def command(action: str, name: str, log_file: str = "") -> None:
