@@ -71,7 +71,8 @@ def test_a_host_that_is_off_is_unreachable_and_keeps_its_disk(new_lab, sh, event
     sh(new_lab, "one", "touch /root/kept")
     new_lab.stop_host("one")
     assert new_lab.run("one", ["true"], timeout=30).returncode == 255
-    eventually(lambda: "it is off" in new_lab.run("one", ["true"]).stderr)
+    # ssh hides what its proxy says where the connection is to be shared, as root's is.
+    assert "it is off" in new_lab.run("one", ["true"], "nobody").stderr
     new_lab.start_host("one")
     new_lab.run("one", ["systemctl", "poweroff"])
     eventually(lambda: not new_lab.is_running("one"))

@@ -134,7 +134,7 @@ lab = Lab(sys.argv[1])
 try:
     lab.up([LabHost("one", gpus=1)], os=sys.argv[2])
     done = lab.run("one", ["sh", "-c", '''systemctl is-system-running --wait; stat -fc %T /sys/fs/cgroup
-        systemd-run --quiet --pipe -p DevicePolicy=closed cat /dev/nvidia0 2>&1'''])
+        systemd-run --quiet --pipe -p DevicePolicy=closed sh -c "cat /dev/nvidia0" 2>&1'''])
     print(done.stdout, end="")
 finally:
     lab.down()

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from muster.cli.common import Config, tell
+from muster.errors import MusterError
 
 app = typer.Typer(help="Throwaway hosts on this machine, on which to rehearse a file.", no_args_is_help=True)
 
@@ -52,7 +53,10 @@ def execute(
     """Run a command in an SSH login on a lab host."""
     from muster.lab import Lab
 
-    argv = Lab(config).ssh_argv(host, command or [], user, tty=sys.stdin.isatty() and sys.stdout.isatty())
+    lab = Lab(config)
+    argv = lab.ssh_argv(host, command or [], user, tty=sys.stdin.isatty() and sys.stdout.isatty())
+    if os.geteuid() == 0 and not lab.is_running(host):
+        raise MusterError(f"{host} is off; `muster lab up {config}` starts it")
     os.execvp(argv[0], argv)
 
 
