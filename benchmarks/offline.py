@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.measure import Sample, medians, report, timed
 
 QUEUES = 200
-REPEATS = 5
+REPEATS = 3
 
 
 def write_site(path: Path, nodes: int, queues: int, first: int = 0) -> Path:
