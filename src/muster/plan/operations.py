@@ -8,6 +8,8 @@ from muster.slurm.hostlist import fold
 
 OWN_DRAIN = "muster:"
 """Starts the reason of every drain that Muster makes. Any other drain is the admin's, and stays."""
+FOR_A_CHANGE = "config change"
+"""The reason for a drain that `verify` may lift. module_utils/operations.py looks for these words."""
 
 
 def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: str = "") -> Operation:

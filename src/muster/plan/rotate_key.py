@@ -144,7 +144,7 @@ def _switch(situation: Situation, promote: tuple[Operation, ...]) -> Work:
     vms = _running_vms(situation, live)
     # The autoscaler needs slurmctld in order to update its VMs, which must get no job until it has.
     drained = [name for name in vms if not live.nodes[name].reason]
-    drain = [operations.drain(drained, "config change")] if drained else []
+    drain = [operations.drain(drained, operations.FOR_A_CHANGE)] if drained else []
     healthy = [name for name in (*situation.cluster.hosts, *vms) if name in live.nodes and not live.nodes[name].problem]
     verify = operations.verify(live.partitions, healthy, resume=drained)
     update_vms = (

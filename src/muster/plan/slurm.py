@@ -19,8 +19,7 @@ from muster.slurm.costs import Cost
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 
-_DRAIN = "config change"
-_RESUMABLE = (f"{operations.OWN_DRAIN} {_DRAIN}", "Low ", "gres/", "Count of gres", "GresPlugin")
+_RESUMABLE = (f"{operations.OWN_DRAIN} {operations.FOR_A_CHANGE}", "Low ", "gres/", "Count of gres", "GresPlugin")
 """The reasons of Muster's drain for a change, and of Slurm's for a registration that it refused."""
 _LIGHT = frozenset({"add-queue", "change-queue", "drain-queue", "delete-queue", "change-topology"})
 
@@ -182,7 +181,10 @@ class _Planner:
     def _first_switch(self) -> Switch:
         transition = self.transition
         switch = self._switch(self.running, self.kept, self.changes, self._least_cost)
-        prepare = [self._record(self.kept), *([operations.drain(self._to_drain, _DRAIN)] if self._to_drain else [])]
+        prepare = [
+            self._record(self.kept),
+            *([operations.drain(self._to_drain, operations.FOR_A_CHANGE)] if self._to_drain else []),
+        ]
         guard = []
         if transition.changed_nodes or self.lethal:
             guard.append(operations.expect_no_jobs(nodes=transition.changed_nodes, at_all=bool(self.lethal)))
