@@ -23,7 +23,6 @@ _SAVE_SECONDS = 6
 """slurmctld writes what it has accepted within five."""
 # StateSaveLocation may be /var/spool, so only what is Slurm's is taken or replaced.
 _SLURMS = re.compile(r"(\w+_(state|usage)|(last|priority)_\w+|clustername|dbd\.messages|hash\.\d|\w+\.key)(\.old)?")
-_STATE, _DUMP = "slurm-state.tar", "accounting.sql"
 
 
 def _stream(argv: list[str], doing: str, env: dict[str, str], worst: int = 0, **streams: Any) -> None:
@@ -37,8 +36,11 @@ def _stream(argv: list[str], doing: str, env: dict[str, str], worst: int = 0, **
 class _SavedState:
     """Handled as Slurm's user, since a file server may not trust root."""
 
+    member = "slurm-state.tar"
+
     def __init__(self, places: dict[str, str]) -> None:
         self.folder = places["state_dir"]
+        self.title = f"Slurm's state in {self.folder}"
         self._as_user = ["runuser", "-u", places["user"], "--"]
 
     def names(self) -> list[str]:
@@ -46,13 +48,15 @@ class _SavedState:
         listed = attempt([*self._as_user, "ls", self.folder]).stdout.splitlines()
         return sorted(filter(_SLURMS.fullmatch, listed), key=lambda name: name.startswith("hash."))
 
+    def has_data(self) -> bool:
+        return "job_state" in self.names()
+
     def copy(self, target: str) -> None:
+        """slurmctld renames its files as it saves, so one try can miss one."""
+        tar = [*self._as_user, "tar", "-C", self.folder, "--ignore-failed-read", "--hard-dereference", "-cf", "-"]
         for _ in range(3):
             with open(target, "wb") as file:
-                tar = ["tar", "-C", self.folder, "--ignore-failed-read", "--hard-dereference", "-cf", "-"]
-                _stream(
-                    [*self._as_user, *tar, *self.names(), "-T", os.devnull], "copy Slurm's state", {}, 1, stdout=file
-                )
+                _stream([*tar, *self.names(), "-T", os.devnull], "copy Slurm's state", {}, worst=1, stdout=file)
             with tarfile.open(target) as copy:
                 if {"job_state", "node_state"} <= set(copy.getnames()):
                     return
@@ -66,6 +70,9 @@ class _SavedState:
 
 class _Database:
     """Reached as slurmdbd reaches it."""
+
+    member = "accounting.sql"
+    title = "the accounting database"
 
     def __init__(self, dbd_conf: str) -> None:
         pairs = re.findall(r'(?m)^(Storage\w+)=(?:"(.*)"|(.*))$', files.read_text(dbd_conf))
@@ -88,7 +95,7 @@ class _Database:
             raise HostError(f"could not {doing}: {complaint(result)}")
         return result.stdout
 
-    def has_history(self) -> bool:
+    def has_data(self) -> bool:
         return bool(self._ask("SHOW TABLES LIKE '%_job_table'", "look at the accounting database").strip())
 
     def copy(self, target: str) -> None:
@@ -103,10 +110,10 @@ class _Database:
         units.command("start", "slurmdbd")
 
 
-def _parts(places: dict[str, str]) -> Iterator[tuple[str, Any]]:
-    yield _STATE, _SavedState(places)
+def _parts(places: dict[str, str]) -> Iterator[_SavedState | _Database]:
+    yield _SavedState(places)
     if places["dbd_conf"]:
-        yield _DUMP, _Database(places["dbd_conf"])
+        yield _Database(places["dbd_conf"])
 
 
 def make(path: str, about: dict[str, str], places: dict[str, str], lenient: bool, for_login: bool) -> None:
@@ -127,9 +134,9 @@ def make(path: str, about: dict[str, str], places: dict[str, str], lenient: bool
             for own in filter(os.path.exists, (controller_state.STATE, controller_state.SECRETS)):
                 archive.add(own, os.path.basename(own))
             with contextlib.suppress(*([HostError] if lenient else [])):
-                for name, part in _parts(places):
-                    part.copy(f"{work}/{name}")
-                    archive.add(f"{work}/{name}", name)
+                for part in _parts(places):
+                    part.copy(f"{work}/{part.member}")
+                    archive.add(f"{work}/{part.member}", part.member)
         os.chmod(f"{work}/archive", 0o600)
         os.chown(f"{work}/archive", int(os.environ.get("SUDO_UID", "0")) if for_login else 0, 0)
         os.replace(f"{work}/archive", path)
@@ -159,15 +166,13 @@ def restore_slurm(path: str, places: dict[str, str], overwrite: bool) -> Iterato
         raise HostError("slurmctld has been started during the restore; stop it, and restore again")
     folder = os.path.dirname(path)
     with tarfile.open(path, "r:gz") as archive:
-        for name, part in _parts(places):
-            unfinished = f"{folder}/.restoring-{name}"
-            exists = "job_state" in part.names() if name == _STATE else part.has_history()
-            what = f"Slurm's state in {places['state_dir']}" if name == _STATE else "the accounting database"
-            source = archive.extractfile(name) if name in archive.getnames() else None
+        for part in _parts(places):
+            unfinished = f"{folder}/.restoring-{part.member}"
+            source = archive.extractfile(part.member) if part.member in archive.getnames() else None
             if source is None:
-                yield f"the archive does not have {what}"
-            elif exists and not overwrite and not os.path.exists(unfinished):
-                yield f"{what} was still there, and is kept; --overwrite takes the archive's"
+                yield f"the archive does not have {part.title}"
+            elif part.has_data() and not overwrite and not os.path.exists(unfinished):
+                yield f"{part.title} was still there, and is kept; --overwrite takes the archive's"
             else:
                 files.write([files.Content(unfinished, b"")])
                 with tempfile.TemporaryFile(dir=folder) as copy:

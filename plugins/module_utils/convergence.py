@@ -8,7 +8,7 @@ import stat
 from typing import Any
 
 from . import accounts, files, maintenance, packages, units, upgrade
-from .manifest import HOME, Manifest, Record
+from .manifest import HOME, HOST_LOCK, Manifest, Record
 from .process import HostError, attempt, complaint, run
 from .slurm import Slurm
 
@@ -24,7 +24,7 @@ def converge(request: dict[str, Any]) -> list[str]:
     `maintain`, `rebooted`, `upgrade`, `slurmd` and `slurmctld` ("restart", "check" or "stop", with `slurm`) and `run`
     (commands for this once).
     """
-    with files.exclusive("/run/muster/host.lock"):
+    with files.exclusive(HOST_LOCK):
         work = _Convergence(Manifest())
         if "state" in request:
             work.role(request)
@@ -113,9 +113,8 @@ class _Convergence:
         if missing := [package["name"] for package in wanted if package["name"] not in installed]:
             manager.install(missing)
             self.changes.append(f"installed {', '.join(missing)}")
-        if loose := [
-            item["name"] for item in wanted if item["hold"] and not installed.get(item["name"], {}).get("held")
-        ]:
+        held = {name for name, package in installed.items() if package["held"]}
+        if loose := [package["name"] for package in wanted if package["hold"] and package["name"] not in held]:
             manager.hold(loose, True)
             self.changes.append(f"held {', '.join(loose)}")
 

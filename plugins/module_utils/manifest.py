@@ -9,6 +9,8 @@ from . import files
 from .process import HostError
 
 HOME = "/var/lib/muster"
+HOST_LOCK = "/run/muster/host.lock"
+"""Held by whoever changes the manifest."""
 FORMAT = 1
 Record = dict[str, dict[str, Any]]
 

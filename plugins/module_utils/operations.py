@@ -10,16 +10,11 @@ import tempfile
 import time
 from typing import Any
 
-from . import archive, controller_state, files, slurm_output, units
+from . import archive, controller_state, files, slurm_output, units, verification
 from .controller_state import Outdated
-from .manifest import Manifest
+from .manifest import HOST_LOCK, Manifest
 from .process import HostError, attempt, complaint, wait_until
 from .slurm import Slurm
-
-_ANSWER_SECONDS = 120
-_REGISTER_SECONDS = 120
-_INVALID_SECONDS = 10
-"""How long a refused registration may stand before it counts: the node may be about to send a new one."""
 
 
 def operate(request: dict[str, Any]) -> dict[str, Any]:
@@ -89,22 +84,28 @@ class Operations:
     def restore_slurm(self, path: str, places: dict[str, str], overwrite: bool) -> None:
         self.notes += archive.restore_slurm(path, places, overwrite)
 
-    def run(self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "") -> None:
-        """A Slurm command, or a program by its full path. The last two are patterns for its complaint."""
-        result = self._slurm.attempt(*argv, stdin=stdin)
-        said = result.stderr + result.stdout
-        if result.returncode and outdated and re.search(outdated, said):
-            raise Outdated(f"could not yet {doing}: {complaint(result)}")
-        if result.returncode and not (harmless and re.search(harmless, said)):
-            raise HostError(f"could not {doing}: {complaint(result)}")
+    def run(
+        self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1
+    ) -> None:
+        """A Slurm command, or a program by its full path. `harmless` and `outdated` are patterns for its complaint."""
+        for _ in range(tries):
+            result = self._slurm.attempt(*argv, stdin=stdin)
+            if not result.returncode:
+                return
+            said = result.stderr + result.stdout
+            if outdated and re.search(outdated, said):
+                raise Outdated(f"could not yet {doing}: {complaint(result)}")
+            if harmless and re.search(harmless, said):
+                return
+        raise HostError(f"could not {doing}: {complaint(result)}")
 
     def expect_no_jobs(self, queues: list[str], nodes: list[str], at_all: bool) -> None:
         """The second look, just before a switch."""
         jobs = slurm_output.jobs(self._slurm.query("jobs"))
-        used = ",".join({part for job in jobs for part in job[3:5] if part}) if nodes else ""
+        used = ",".join({part for job in jobs for part in (job.nodes, job.named) if part}) if nodes else ""
         # Through standard input, as the list can be longer than a command line.
         busy = self._slurm.attempt("scontrol", stdin=f"show hostnames {used}\n").stdout.split() if used else []
-        named = {queue for job in jobs for queue in job[2].split(",")}
+        named = {queue for job in jobs for queue in job.queues.split(",")}
         if (at_all and jobs) or named.intersection(queues) or set(busy).intersection(nodes):
             raise Outdated("a job arrived")
 
@@ -123,12 +124,13 @@ class Operations:
     def restart(self) -> None:
         self._since = time.time()
         units.command("restart", "slurmctld", self._slurm.logs["slurmctld"])
-        self._await_answer()
+        verification.await_controller(self._slurm, self._since)
         self._settle("restart", "reload")
 
     @staticmethod
     def _settle(*debts: str) -> None:
-        with files.exclusive("/run/muster/host.lock"):
+        """slurmctld has now done these, so the host no longer owes them."""
+        with files.exclusive(HOST_LOCK):
             manifest = Manifest()
             if manifest.owed.get("slurmctld") in debts:
                 del manifest.owed["slurmctld"]
@@ -138,62 +140,23 @@ class Operations:
         self._since = time.time()
         result = self._slurm.attempt("scontrol", "reconfigure")
         if result.returncode:
-            said = units.last_words("slurmctld", self._since, self._slurm.logs["slurmctld"])
+            said = self._slurm.last_words("slurmctld", self._since)
             raise HostError(f"slurmctld did not take the new configuration: {said or complaint(result)}")
-        self._await_answer()
+        verification.await_controller(self._slurm, self._since)
         self._settle("reload")
-
-    def _await_answer(self) -> None:
-        def obstacle() -> str:
-            if self._slurm.attempt("scontrol", "ping").stdout.count(" is UP"):
-                with contextlib.suppress(HostError):
-                    current = slurm_output.runs_local_file(self._slurm.query("config"))
-                    return "" if current else "slurmctld answers, but does not run the new slurm.conf"
-            if not units.is_active("slurmctld"):
-                raise self._slurm.died("slurmctld", self._since)
-            return "slurmctld does not answer"
-
-        if found := wait_until(obstacle, _ANSWER_SECONDS):
-            raise HostError(f"{found}: {units.last_words('slurmctld', self._since, self._slurm.logs['slurmctld'])}")
 
     def verify(
         self, partitions: dict[str, dict[str, str]], nodes: list[str], recovering: list[str], resume: list[str]
     ) -> None:
         """`recovering` nodes get a moment, but may fail. `resume` go back in service once they have registered."""
-        self._await_answer()
-        live = slurm_output.partitions(self._slurm.query("partitions"))
-        if live.keys() != partitions.keys():
-            raise HostError(f"the controller has the queues {sorted(live)}, not {sorted(partitions)}")
-        for name, wanted in partitions.items():
-            for key, value in wanted.items():
-                if live[name].get(key) != value:
-                    raise HostError(f"queue {name} has {key}={live[name].get(key)}, not {value}")
-        found = self._await_nodes([node for node in nodes if node not in self._lost])
+        verification.await_controller(self._slurm, self._since)
+        verification.expect_partitions(self._slurm, partitions)
+        found = verification.await_nodes(self._slurm, [node for node in nodes if node not in self._lost])
         if recovering:
-            with contextlib.suppress(HostError):
-                self._await_nodes(recovering, _INVALID_SECONDS * 2)
-            found = slurm_output.nodes(self._slurm.query("nodes"))
-        own = (f"{slurm_output.OWN_DRAIN} config change", *slurm_output.REGISTRATION_FAULTS)
-        back = [name for name in resume if name in found and found[name]["reason"].startswith(own)]
-        if back := [name for name in back if "INVALID_REG" not in found[name]["states"]]:
+            found = verification.let_recover(self._slurm, recovering)
+        back = [name for name in resume if name in found and verification.may_resume(found[name])]
+        if back:
             self.run(["scontrol", "update", f"NodeName={','.join(back)}", "State=UNDRAIN"], "resume nodes")
-
-    def _await_nodes(self, names: list[str], seconds: float = _REGISTER_SECONDS) -> dict[str, dict[str, Any]]:
-        found: dict[str, dict[str, Any]] = {}
-        started = time.monotonic()
-
-        def obstacle() -> str:
-            found.update(slurm_output.nodes(self._slurm.query("nodes")))
-            bad = {name: found[name]["problem"] if name in found else "is unknown to the controller" for name in names}
-            said = "; ".join([f"{name} {problem}" for name, problem in bad.items() if problem][:10])
-            invalid = any("INVALID_REG" in found[name]["states"] for name in names if name in found)
-            if invalid and time.monotonic() - started > _INVALID_SECONDS:
-                raise HostError(said)
-            return said
-
-        if said := wait_until(obstacle, seconds):
-            raise HostError(said)
-        return found
 
     def test_job(self, queues: list[str], users: list[str]) -> None:
         """In the first queue, and as the first user, that the site's rules allow."""
@@ -203,7 +166,8 @@ class Operations:
             for user in users:
                 argv = [runuser, "--user", user, "--", *srun, f"--partition={queue}"]
                 if not self._slurm.attempt(*argv, "--test-only", "true").returncode:
-                    self.run([*argv, f"--immediate={_REGISTER_SECONDS}", "true"], f"run a test job in {queue}")
+                    patience = f"--immediate={verification.REGISTER_SECONDS}"
+                    self.run([*argv, patience, "true"], f"run a test job in {queue}")
                     return
         self.notes.append("no test job was run: no queue on these hosts takes one from root or a declared user")
 
@@ -213,7 +177,7 @@ class Operations:
         def obstacle() -> str:
             self.keep_lock()
             try:
-                left = {job[0].partition("_")[0] for job in slurm_output.jobs(self._slurm.query("jobs"))}
+                left = {job.id.partition("_")[0] for job in slurm_output.jobs(self._slurm.query("jobs"))}
             except HostError:
                 return "no answer"
             return "jobs" if all(left.intersection(job.partition("_")[0] for job in jobs) for jobs in job_sets) else ""

@@ -53,7 +53,10 @@ class Slurm:
         return attempt([path, *arguments], stdin, env, timeout=600)
 
     def query(self, name: str, conf: str = "") -> str:
-        result = self.attempt(*QUERIES[name], conf=conf)
+        return self._output(QUERIES[name], conf)
+
+    def _output(self, argv: Sequence[str], conf: str = "") -> str:
+        result = self.attempt(*argv, conf=conf)
         if result.returncode:
             raise HostError(f"slurmctld does not answer: {complaint(result)}")
         return result.stdout
@@ -80,6 +83,7 @@ class Slurm:
         return {"program": "", "live": None, "silence": "slurmctld is not running"}
 
     def _ask(self, last_good: str) -> dict[str, Any]:
+        """A broken slurm.conf on disk stops the commands too, so they get a second try with the last good one."""
         try:
             return {"live": self._live(""), "silence": ""}
         except HostError as error:
@@ -88,10 +92,8 @@ class Slurm:
             with tempfile.NamedTemporaryFile("w", dir="/run") as copy:
                 copy.write(last_good)
                 copy.flush()
-                try:
+                with contextlib.suppress(HostError):
                     return {"live": {**self._live(copy.name), "runs_files": False}, "silence": ""}
-                except HostError:
-                    pass
         return {"live": None, "silence": silence}
 
     def _live(self, conf: str) -> dict[str, Any]:
@@ -106,18 +108,16 @@ class Slurm:
         }
 
     def usage(self) -> dict[str, Any]:
-        def ask(argv: Sequence[str]) -> str:
-            if (result := self.attempt(*argv)).returncode:
-                raise HostError(f"slurmctld does not answer: {complaint(result)}")
-            return result.stdout
-
         try:
-            return usage.read(ask) if _controller_program() else {"silence": "slurmctld is not running"}
+            return usage.read(self._output) if _controller_program() else {"silence": "slurmctld is not running"}
         except HostError as error:
             return {"silence": str(error)}
 
+    def last_words(self, daemon: str, since: float) -> str:
+        return units.last_words(daemon, since, self.logs[daemon])
+
     def died(self, daemon: str, since: float) -> HostError:
-        return HostError(f"{daemon} stopped: {units.last_words(daemon, since, self.logs[daemon])}")
+        return HostError(f"{daemon} stopped: {self.last_words(daemon, since)}")
 
     def ensure(self, daemon: str, restart: bool) -> None:
         """Returns once the daemon listens, which it does only after it has taken its configuration."""
@@ -127,19 +127,19 @@ class Slurm:
             attempt(["systemctl", "restart", daemon])
 
         def obstacle() -> str:
-            shown = attempt(["systemctl", "show", "--property=ActiveState,MainPID", daemon]).stdout
-            unit = dict(line.partition("=")[::2] for line in shown.splitlines())
+            unit = units.properties(attempt(["systemctl", "show", "--property=ActiveState,MainPID", daemon]).stdout)
             if unit.get("ActiveState") in ("failed", "inactive"):
                 raise self.died(daemon, since)
             return "" if _listens(unit.get("MainPID", "0")) else f"{daemon} did not start"
 
         if found := wait_until(obstacle, _SLURMD_SECONDS):
-            raise HostError(f"{found}: {units.last_words(daemon, since, self.logs[daemon])}")
+            raise HostError(f"{found}: {self.last_words(daemon, since)}")
 
 
 def _listens(pid: str) -> bool:
+    state, inode, listen = 3, 9, "0A"
     rows = (line.split() for table in ("tcp", "tcp6") for line in files.read_text(f"/proc/net/{table}").splitlines())
-    listening = {f"socket:[{row[9]}]" for row in rows if row[3] == "0A"}
+    listening = {f"socket:[{row[inode]}]" for row in rows if row[state] == listen}
     try:
         return any(os.readlink(path) in listening for path in glob.glob(f"/proc/{pid}/fd/*"))
     except OSError:

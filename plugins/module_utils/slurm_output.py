@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 JOB_FORMAT = "%i|%T|%P|%N|%n|%u|%r"
 """No job name: a user could put a line break in it."""
@@ -15,6 +15,18 @@ _NODE_KEYS = ("NodeAddr", "CPUTot", "Boards", "Sockets", "CoresPerSocket", "Thre
 _RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
 OWN_DRAIN = "muster:"
 REGISTRATION_FAULTS = ("Low ", "gres/", "Count of gres", "GresPlugin")
+
+
+class Job(NamedTuple):
+    """The fields of JOB_FORMAT. JSON makes it a list."""
+
+    id: str
+    state: str
+    queues: str
+    nodes: str
+    named: str
+    user: str
+    reason: str
 
 
 def records(text: str, key: str) -> list[tuple[dict[str, str], str]]:
@@ -58,10 +70,12 @@ def nodes(text: str) -> dict[str, dict[str, Any]]:
     return found
 
 
-def jobs(text: str) -> list[list[str]]:
-    """Those that have not ended, as rows in the order of JOB_FORMAT."""
-    rows = [line.split("|", JOB_FORMAT.count("|")) for line in text.splitlines()]
-    return [row for row in rows if len(row) > JOB_FORMAT.count("|") and row[1] not in ENDED]
+def jobs(text: str) -> list[Job]:
+    """Those that have not ended."""
+    width = len(Job._fields)
+    rows = (line.split("|", width - 1) for line in text.splitlines())
+    found = (Job(*row) for row in rows if len(row) == width)
+    return [job for job in found if job.state not in ENDED]
 
 
 def reservations(text: str) -> list[list[str]]:

@@ -22,6 +22,11 @@ def booted() -> bool:
     return os.path.isdir("/run/systemd/system")
 
 
+def properties(shown: str) -> dict[str, str]:
+    """Of one unit, from `systemctl show`."""
+    return dict(line.partition("=")[::2] for line in shown.splitlines())
+
+
 def describe(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     wanted = sorted(set(names))
     if not wanted or not booted():
@@ -29,7 +34,7 @@ def describe(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     shown = run(["systemctl", "show", "--property=ActiveState,UnitFileState,NeedDaemonReload", "--", *wanted])
     states = {}
     for index, paragraph in enumerate(shown.strip().split("\n\n")):
-        values = dict(line.partition("=")[::2] for line in paragraph.splitlines())
+        values = properties(paragraph)
         states[wanted[index]] = {
             "active": values.get("ActiveState") in ("active", "reloading"),
             "enabled": values.get("UnitFileState") in ("enabled", "static", "alias", "indirect", "generated"),

@@ -8,10 +8,14 @@ from muster.plan import operations
 from muster.plan.model import OnController, Operation, Phase, Step, Work
 from muster.plan.observed import Job
 from muster.plan.options import Options
+from muster.text import job_list
 
 _SHOWN = 12
 _CANCEL_SECONDS = 180
 _TOO_LATE = "no longer pending|already finished|already completing|Invalid job id"
+# Where a job has no association, as without accounting, slurmctld answers a move with whatever errno its worker thread
+# last had, and then clears it. So each of its threads (64 by default) can refuse once for no reason.
+_MOVE_TRIES = 100
 
 
 class JobIndex:
@@ -27,8 +31,7 @@ class JobIndex:
 
 
 def listed(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - _SHOWN} more" if len(ids) > _SHOWN else ""
-    return f"job{'s' if len(ids) > 1 else ''} {', '.join(ids[:_SHOWN])}{more}"
+    return job_list(ids, _SHOWN)
 
 
 def new_queues(job: Job, options: Options, leaving: Collection[str]) -> tuple[str, ...]:
@@ -58,6 +61,7 @@ def move_work(moves: Iterable[tuple[Job, tuple[str, ...]]]) -> Iterator[Work]:
                 *("scontrol", "update", f"JobId={_address(job)}", f"Partition={new}"),
                 doing=f"move job {job.id} to {new}",
                 harmless=_TOO_LATE,
+                tries=_MOVE_TRIES,
             )
             for job in jobs
         )

@@ -9,15 +9,16 @@ from muster.slurm.hostlist import fold
 OWN_DRAIN = "muster:"
 """Starts the reason of every drain that Muster makes. Any other drain is the admin's, and stays."""
 FOR_A_CHANGE = "config change"
-"""The reason for a drain that `verify` may lift. module_utils/operations.py looks for these words."""
+"""The reason for a drain that `verify` may lift. module_utils/verification.py looks for these words."""
 
 
-def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: str = "") -> Operation:
+def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1) -> Operation:
     """A Slurm command, or a program by its full path.
 
     A complaint that matches the pattern `harmless` is success; one that matches `outdated` starts a new round.
     """
-    return {"op": "run", "argv": argv, "doing": doing, "stdin": stdin, "harmless": harmless, "outdated": outdated}
+    on_failure = {"harmless": harmless, "outdated": outdated, "tries": tries}
+    return {"op": "run", "argv": argv, "doing": doing, "stdin": stdin, **on_failure}
 
 
 def hold_lock(seconds: float) -> Operation:

@@ -1,0 +1,78 @@
+"""Whether the live cluster works, and is the one that was planned. Each check raises HostError with the reason."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Any
+
+from . import slurm_output, units
+from .process import HostError, wait_until
+from .slurm import Slurm
+
+REGISTER_SECONDS = 120
+_ANSWER_SECONDS = 120
+_RECOVER_SECONDS = 20
+_INVALID_SECONDS = 10
+"""How long a refused registration may stand before it counts: the node may be about to send a new one."""
+_NODES_SHOWN = 10
+_LIFTED_DRAINS = (f"{slurm_output.OWN_DRAIN} config change", *slurm_output.REGISTRATION_FAULTS)
+
+Nodes = dict[str, dict[str, Any]]
+
+
+def await_controller(slurm: Slurm, since: float) -> None:
+    """Until it answers and runs the files on disk. What it logged before `since` is not about this change."""
+
+    def obstacle() -> str:
+        if " is UP" in slurm.attempt("scontrol", "ping").stdout:
+            with contextlib.suppress(HostError):
+                current = slurm_output.runs_local_file(slurm.query("config"))
+                return "" if current else "slurmctld answers, but does not run the new slurm.conf"
+        if not units.is_active("slurmctld"):
+            raise slurm.died("slurmctld", since)
+        return "slurmctld does not answer"
+
+    if found := wait_until(obstacle, _ANSWER_SECONDS):
+        raise HostError(f"{found}: {slurm.last_words('slurmctld', since)}")
+
+
+def expect_partitions(slurm: Slurm, wanted: dict[str, dict[str, str]]) -> None:
+    live = slurm_output.partitions(slurm.query("partitions"))
+    if live.keys() != wanted.keys():
+        raise HostError(f"the controller has the queues {sorted(live)}, not {sorted(wanted)}")
+    for name, settings in wanted.items():
+        for key, value in settings.items():
+            if live[name].get(key) != value:
+                raise HostError(f"queue {name} has {key}={live[name].get(key)}, not {value}")
+
+
+def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECONDS) -> Nodes:
+    """Gives all nodes, as they were once these had registered."""
+    found: Nodes = {}
+    started = time.monotonic()
+
+    def obstacle() -> str:
+        found.update(slurm_output.nodes(slurm.query("nodes")))
+        problems = {name: found[name]["problem"] if name in found else "is unknown to the controller" for name in names}
+        said = "; ".join([f"{name} {problem}" for name, problem in problems.items() if problem][:_NODES_SHOWN])
+        invalid = any("INVALID_REG" in found[name]["states"] for name in names if name in found)
+        if invalid and time.monotonic() - started > _INVALID_SECONDS:
+            raise HostError(said)
+        return said
+
+    if said := wait_until(obstacle, seconds):
+        raise HostError(said)
+    return found
+
+
+def let_recover(slurm: Slurm, names: list[str]) -> Nodes:
+    """Like `await_nodes`, but short, and no failure if they stay away."""
+    with contextlib.suppress(HostError):
+        await_nodes(slurm, names, _RECOVER_SECONDS)
+    return slurm_output.nodes(slurm.query("nodes"))
+
+
+def may_resume(node: dict[str, Any]) -> bool:
+    """Not if an admin drained it, or if it still has less than its definition says."""
+    return bool(node["reason"].startswith(_LIFTED_DRAINS)) and "INVALID_REG" not in node["states"]
