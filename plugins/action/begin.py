@@ -51,8 +51,5 @@ class ActionModule(Action):
             if run.request.options.lab != bool(self.task_vars.get(IN_LAB)):
                 raise InputError("the inventory and this run disagree about the lab; pass lab=true with -e")
         limited = self.task_vars.get("ansible_limit")
-        return {
-            "outside": join(
-                self.session, run, list(map(str, self.task_vars["ansible_play_hosts_all"])) if limited else None
-            )
-        }
+        play_hosts = list(map(str, self.task_vars["ansible_play_hosts_all"])) if limited else None
+        return {"outside": join(self.session, run, play_hosts)}

@@ -1,6 +1,7 @@
 """What Muster's action plugins share."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
+from . import direct
 from .library import require_library
 
 require_library()
@@ -85,7 +87,7 @@ class Action(ActionBase):
         try:
             if request.startswith('{"script"'):
                 return self._run_script(json.loads(request)["script"])
-            result = self._execute_module(f"muster.hpc.{module}", {"request": request}, task_vars=self.task_vars)
+            result = self._run_module(module, request)
         except AnsibleConnectionFailure as error:
             said = str(error).strip().splitlines()[-1].removeprefix("Failed to connect to the host via ssh: ")
             raise HostFailure(f"cannot be reached: {said}", unreachable=True) from None
@@ -95,6 +97,27 @@ class Action(ActionBase):
             texts = (result.get(key) for key in ("msg", "module_stderr", "module_stdout"))
             raise HostFailure("\n".join(str(text).strip()[-2000:] for text in texts if text))
         return str(result["reply"])
+
+    def _run_module(self, module: str, request: str) -> Mapping[str, Any]:
+        """Directly where that does the same, and otherwise through Ansible's own wrapper."""
+        python = self._plain_interpreter()
+        # In check mode the wrapper is what stops a module that would write.
+        may_run = module == "observe" or not self._task.check_mode
+        if not (python and may_run and self._is_pipelining_enabled("new")):
+            wrapped: Result = self._execute_module(
+                f"muster.hpc.{module}", {"request": request}, task_vars=self.task_vars
+            )
+            return wrapped
+        command = f"{self._compute_environment_string()} {direct.command(python)}".strip()
+        ended = self._low_level_execute_command(command, in_data=direct.payload(module, request))
+        return direct.result(python, ended["rc"], ended["stdout"], ended["stderr"])
+
+    def _plain_interpreter(self) -> str | None:
+        """None where Ansible would have to discover it or fill in a template."""
+        delegate = self._task.delegate_to
+        variables = self.task_vars["ansible_delegated_vars"][delegate] if delegate else self.task_vars
+        python = str(variables.get("ansible_python_interpreter", ""))
+        return python if re.fullmatch(r"/[\w./+-]+", python) else None
 
     def _run_script(self, script: str) -> str:
         result = self._low_level_execute_command("/bin/sh", in_data=script.encode())

@@ -1,0 +1,38 @@
+"""A module's work, sent straight to a host's Python.
+
+Muster's modules use nothing of Ansible's but its entry point. Packing that, and compiling it on the host for every
+call, takes longer than most of their work.
+"""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+_MODULE_UTILS = Path(__file__).resolve().parents[1] / "module_utils"
+_HANDLERS = {"observe": "observation:observe", "converge": "convergence:converge", "control": "operations:operate"}
+_MARK = "MUSTER-RESULT "
+"""Starts the result's line, as a login script may print others."""
+_NOT_FOUND = 127
+# The request holds secrets, so it travels on standard input and as data, which no traceback quotes.
+_START = 'import json, sys; job = json.load(sys.stdin.buffer); exec(job["sources"]["direct_entry"]); serve(**job)'
+
+
+def command(python: str) -> str:
+    return shlex.join([python, "-I", "-S", "-c", _START])
+
+
+def payload(module: str, request: str) -> bytes:
+    sources = {path.stem: path.read_text(encoding="utf-8") for path in _MODULE_UTILS.glob("*.py")}
+    return json.dumps({"sources": sources, "handler": _HANDLERS[module], "request": request, "mark": _MARK}).encode()
+
+
+def result(python: str, status: int, stdout: str, stderr: str) -> dict[str, Any]:
+    """As the module would give it: with `reply`, or else with `msg`."""
+    _, marked, rest = stdout.partition(_MARK)
+    if marked and not status:
+        found: dict[str, Any] = json.loads(rest.partition("\n")[0])
+        return found
+    if status == _NOT_FOUND:
+        return {"msg": f"there is no {python}; install Python 3.9 or later, or set ansible_python_interpreter"}
+    return {"msg": stderr.strip() or stdout.strip() or f"{python} ended with status {status} and gave no reply"}

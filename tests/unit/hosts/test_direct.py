@@ -1,0 +1,46 @@
+"""A module's work, sent to a real Python without Ansible's wrapper."""
+
+import hashlib
+import json
+import subprocess
+import sys
+
+from plugins.plugin_utils import direct
+
+
+def send(request, python=sys.executable, before=""):
+    payload = direct.payload("observe", json.dumps(request))
+    done = subprocess.run(before + direct.command(python), shell=True, input=payload, capture_output=True, check=False)
+    return direct.result(python, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def about(path):
+    nothing = {"slurm_packages": [], "offer_packages": [], "controller": None}
+    return {"probe": {"files": [str(path)]}, "slurm": {"prefix": "/nonexistent"}, **nothing}
+
+
+def test_the_reply_is_found_among_what_a_login_prints(tmp_path):
+    path = tmp_path / "it's {{ größer }}"
+    path.write_bytes(b"text")
+    result = send(about(path), before="printf 'Welcome {'; ")
+    assert json.loads(result["reply"])["paths"][str(path)]["digest"] == hashlib.sha256(b"text").hexdigest()
+
+
+def test_a_file_in_the_working_folder_is_not_imported(tmp_path):
+    (tmp_path / "json.py").write_text("raise SystemExit('the wrong json')")
+    assert "reply" in send(about(tmp_path), before=f"cd {tmp_path}; ")
+
+
+def test_a_failure_on_the_host_is_a_message(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    assert send(about(tmp_path / "loop"))["msg"].startswith("[Errno 40] Too many levels of symbolic links")
+
+
+def test_a_crash_does_not_quote_the_request():
+    said = send({"password": "s3cret"})["msg"]
+    assert "KeyError" in said
+    assert "s3cret" not in said
+
+
+def test_a_host_without_python_is_told_the_way_out():
+    assert send({}, python="/nonexistent/python3")["msg"].startswith("there is no /nonexistent/python3; install")
