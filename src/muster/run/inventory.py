@@ -79,10 +79,10 @@ def entries(request: Request, clusters: Mapping[str, ClusterRun]) -> Iterator[En
         cluster, groups = run.cluster, groups_of(run.cluster)
         ssh = _ssh(cluster, request.config_path.resolve().parent)
         for name in run.hosts:
-            fixed = (
-                {**lab.connection_vars(name), IN_LAB: True}
-                if lab
-                else {**ssh, **run.machines.connections.get(name, {})}
-            )
+            fixed: dict[str, object]
+            if lab:
+                fixed = {**lab.connection_vars(name), IN_LAB: True}
+            else:
+                fixed = {**ssh, **run.machines.connections.get(name, {})}
             address: dict[str, Any] = {"ansible_host": cluster.addresses[name]} if name in cluster.addresses else {}
             yield Entry(name, groups[name], fixed, {**_FAST, **address})

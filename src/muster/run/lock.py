@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from muster.text import count
+
 LEASE = 30 * 60
 """Seconds of silence after which a holder on another machine counts as dead."""
 
@@ -21,6 +23,7 @@ def _machine() -> str:
 
 
 def _birth(pid: int) -> str | None:
+    """A live process's start time, which tells it from a later one with the same id."""
     try:
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     except OSError:
@@ -43,4 +46,5 @@ def is_dead(holder: Mapping[str, Any]) -> bool:
 
 def held_by(holder: Mapping[str, Any]) -> str:
     lapses = max(1, round((LEASE - holder["idle"]) / 60))
-    return f"another apply holds this cluster: {holder['name']}. If that has died, its lock lapses in {lapses} minutes"
+    way_out = f"If that has died, its lock lapses in {count(lapses, 'minute')}"
+    return f"another apply holds this cluster: {holder['name']}. {way_out}"

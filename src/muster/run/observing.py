@@ -81,8 +81,8 @@ def _requests(own: ClusterRun, run: Run) -> dict[str, str]:
         )
     if not own.probes:
         own.probes = {kinds: host_request(cluster, kinds) for kinds in set(map(cluster.kinds, own.hosts))}
-        for request in own.probes.values() if run.request.options.job == "status" else ():
-            request["usage"] = True
+        if run.request.options.job == "status":
+            own.probes = {kinds: request | {"usage": True} for kinds, request in own.probes.items()}
     texts = {kinds: json.dumps(request) for kinds, request in own.probes.items()}
     requests = {host: texts[cluster.kinds(host)] for host in hosts}
     if cluster.controller in requests:
@@ -98,6 +98,7 @@ def _seal(run: Run) -> str:
 
 
 def _unseal(sealed: str, name: str, key: str) -> bytes:
+    """The inverse of `seal` in module_utils/controller_state.py, which says why."""
     data = bytes.fromhex(sealed)
     pad = hashlib.shake_256(f"{key}/{name}".encode()).digest(len(data))
     return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
@@ -130,5 +131,6 @@ def observed(own: ClusterRun, run: Run, replies: Mapping[str, Any]) -> Observed:
             controller = _controller_view(reply.pop("controller"), _seal(run))
         hostnames[host], clock = reply["system"].pop("hostname"), reply["system"].pop("time")
         offsets[host] = clock - min(max(clock, entry["asked"]), entry["answered"])
+        # Hosts that answer alike share one view, so that the planner compares it once.
         hosts[host] = views.setdefault(json.dumps(reply, sort_keys=True), HostView(reply))
     return Observed(hosts, dict(own.lost), hostnames, offsets, controller, secrets=own.secrets)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from difflib import unified_diff
 from typing import Any
 
+from muster.errors import InputError, MusterError
 from muster.plan.model import Phase, Step, Work
 from muster.run import calls, status_wording, wording
 from muster.run.calls import Console
@@ -72,10 +73,18 @@ def planned(run: Run) -> dict[str, Any]:
     return _summary(run, [step for name, work in shown.items() for step in wire(name, work)])
 
 
-def announce(run: Run, plan: dict[str, Any], console: Console) -> None:
+def announce(run: Run, console: Console) -> None:
+    plan = planned(run)
     calls.emit(run.request, "plan", **plan)
     if plan["steps"]:
         console.show("\n".join(line.text for line in wording.step_lines(plan["steps"], diffs=False)))
+
+
+def _exit_code(run: Run, result: dict[str, Any]) -> int:
+    if run.bad_input:
+        return InputError.exit_code
+    failed = result["errors"] or (result["refusals"] and not run.request.plan_only)
+    return MusterError.exit_code if failed else 0
 
 
 def conclude(run: Run, console: Console) -> dict[str, Any]:
@@ -89,15 +98,15 @@ def conclude(run: Run, console: Console) -> dict[str, Any]:
         made = {name: own.machines.plan.steps if own.machines.ready else () for name, own in run.clusters.items()}
         steps = (_step(name, step) for name, own in run.clusters.items() for step in (*made[name], *own.done))
         result = _summary(run, [step for step in steps if step["action"] != "wait"])
-    failed = result["errors"] or (result["refusals"] and not request.plan_only)
     result |= {
         "applied": not request.plan_only,
         "reports": [own.plan.report for own in run.clusters.values() if own.plan.report is not None],
-        "exit_code": 2 if run.bad_input else 1 if failed else 0,
+        "exit_code": _exit_code(run, result),
     }
     calls.emit(request, "result", **result)
     if request.options.job == "status":
-        lines = status_wording.status_lines(result["reports"], *map(request.options.flag, ("nodes", "jobs")))
+        flag = request.options.flag
+        lines = status_wording.status_lines(result["reports"], nodes=flag("nodes"), jobs=flag("jobs"))
         console.show("\n".join(line.text for line in lines))
     elif not result["reports"]:
         console.show("\n".join(line.text for line in wording.result_lines(result, diffs=False)))

@@ -41,11 +41,12 @@ def preview(config: Path, out: Path | None, slurm_version: str | None, write: bo
     ]
     try:
         changed = [path for path, data in texts.items() if not path.is_file() or path.read_bytes() != data]
-        for path in changed if write else ():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(texts[path])
-        for path in stale if write else ():
-            path.unlink()
+        if write:
+            for path in changed:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(texts[path])
+            for path in stale:
+                path.unlink()
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
     return Preview(site, (*site.warnings, *offline_notes(site)), tuple(texts), (*changed, *stale))

@@ -37,7 +37,9 @@ def is_variable(name: str) -> bool:
 def _text(value: object) -> str:
     if isinstance(value, Mapping):
         return ",".join(f"{key}={item}" for key, item in value.items())
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value).strip()
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value).strip()
 
 
 def read_request(variables: Mapping[str, object], check_mode: bool = False) -> Request:

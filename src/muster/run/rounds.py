@@ -34,21 +34,25 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
             own.plan, situations[name] = plan_cluster(run, own, replies, console)
             _check_lock(run, own, situations[name])
     run.rounds += 1
-    planned = outcome.planned(run) if run.rounds == 1 else None
-    if planned and not run.request.plan_only:
-        outcome.announce(run, planned, console)
+    if run.rounds == 1 and not run.request.plan_only:
+        outcome.announce(run, console)
         _ask(run)
     run.stages, shown = [], []
     for name, own in run.clusters.items():
-        view = situation.observed.controller if (situation := situations.get(name)) else None
+        situation = situations.get(name)
         for stage in stages.merged(_stages(run, own, situation)):
-            replaces = view.lock["id"] if view and view.lock else None
-            shown.append(stages.publish(session, run, len(run.stages), own, stage, replaces))
+            shown.append(stages.publish(session, run, len(run.stages), own, stage, _lock_id(situation)))
             run.stages.append((name, stage))
         if own.work:
             calls.progress(run.request, console, f"{name}: {headline(outcome.wire(name, own.work))}")
     session.save(run)
     return {"number": run.rounds, "stages": shown, "outcome": None if shown else _end(session, run, console)}
+
+
+def _lock_id(situation: Situation | None) -> str | None:
+    """Of the holder that was seen. Where there is work, that is this run or a dead one."""
+    view = situation.observed.controller if situation else None
+    return view.lock["id"] if view and view.lock else None
 
 
 def _check_lock(run: Run, own: ClusterRun, situation: Situation | None) -> None:
@@ -105,7 +109,8 @@ def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[
         own.locked = True
         yield shell_lock.opening(own.cluster, situation.observed.shell_output, run.holder)
     yield from (stage for work in own.work for stage in work.stages)
-    yield from [_UNLOCK] if own.closing and own.locked and not own.work[0].ends_controller else []
+    if own.closing and own.locked and not own.work[0].ends_controller:
+        yield _UNLOCK
 
 
 def _awaits_accounting(run: Run, own: ClusterRun) -> bool:

@@ -44,9 +44,9 @@ class ClusterRun:
     def hosts(self) -> tuple[str, ...]:
         if not self.machines.ready:
             return ()
-        return (
-            (self.cluster.controller,) if self.controller_only or self.cluster.has_own_scheduler else self.cluster.hosts
-        )
+        if self.controller_only or self.cluster.has_own_scheduler:
+            return (self.cluster.controller,)
+        return self.cluster.hosts
 
 
 @dataclass

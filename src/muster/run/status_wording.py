@@ -1,9 +1,10 @@
 """A cluster's status as tables of text. The terminal and the page show the same cells."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from muster.run.wording import Line, count
+from muster.run.wording import Line
+from muster.text import count, some
 
 Json = Mapping[str, Any]
 Row = Sequence[object]
@@ -55,8 +56,7 @@ def job_row(job: Json) -> Row:
 
 def under_way(report: Json) -> Iterator[str]:
     def waits(jobs: Sequence[str]) -> str:
-        more = f" and {len(jobs) - _JOBS_SHOWN} more" if len(jobs) > _JOBS_SHOWN else ""
-        return f"{count(len(jobs), 'job')} in the way: {', '.join(jobs[:_JOBS_SHOWN])}{more}"
+        return f"{count(len(jobs), 'job')} in the way: {some(jobs, _JOBS_SHOWN)}"
 
     for item in report.get("removals", ()):
         rest = waits(item["jobs"]) if item["jobs"] else "no job is in the way; run apply"
@@ -85,11 +85,17 @@ def status_lines(reports: Sequence[Json], nodes: bool, jobs: bool) -> Iterator[L
         yield Line("\n" * bool(index) + report["name"] + (f" ({', '.join(about)})" if about else ""), "bold")
         yield from _table(_QUEUE_HEADINGS, [_queue_row(queue) for queue in report["queues"]])
         yield from (Line(f"  {text}", "yellow") for text in under_way(report))
-        for key, asked, headings, row in (
-            ("nodes", nodes, NODE_HEADINGS, node_row),
-            ("jobs", jobs, JOB_HEADINGS, job_row),
-        ):
-            if asked:
-                yield Line("")
-                lacks = f"  No {key}." if key in report else f"  This scheduler's {key} are not listed; ask Slurm."
-                yield from _table(headings, list(map(row, report[key]))) if report.get(key) else [Line(lacks)]
+        if nodes:
+            yield from _listing(report, "nodes", NODE_HEADINGS, node_row)
+        if jobs:
+            yield from _listing(report, "jobs", JOB_HEADINGS, job_row)
+
+
+def _listing(report: Json, key: str, headings: Sequence[str], row: Callable[[Json], Row]) -> Iterator[Line]:
+    yield Line("")
+    if key not in report:
+        yield Line(f"  This scheduler's {key} are not listed; ask Slurm.")
+    elif not report[key]:
+        yield Line(f"  No {key}.")
+    else:
+        yield from _table(headings, list(map(row, report[key])))

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from muster.text import count as count
+from muster.text import job_list, some
+
 Steps = Sequence[Mapping[str, Any]]
 _HEADLINE_TARGETS = 3
 _JOBS_SHOWN = 20
@@ -19,15 +22,7 @@ def headline(steps: Steps) -> str:
     for step in steps:
         targets.setdefault(step["action"], []).append(step["target"].rpartition("/")[2])
     unique = {action: list(dict.fromkeys(names)) for action, names in targets.items()}
-    return "; ".join(f"{action} {_some(names, _HEADLINE_TARGETS)}" for action, names in unique.items())
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return "; ".join(f"{action} {some(names, _HEADLINE_TARGETS)}" for action, names in unique.items())
 
 
 def step_lines(steps: Steps, diffs: bool) -> Iterator[Line]:
@@ -55,10 +50,8 @@ def result_lines(result: Mapping[str, Any], diffs: bool) -> Iterator[Line]:
     if not result["applied"]:
         yield from step_lines(steps, diffs)
     for item in pending:
-        jobs = f" (in the way: job{'s' * (len(item['jobs']) > 1)} {_some(item['jobs'], _JOBS_SHOWN)})"
-        yield Line(
-            f"pending: {item['cluster']}: {item['target']} {item['reason']}{jobs if item['jobs'] else ''}", "yellow"
-        )
+        jobs = f" (in the way: {job_list(item['jobs'], _JOBS_SHOWN)})" if item["jobs"] else ""
+        yield Line(f"pending: {item['cluster']}: {item['target']} {item['reason']}{jobs}", "yellow")
     yield from (Line(f"note: {item['cluster']}: {item['message']}") for item in result["notes"])
     waits = f" {count(len(pending), 'change')} pending; a later apply goes on from here." if pending else ""
     if not result["applied"]:
