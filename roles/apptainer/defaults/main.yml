@@ -1,2 +1,3 @@
 ---
-apptainer_containers: {}
+apptainer_config:
+  containers: {}

@@ -5,7 +5,9 @@ argument_specs:
     description:
       - Installs Apptainer, also as C(singularity), with the site's binds, environment and GPU support.
     options:
-      apptainer_containers:
-        description: The key C(containers) of config.yml. C(images) and C(install.file) need the site playbook.
+      apptainer_config:
+        description:
+          - The key C(containers) of config.yml.
+          - Its C(images) and C(install.file) need the site playbook.
         type: dict
-        default: {}
+        default: {containers: {}}

@@ -2,5 +2,4 @@
 - name: Set up Apptainer
   muster.hpc.converge:
     role: apptainer
-    config:
-      containers: "{{ apptainer_containers }}"
+    config: "{{ apptainer_config }}"

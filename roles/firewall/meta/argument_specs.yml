@@ -7,6 +7,7 @@ argument_specs:
       - It never turns one on.
     options:
       firewall_config:
-        description: The key C(firewall) of config.yml, and those that name ports.
+        description:
+          - The key C(firewall) of config.yml, and the keys that set ports.
         type: dict
         default: {}

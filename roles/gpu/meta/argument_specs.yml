@@ -3,9 +3,10 @@ argument_specs:
   main:
     short_description: Set up a GPU node
     description:
-      - Installs the GPU driver and the check before jobs, and denies the GPUs to everything outside jobs.
+      - Installs the check before jobs and, where asked, the GPU driver and the lock that denies GPUs outside jobs.
     options:
       gpu_config:
-        description: The keys C(gpu) and C(nodes) of config.yml, or the whole file.
+        description:
+          - The keys C(gpu) and C(nodes) of config.yml.
         type: dict
         default: {}

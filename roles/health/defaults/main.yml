@@ -1,2 +1,3 @@
 ---
-health_config: {}
+health_config:
+  health: {}

@@ -3,9 +3,11 @@ argument_specs:
   main:
     short_description: Install the node's health check
     description:
-      - Installs C(muster-health). slurmd runs it once slurm.conf names it, which the site playbook sees to.
+      - Installs C(muster-health).
+      - slurmd runs it only once slurm.conf names it, which the site playbook does.
     options:
       health_config:
-        description: The keys C(health) and C(storage) of config.yml.
+        description:
+          - The keys C(health) and C(storage) of config.yml.
         type: dict
-        default: {}
+        default: {health: {}}

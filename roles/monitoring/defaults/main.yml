@@ -1,2 +1,3 @@
 ---
-monitoring_config: {}
+monitoring_config:
+  monitoring: {}

@@ -3,9 +3,10 @@ argument_specs:
   main:
     short_description: Set up exporters and Prometheus
     description:
-      - Installs the node exporter, the queues' metrics on a controller, and Prometheus where that is asked for.
+      - Installs the node exporter, the queue metrics on a controller and, where asked, Prometheus.
     options:
       monitoring_config:
-        description: The key C(monitoring) of config.yml.
+        description:
+          - The key C(monitoring) of config.yml.
         type: dict
-        default: {}
+        default: {monitoring: {}}

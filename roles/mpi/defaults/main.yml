@@ -1,2 +1,3 @@
 ---
-mpi_config: {}
+mpi_config:
+  mpi: true

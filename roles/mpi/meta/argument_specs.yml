@@ -6,6 +6,7 @@ argument_specs:
       - Installs PMIx, through which srun starts MPI programs.
     options:
       mpi_config:
-        description: The key C(mpi) of config.yml.
+        description:
+          - The key C(mpi) of config.yml.
         type: dict
-        default: {}
+        default: {mpi: true}

@@ -6,6 +6,7 @@ argument_specs:
       - Keeps a block in /etc/hosts with the declared addresses.
     options:
       names_config:
-        description: The key C(addresses) of config.yml.
+        description:
+          - The key C(addresses) of config.yml.
         type: dict
         default: {}

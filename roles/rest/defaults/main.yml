@@ -1,3 +1,4 @@
 ---
-rest_config: {}
+rest_config:
+  rest: {}
 rest_jwt_key: ""

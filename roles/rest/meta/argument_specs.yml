@@ -3,13 +3,17 @@ argument_specs:
   main:
     short_description: Set up slurmrestd
     description:
-      - Installs slurmrestd on loopback with the key for its tokens, and stunnel where it is given TLS.
+      - Installs slurmrestd on loopback with the key for its tokens, and stunnel where TLS is asked for.
+      - The site playbook starts slurmrestd; after this role alone, start it yourself.
     options:
       rest_config:
-        description: The keys C(rest) and C(packages) of config.yml.
+        description:
+          - The keys C(rest) and C(packages) of config.yml.
         type: dict
-        default: {}
+        default: {rest: {}}
       rest_jwt_key:
-        description: The key that signs tokens, 32 bytes in base64. The site playbook makes its own on the controller.
+        description:
+          - The key that signs tokens, 32 bytes in base64.
+          - Required outside the site playbook, which makes its own.
         type: str
         default: ""

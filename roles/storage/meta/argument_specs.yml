@@ -7,6 +7,7 @@ argument_specs:
       - A share that is no longer declared is unmounted.
     options:
       storage_config:
-        description: The key C(storage) of config.yml.
+        description:
+          - The key C(storage) of config.yml.
         type: dict
         default: {}

@@ -3,5 +3,6 @@ argument_specs:
   main:
     short_description: Install chrony and logrotate where they are lacking
     description:
-      - Only for the site playbook, whose plan says which hosts lack them.
+      - Installs chrony on a host that has no time service, and logrotate on one that lacks it.
+      - It runs only within the site playbook, whose plan names those hosts.
     options: {}

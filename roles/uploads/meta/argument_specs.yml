@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Send large files to the hosts that lack them
     description:
-      - A file is named after its content, so a host that has the path is sent nothing, and nothing is hashed.
+      - Sends large files from the control node, or through it from another host.
+      - A host that has the path already is sent nothing, so give each version of a file a path of its own.
     options:
       uploads_files:
         description:

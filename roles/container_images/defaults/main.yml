@@ -1,0 +1,3 @@
+---
+# No variables: this role takes its work from the plan.
+{}
