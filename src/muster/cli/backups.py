@@ -1,42 +1,37 @@
 """The commands that archive a cluster, and bring one back."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from muster.backends.archives import read_about
-from muster.cli.common import Clusters, Config, Inventories, OnLab, Verbose, Yes
-from muster.cli.operations import DryRun
-from muster.cli.playbook import Target, finish, run_playbook
+from muster.cli.options import DryRun, Target, Yes
+from muster.cli.playbook import finish, run_playbook
 
 
 def backup(
-    config: Config,
-    to: Annotated[Path, typer.Option(metavar="FOLDER", help="Where each cluster's archive goes.")],
-    lab: OnLab = False,
-    cluster: Clusters = None,
-    inventory: Inventories = None,
-    verbose: Verbose = 0,
+    target: Target, to: Annotated[Path, typer.Option(metavar="DIR", help="Where each cluster's archive goes.")]
 ) -> None:
-    """Archive Slurm's state, the accounting database, the keys and Muster's state."""
-    finish(run_playbook("backup", Target(config, lab, cluster, None, inventory, verbose), to=to.absolute()))
+    """Write an archive from which a controller can be restored.
+
+    It holds Slurm's state, the accounting database, the keys and Muster's state, so keep it secret.
+    """
+    finish(run_playbook("backup", target, to=to.absolute()))
 
 
 def restore(
-    config: Config,
-    archive: Annotated[Path, typer.Option("--from", metavar="ARCHIVE", help="What `muster backup` wrote.")],
-    lab: OnLab = False,
+    target: Target,
+    archive: Annotated[Path, typer.Option("--from", metavar="FILE", help="An archive that `muster backup` wrote.")],
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the jobs and history that the cluster has now.")
     ] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
-    cluster: Clusters = None,
-    inventory: Inventories = None,
-    verbose: Verbose = 0,
 ) -> None:
-    """Set a controller up again from an archive, with its jobs and history."""
-    target = Target(config, lab, cluster or [read_about(archive).cluster], None, inventory, verbose)
+    """Bring a controller, its jobs and history back from an archive."""
+    from muster.backends.archives import read_about
+
+    target = replace(target, clusters=target.clusters or [read_about(archive).cluster])
     choices = {"from": archive.absolute(), "overwrite": overwrite, "plan_only": dry_run}
-    finish(run_playbook("restore", target, yes, **choices))
+    finish(run_playbook("restore", target, ask=not yes, limit=None, **choices))

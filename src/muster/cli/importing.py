@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from muster.cli.options import SlurmRelease
 from muster.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,14 +22,21 @@ def _show(imported: "Imported") -> None:
 
 @app.command()
 def slurm(
-    file: Annotated[Path, typer.Argument(help="slurm.conf, in place or copied with the files beside it.")],
-    slurm_version: Annotated[
-        str | None, typer.Option(help="The release that the site will run, such as 24.11.")
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="slurm.conf, in place or copied with the files beside it.")
+    ],
+    slurm_version: SlurmRelease = None,
+    prefix: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Where a self-built Slurm lies on the hosts.")
     ] = None,
-    prefix: Annotated[str | None, typer.Option(help="Where a self-built Slurm lies on the hosts.")] = None,
-    config_dir: Annotated[str | None, typer.Option(help="Where the hosts keep slurm.conf, if not as usual.")] = None,
+    config_dir: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Where the hosts keep slurm.conf, if not as usual.")
+    ] = None,
 ) -> None:
-    """From slurm.conf, its Include files, gres.conf, cgroup.conf and topology.conf."""
+    """Print a config.yml for an existing slurm.conf.
+
+    Its Include files, gres.conf, cgroup.conf and topology.conf are read too.
+    """
     from muster.importers.slurm import import_slurm
     from muster.slurm.version import SlurmVersion
 
@@ -41,17 +49,19 @@ def slurm(
 
 @app.command()
 def azhop(
-    file: Annotated[Path, typer.Argument(help="az-hop's config.yml.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="az-hop's config.yml.")],
     variables: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A variable that the file uses, such as subscription_id."),
     ] = None,
 ) -> None:
-    """From az-hop's queues, images, mounts and users."""
+    """Print a config.yml for az-hop's queues, images, mounts and users."""
     from muster.importers.azhop import import_azhop
 
-    pairs = [variable.partition("=")[::2] for variable in variables or ()]
-    for name, value in pairs:
+    values = {}
+    for variable in variables or ():
+        name, _, value = variable.partition("=")
         if not name or not value:
             raise InputError(f"--set {name}: expected NAME=VALUE")
-    _show(import_azhop(file, dict(pairs)))
+        values[name] = value
+    _show(import_azhop(file, values))

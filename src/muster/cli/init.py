@@ -21,10 +21,18 @@ class Kind(StrEnum):
 
 
 def init(
-    kind: Annotated[Kind, typer.Argument(help="One GPU server, a cluster, or one in the cloud.")] = Kind.SERVER,
-    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("config.yml"),
+    kind: Annotated[
+        Kind,
+        typer.Argument(
+            metavar="KIND", help="One GPU server, a cluster of your own hosts, or a cluster with cloud queues."
+        ),
+    ] = Kind.SERVER,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("config.yml"),
 ) -> None:
-    """Write a starting config.yml, and beside it the schema from which editors complete it."""
+    """Write a config.yml to start from.
+
+    Beside it goes config.schema.json, with which editors complete and check the file.
+    """
     from muster.config.schema import json_schema
 
     example = (collection_root() / "inventories" / "examples" / kind / "config.yml").read_text()

@@ -7,24 +7,34 @@ from typing import Annotated
 
 import typer
 
-from muster.cli.common import Config, tell
+from muster.cli.options import Config
+from muster.cli.output import tell
 from muster.errors import MusterError
 
-app = typer.Typer(help="Throwaway hosts on this machine, on which to rehearse a file.", no_args_is_help=True)
+app = typer.Typer(help="Rehearse a file on throwaway hosts on this machine.", no_args_is_help=True)
 
 
 @app.command()
 def up(
     config: Config,
-    system: Annotated[str | None, typer.Option("--os", metavar="debian-12|debian-13", help="For new hosts.")] = None,
+    system: Annotated[
+        str | None,
+        typer.Option(
+            "--os", metavar="debian-12|debian-13", help="The system of the hosts that are new. Default: the lab's own."
+        ),
+    ] = None,
     cyclecloud_status: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Load the CycleCloud stand-in from a status reply.")
+        Path | None, typer.Option(metavar="FILE", help="Start the stand-in for CycleCloud from a saved status reply.")
     ] = None,
     undeletable_arrays: Annotated[
         bool, typer.Option("--undeletable-arrays", help="Play a CycleCloud that cannot delete a node array.")
     ] = False,
 ) -> None:
-    """Boot a host for each host in the file that the lab lacks."""
+    """Boot a throwaway host for each host in the file. Needs root.
+
+    Run it again to add the hosts that are new, and to start those that are off. A new lab runs debian-12, unless the
+    file asks for a newer Slurm than that has. Other commands work on the lab when they are given --lab.
+    """
     from muster.lab.site import bring_up
     from muster.run.wording import count
     from muster.site.load import read_site
@@ -37,7 +47,7 @@ def up(
 
 @app.command()
 def down(config: Config) -> None:
-    """Remove the lab, and all that is on its hosts."""
+    """Remove the lab, and all that is on its hosts. Needs root."""
     from muster.lab import Lab
 
     Lab(config).down()
@@ -46,9 +56,11 @@ def down(config: Config) -> None:
 @app.command("exec")
 def execute(
     config: Config,
-    host: Annotated[str, typer.Argument(metavar="HOST", show_default=False)],
-    command: Annotated[list[str] | None, typer.Argument(metavar="-- CMD...", help="Default: a shell.")] = None,
-    user: Annotated[str, typer.Option(metavar="NAME")] = "root",
+    host: Annotated[str, typer.Argument(metavar="HOST", help="One of the lab's hosts.", show_default=False)],
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="-- CMD", help="The command and its arguments. Default: a shell.")
+    ] = None,
+    user: Annotated[str, typer.Option(metavar="NAME", help="Log in as this user.")] = "root",
 ) -> None:
     """Run a command in an SSH login on a lab host."""
     from muster.lab import Lab
@@ -62,15 +74,17 @@ def execute(
 
 @app.command()
 def inventory(config: Config) -> None:
-    """Print the path of an inventory with which plain Ansible reaches the lab."""
+    """Print the path of an Ansible inventory of the lab's hosts."""
     from muster.lab import Lab
     from muster.run.inventory import groups_of
     from muster.site.load import read_site
 
     lab = Lab(config)
+    hosts = lab.hosts()
     members: dict[str, list[str]] = {}
     for cluster in read_site(config).clusters:
         for host, groups in groups_of(cluster).items():
-            for group in groups if host in lab.hosts() else ():
-                members.setdefault(group, []).append(host)
+            if host in hosts:
+                for group in groups:
+                    members.setdefault(group, []).append(host)
     print(lab.inventory(members))

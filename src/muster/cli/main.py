@@ -1,4 +1,7 @@
-"""The commands, and the one place where an error becomes a message."""
+"""The commands, and the one place where an error becomes a message.
+
+Every start imports all commands, so each imports the schema and the rest of the core only once it runs.
+"""
 
 import gc
 import os
@@ -10,11 +13,13 @@ import typer
 
 from muster import __version__
 from muster.cli import backups, images, importing, init, lab, offline, operations, site, status
-from muster.cli.common import tell
+from muster.cli.options import with_option_groups
+from muster.cli.output import tell
 from muster.errors import MusterError
 
 app = typer.Typer(
     help="Build a Slurm site from one config.yml, and keep it matching that file.",
+    epilog="Begin with `muster init`. The exit status is 0 when done, 1 on failure and 2 on bad input.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -22,11 +27,23 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(init.init, offline.validate, offline.render, offline.show, offline.schema, site.plan, site.apply, site.destroy),
-    *(images.images, status.status, operations.maintain, operations.rotate_key, backups.backup, backups.restore),
+    init.init,
+    offline.validate,
+    offline.render,
+    offline.show,
+    offline.schema,
+    site.plan,
+    site.apply,
+    status.status,
+    images.images,
+    operations.maintain,
+    operations.rotate_key,
+    backups.backup,
+    backups.restore,
+    site.destroy,
 )
 for command in _COMMANDS:
-    app.command()(command)
+    app.command()(with_option_groups(command))
 app.add_typer(lab.app, name="lab")
 app.add_typer(importing.app, name="import")
 
@@ -44,12 +61,16 @@ def _options(
     pass
 
 
-def main() -> None:
-    # Commands are short, and each of these saves a tenth of the start.
-    gc.disable()
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+def run() -> None:
     try:
         app()
     except MusterError as error:
         tell(str(error))
         sys.exit(error.exit_code)
+
+
+def main() -> None:
+    """The entry point. Each setting saves a tenth of the start, but affects the whole process: tests call `run`."""
+    gc.disable()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    run()

@@ -1,4 +1,4 @@
-"""The commands that touch no host. Each imports only what it needs, so that all start at once."""
+"""The commands that touch no host."""
 
 import json
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from muster.cli.common import Clusters, Config, Json, tell
+from muster.cli.options import Clusters, Config, Json, SlurmRelease
+from muster.cli.output import tell
 from muster.run.wording import count
-
-SlurmRelease = Annotated[str | None, typer.Option(metavar="RELEASE", help="The release of Slurm, such as 24.11.")]
 
 
 def validate(config: Config, slurm_version: SlurmRelease = None) -> None:
@@ -26,10 +25,15 @@ def validate(config: Config, slurm_version: SlurmRelease = None) -> None:
 
 def render(
     config: Config,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Each cluster gets a folder in it.", show_default=False)],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where to write: each cluster gets a folder there.", show_default=False)
+    ],
     slurm_version: SlurmRelease = None,
 ) -> None:
-    """Write Slurm's files and the CycleCloud template, from the file alone."""
+    """Write Slurm's files to a folder, without contacting a host.
+
+    A cluster with CycleCloud queues also gets its template.
+    """
     from muster.run.preview import preview
 
     result = preview(config, out, slurm_version)
@@ -39,16 +43,17 @@ def render(
 
 
 def show(config: Config, cluster: Clusters = None, as_json: Json = False) -> None:
-    """Print the file with every default filled in and every secret masked."""
+    """Print the file with defaults filled in and secrets masked."""
     import yaml
 
     from muster.site.load import read_site
     from muster.site.show import resolved
 
     shown = resolved(read_site(config), cluster or ())
-    print(
-        json.dumps(shown, indent=2) if as_json else yaml.safe_dump(shown, sort_keys=False, allow_unicode=True).rstrip()
-    )
+    if as_json:
+        print(json.dumps(shown, indent=2))
+    else:
+        print(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True).rstrip())
 
 
 def schema() -> None:

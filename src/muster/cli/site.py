@@ -1,92 +1,81 @@
 """The commands that bring a live site in line with its file."""
 
 import json
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 import typer
 
-from muster.cli.common import Clusters, Config, Inventories, Json, Limit, OnLab, Verbose, Yes, say
-from muster.cli.images import Rebuild
-from muster.cli.playbook import Target, finish, run_playbook
-from muster.run import wording
+from muster.cli.options import Force, Json, Limit, Rebuild, Target, Wait, Yes
+from muster.cli.playbook import exit_with, finish, run_playbook
 
-Adopt = Annotated[bool, typer.Option("--adopt", help="Take charge of what is live and not declared, and remove it.")]
-MassRemoval = Annotated[bool, typer.Option("--allow-mass-removal", help="Allow removing most queues or nodes at once.")]
-Force = Annotated[list[str] | None, typer.Option(metavar="QUEUE", help="End this queue's jobs that are in the way.")]
-MoveJobs = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Move a queue's pending jobs to another.")]
-Wait = Annotated[str | None, typer.Option(metavar="TIME", help="Wait this long for jobs in the way, such as 2h.")]
 _PLAN_KEYS = ("steps", "pending", "refusals", "errors", "notes", "warnings")
 _HAS_STEPS = 3
 
 
+@dataclass(frozen=True)
+class Consent:
+    """What apply does only when it is told to. Plan takes the same options, to show their effect."""
+
+    adopt: Annotated[
+        bool,
+        typer.Option(
+            "--adopt",
+            help="Take charge of partitions, nodes and arrays that Muster did not make, "
+            "and remove those that the file does not declare.",
+        ),
+    ] = False
+    allow_mass_removal: Annotated[
+        bool, typer.Option("--allow-mass-removal", help="Allow removing more than half of the queues or nodes at once.")
+    ] = False
+    force: Force = None
+    move_jobs: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Move the pending jobs of the queue OLD to NEW.")
+    ] = None
+
+
 def plan(
-    config: Config,
-    lab: OnLab = False,
+    target: Target,
+    consent: Consent,
     as_json: Json = False,
-    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 3 where there are steps.")] = False,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 3 if something would change.")] = False,
     diff: Annotated[bool, typer.Option(help="Show how files would change.")] = True,
-    adopt: Adopt = False,
-    allow_mass_removal: MassRemoval = False,
-    force: Force = None,
-    move_jobs: MoveJobs = None,
-    cluster: Clusters = None,
     limit: Limit = None,
-    inventory: Inventories = None,
-    verbose: Verbose = 0,
 ) -> None:
-    """Show what apply would do, and change nothing."""
-    target = Target(config, lab, cluster, limit, inventory, verbose)
-    result = run_playbook(
-        "plan", target, adopt=adopt, allow_mass_removal=allow_mass_removal, force=force, move_jobs=move_jobs
-    )
+    """Show what apply would do, and change nothing.
+
+    Here --adopt, --force and the like only show what apply would do with them.
+    """
+    result = run_playbook("plan", target, limit=limit, **asdict(consent))
     if exit_code and result["steps"] and not result["exit_code"]:
         result["exit_code"] = _HAS_STEPS
     if not as_json:
         finish(result, diff)
     print(json.dumps({key: result[key] for key in _PLAN_KEYS}, indent=2))
-    say(wording.problem_lines(result), error=True)
-    raise typer.Exit(result["exit_code"])
+    exit_with(result)
 
 
 def apply(
-    config: Config,
-    lab: OnLab = False,
+    target: Target,
+    consent: Consent,
     wait: Wait = None,
-    adopt: Adopt = False,
-    allow_mass_removal: MassRemoval = False,
-    force: Force = None,
-    move_jobs: MoveJobs = None,
     rebuild: Rebuild = None,
-    pull: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Pull this container image again, or all.")
-    ] = None,
+    pull: Annotated[list[str] | None, typer.Option(metavar="NAME|all", help="Pull this container image again.")] = None,
     forget_cluster: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Stop reporting a cluster that has left the file.")
     ] = None,
     yes: Yes = False,
-    cluster: Clusters = None,
     limit: Limit = None,
-    inventory: Inventories = None,
-    verbose: Verbose = 0,
 ) -> None:
-    """Make the site match its file, by the smallest safe change."""
-    target = Target(config, lab, cluster, limit, inventory, verbose)
-    consent = {"adopt": adopt, "allow_mass_removal": allow_mass_removal, "force": force, "move_jobs": move_jobs}
-    finish(
-        run_playbook(
-            "site", target, yes, wait=wait, pull=pull, rebuild=rebuild, forget_cluster=forget_cluster, **consent
-        )
-    )
+    """Make the site match its file, by the smallest safe change.
+
+    What has left the file leaves the site. No job is ended without --force: a removal that has jobs in its way is
+    reported as pending, and a later apply finishes it.
+    """
+    choices = asdict(consent) | {"wait": wait, "rebuild": rebuild, "pull": pull, "forget_cluster": forget_cluster}
+    finish(run_playbook("site", target, ask=not yes, limit=limit, **choices))
 
 
-def destroy(
-    config: Config,
-    lab: OnLab = False,
-    force: Force = None,
-    yes: Yes = False,
-    cluster: Clusters = None,
-    inventory: Inventories = None,
-    verbose: Verbose = 0,
-) -> None:
+def destroy(target: Target, force: Force = None, yes: Yes = False) -> None:
     """Remove what Muster made in the cloud."""
-    finish(run_playbook("destroy", Target(config, lab, cluster, None, inventory, verbose), yes, force=force))
+    finish(run_playbook("destroy", target, ask=not yes, force=force))

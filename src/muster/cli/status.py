@@ -8,27 +8,23 @@ from typing import Annotated
 
 import typer
 
-from muster.cli.common import Clusters, Config, Inventories, Json, OnLab, Verbose, say, tell
-from muster.cli.playbook import Result, Target, run_playbook
+from muster.cli.options import Json, Target
+from muster.cli.output import say, tell
+from muster.cli.playbook import Result, exit_with, run_playbook
 from muster.errors import InputError, MusterError
 from muster.run import status_wording, wording
 
 
 def status(
-    config: Config,
-    lab: OnLab = False,
+    target: Target,
     as_json: Json = False,
     nodes: Annotated[bool, typer.Option("--nodes", help="List every node.")] = False,
     jobs: Annotated[bool, typer.Option("--jobs", help="List every job.")] = False,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it all as one page.")] = None,
-    cluster: Clusters = None,
-    inventory: Inventories = None,
-    verbose: Verbose = 0,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it all as one HTML page.")] = None,
 ) -> None:
-    """Show each queue's nodes, slots and jobs, and what is under way."""
+    """Show the queues, their nodes and jobs, and pending changes."""
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise InputError(f"cannot write the page to {html}; name a file in a folder that exists")
-    target = Target(config, lab, cluster, None, inventory, verbose)
     result = run_playbook("status", target, nodes=nodes or bool(html), jobs=jobs or bool(html))
     if html:
         _write_page(html, result)
@@ -40,18 +36,18 @@ def status(
         say(status_wording.status_lines(result["reports"], nodes, jobs))
         for note in result["notes"]:
             tell(f"note: {note['cluster']}: {note['message']}")
-    say(wording.problem_lines(result), error=True)
-    raise typer.Exit(result["exit_code"])
+    exit_with(result)
 
 
 def _write_page(path: Path, result: Result) -> None:
-    """Also when a cluster does not answer, or a page that cron keeps fresh would go on showing all as well."""
+    """Written even if a cluster does not answer: a page that cron refreshes must not keep its last good news."""
     from muster.cli.status_page import page
 
     problems = [line.text for line in wording.problem_lines(result)]
     text = page(result["reports"], problems, time.strftime("%Y-%m-%d %H:%M:%S %Z"))
     try:
         if path.exists() and not path.is_file():
+            # A pipe or a device, such as /dev/stdout, must not be replaced.
             path.write_text(text, "utf-8")
         else:
             final = path.resolve()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -11,8 +11,19 @@ from muster.run import status_wording
 from muster.slurm.hostlist import expand
 
 Json = Mapping[str, Any]
-_CELL, _COLUMNS, _LEVEL, _GAP, _LETTER, _LABEL = 16, 8, 64, 20, 8, 26
-"""In pixels, but for the columns of nodes under a switch."""
+_LEAST_COLUMNS = 8
+# In pixels.
+_NODE_SIZE = 16
+_LEVEL_HEIGHT = 64
+_LABEL_HEIGHT = 26
+_LETTER_WIDTH = 8
+_GAP = 20
+
+
+class _Place(NamedTuple):
+    middle: float
+    level: int
+    """0 for a leaf."""
 
 
 @dataclass
@@ -27,7 +38,7 @@ class Drawing:
 
 
 def _label_width(name: str) -> int:
-    return _LETTER * len(name) + _GAP
+    return _LETTER_WIDTH * len(name) + _GAP
 
 
 class _Layout:
@@ -40,42 +51,44 @@ class _Layout:
             label = "no switch" if wired else "all nodes"
             self.below[label], self.members[label] = [], loose
         self.drawing = Drawing()
-        self.places: dict[str, tuple[float, int]] = {}
-        """Each switch's middle, and its height above the leaves."""
+        self.places: dict[str, _Place] = {}
 
-    def _place(self, name: str) -> tuple[float, int]:
+    def _place(self, name: str) -> _Place:
         if name not in self.places:
             start = self.drawing.width
             children = [self._place(child) for child in self.below[name] if child in self.below]
-            own = max(_label_width(name), min(len(self.members[name]), self._columns(name)) * _CELL) + _GAP
+            own = max(_label_width(name), min(len(self.members[name]), self._columns(name)) * _NODE_SIZE) + _GAP
             self.drawing.width = max(self.drawing.width, start + own)
-            level = max((level + 1 for _, level in children), default=0)
-            self.places[name] = (start + self.drawing.width) / 2, level
+            level = max((child.level + 1 for child in children), default=0)
+            self.places[name] = _Place((start + self.drawing.width) / 2, level)
         return self.places[name]
 
     def _columns(self, name: str) -> int:
-        return max(_COLUMNS, int(len(self.members[name]) ** 0.5) * 2)
+        return max(_LEAST_COLUMNS, int(len(self.members[name]) ** 0.5) * 2)
 
     def draw(self) -> Drawing:
         drawing = self.drawing
         children = {child for names in self.below.values() for child in names}
-        for name in (name for name in self.below if name not in children):
-            self._place(name)
-        top = max((level for _, level in self.places.values()), default=0)
-        points = {name: (x, (top - level) * _LEVEL + 2) for name, (x, level) in self.places.items()}
+        for name in self.below:
+            if name not in children:
+                self._place(name)
+        top = max((place.level for place in self.places.values()), default=0)
+        points = {name: (x, (top - level) * _LEVEL_HEIGHT + 2) for name, (x, level) in self.places.items()}
         for name, (x, y) in points.items():
             width = _label_width(name)
             drawing.switches.append({"name": name, "x": x, "y": y, "left": x - width / 2, "width": width})
-            drawing.links += [(x, y + _LABEL, *points[child]) for child in self.below[name] if child in points]
-            members = [self.nodes[member] for member in self.members[name] if member in self.nodes]
-            columns = min(len(members), self._columns(name))
-            for index, node in enumerate(members):
-                row, column = divmod(index, columns)
-                drawing.nodes.append(
-                    {**node, "x": x + (column - columns / 2) * _CELL, "y": y + _LABEL + 8 + row * _CELL}
-                )
-        drawing.height = max((item["y"] for item in (*drawing.switches, *drawing.nodes)), default=0) + _LABEL + 2
+            drawing.links += [(x, y + _LABEL_HEIGHT, *points[child]) for child in self.below[name] if child in points]
+            self._draw_nodes(name, x, y + _LABEL_HEIGHT + 8)
+        drawing.height = max((item["y"] for item in (*drawing.switches, *drawing.nodes)), default=0) + _LABEL_HEIGHT + 2
         return drawing
+
+    def _draw_nodes(self, switch: str, middle: float, top: float) -> None:
+        members = [self.nodes[name] for name in self.members[switch] if name in self.nodes]
+        columns = min(len(members), self._columns(switch))
+        for index, node in enumerate(members):
+            row, column = divmod(index, columns)
+            x, y = middle + (column - columns / 2) * _NODE_SIZE, top + row * _NODE_SIZE
+            self.drawing.nodes.append({**node, "x": x, "y": y})
 
 
 def draw(report: Json) -> Drawing:

@@ -1,11 +1,13 @@
 import json
+import subprocess
 import sys
 
 import pytest
 import yaml
 
+from muster.cli import ansible_process, main
 from muster.cli.init import Kind
-from muster.cli.main import main
+from muster.cli.options import Target
 from muster.errors import InputError
 from muster.run.request import read_request
 
@@ -28,7 +30,7 @@ def muster(tmp_path, monkeypatch, capsys):
             (tmp_path / "config.yml").write_text(config)
         monkeypatch.setattr(sys, "argv", ["muster", *arguments])
         with pytest.raises(SystemExit) as ended:
-            main()
+            main.run()
         return ended.value.code, *capsys.readouterr()
 
     return run
@@ -69,6 +71,63 @@ def test_show_fills_in_defaults_and_masks_secrets(muster):
 def test_a_playbook_passes_bad_input_back_with_its_status(muster):
     status, _, said = muster("apply", "config.yml", "--lab", config=SMALL)
     assert (status, said) == (2, "config.yml has no lab; start one with `muster lab up config.yml`\n")
+
+
+@pytest.fixture
+def variables(monkeypatch):
+    """What the playbook would have been given. It ends at once, with no result."""
+    given = {}
+
+    def start(name, target, limit, file, output):
+        given.update(yaml.load(file.read_text(), yaml.BaseLoader), playbook=name, limit=limit)
+        del given["muster_events"]
+        return subprocess.Popen(["sh", "-c", "echo broken; exit 4"], stdout=output)
+
+    monkeypatch.setattr(ansible_process, "start", start)
+    return given
+
+
+def test_flags_become_the_playbooks_variables(muster, variables):
+    flags = "--lab --adopt --force a --force b --cluster one --wait 2h --limit login"
+    said = "ansible-playbook stopped early, with status 4\nbroken\n"
+    assert muster("apply", "config.yml", *flags.split()) == (1, "", said)
+    assert variables == {
+        "playbook": "site",
+        "limit": "login",
+        "config": "config.yml",
+        "lab": "True",
+        "muster_adopt": "True",
+        "muster_force": "a,b",
+        "muster_cluster": "one",
+        "muster_wait": "2h",
+    }
+
+
+@pytest.mark.parametrize(("command", "flag"), [("maintain", "--nodes"), ("apply", "--limit"), ("destroy", "--cluster")])
+def test_an_empty_selection_never_means_everything(muster, variables, command, flag):
+    assert muster(command, "config.yml", flag, "") == (2, "", f"{flag} is empty; give it a value, or leave it out\n")
+    assert not variables
+
+
+def test_the_admins_collections_and_default_inventory_stay_in_use(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("ANSIBLE_CONFIG", "ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_INVENTORY"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "ansible.cfg").write_text("[defaults]\ninventory = hosts\ncollections_path = mine\n")
+    (tmp_path / "hosts").touch()
+    assert ansible_process.collection_folders()[1:] == [f"{tmp_path}/mine"]
+    assert ansible_process.inventories(Target(tmp_path / "config.yml"), "login")[:-1] == [f"{tmp_path}/hosts"]
+
+
+@pytest.mark.parametrize("group", [(), ("lab",), ("import",)])
+def test_no_summary_in_the_help_is_cut_short(muster, group):
+    assert "..." not in muster(*group, "--help")[1].partition("Commands:")[2]
+
+
+def test_the_command_starts_without_the_schema():
+    script = "import sys, muster.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"pydantic", "yaml", "jinja2", "ansible"} & set(loaded)
 
 
 def test_variables_are_read_in_every_form_that_ansible_gives():
