@@ -15,4 +15,4 @@ queues:
   - {name: work, backend: azure, vm_size: Standard_D16s_v5, max_nodes: 20, spot: true}
   - {name: a100, backend: azure, vm_size: Standard_ND96asr_v4, max_nodes: 4}
 users:
-  - {name: ada, uid: 2001}
+  - {name: ada, uid: 2001}  # add ssh_keys to allow logins

@@ -12,4 +12,4 @@ queues:
   - {name: batch, nodes: "cpu[1-2]", default: true, max_time: 48h}
   - {name: gpu, nodes: gpu1, max_time: 96h}
 users:
-  - {name: ada, uid: 2001}
+  - {name: ada, uid: 2001}  # add ssh_keys to allow logins

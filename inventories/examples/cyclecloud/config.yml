@@ -13,4 +13,4 @@ queues:
   - {name: hb, backend: cyclecloud, vm_size: Standard_HB120rs_v3, max_nodes: 16}
   - {name: a100, backend: cyclecloud, vm_size: Standard_ND96asr_v4, max_nodes: 4}
 users:
-  - {name: ada, uid: 2001}
+  - {name: ada, uid: 2001}  # add ssh_keys to allow logins

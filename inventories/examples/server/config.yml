@@ -9,4 +9,4 @@ queues:
 gpu:
   lock_outside_jobs: true  # only jobs can open the cards
 users:
-  - {name: ada, uid: 2001}
+  - {name: ada, uid: 2001}  # add ssh_keys to allow logins
