@@ -7,19 +7,24 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import testinfra
 import yaml
 
+from muster.errors import MusterError
 from muster.lab import Lab
 
 BIN = Path(sys.executable).parent
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "NODE_FAIL", "TIMEOUT", "OUT_OF_MEMORY", "PREEMPTED"}
+PATIENCE = 600
+"""Seconds. Only a test that fails waits this long, so it allows for a machine that runs several labs at once."""
+UNTIL_RELEASED = 'until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done'
+"""For a job's script. `LabSite.release` ends the wait."""
 
 
-def eventually(condition, what="the condition", timeout=240):
+def eventually(condition, what="the condition", timeout=PATIENCE):
     deadline = time.monotonic() + timeout
     while not (found := condition()):
         assert time.monotonic() < deadline, f"{what} never held"
@@ -63,6 +68,10 @@ class LabSite:
         yield config
         self.write(config)
 
+    def add_queue(self, name, nodes):
+        with self.editing() as config:
+            config["queues"].append({"name": name, "nodes": nodes})
+
     def muster(self, command, *arguments, **options):
         return run("muster", command, self.path, "--lab", *arguments, **options)
 
@@ -83,6 +92,11 @@ class LabSite:
 
     def plan(self, *arguments, **options):
         return json.loads(self.muster("plan", "--json", *arguments, **options).stdout)
+
+    def status(self, *arguments):
+        """Of the only cluster, or of the one that the arguments name."""
+        (cluster,) = json.loads(self.muster("status", "--json", *arguments).stdout)["clusters"]
+        return cluster
 
     def playbook(self, name, *arguments, **options):
         return run(
@@ -112,6 +126,9 @@ class LabSite:
         names = self.config()["controller"]
         return self.host(names if isinstance(names, str) else names[0])
 
+    def upload(self, host, path, text):
+        self.lab.run(host, ["sh", "-c", 'cat >"$0"', path], input=text, check=True)
+
     def submit(self, script, *options, user="ada"):
         """A batch job's id. Its output is in /tmp/job-ID.out on its first node."""
         argv = ["sbatch", "--parsable", "--chdir=/tmp", "--output=/tmp/job-%j.out", *options, "--wrap", script]
@@ -119,19 +136,38 @@ class LabSite:
 
     def submit_blocked(self, *options, user="ada"):
         """A job that runs until `release`, so that no test depends on how long anything takes."""
-        return self.submit('until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done', *options, user=user)
+        return self.submit(UNTIL_RELEASED, *options, user=user)
+
+    def start_blocked(self, *options, user="ada"):
+        """Such a job, once it is running."""
+        job = self.submit_blocked(*options, user=user)
+        self.await_state(job, "RUNNING")
+        return job
 
     def release(self, *jobs):
-        for name in filter(self.lab.is_running, self.lab.hosts()):
-            self.lab.run(name, ["touch", *(f"/var/tmp/go-{job}" for job in jobs)])
+        for name in self.lab.hosts():
+            # An idle cloud VM may be deleted at any moment.
+            with suppress(MusterError):
+                if self.lab.is_running(name):
+                    self.lab.run(name, ["touch", *(f"/var/tmp/go-{job}" for job in jobs)])
+
+    def finish(self, *jobs):
+        self.release(*jobs)
+        for job in jobs:
+            self.await_state(job, "COMPLETED")
 
     def job(self, job, field="%T"):
         return self.controller.run("squeue -h -t all -j %s -o %s", job, field).stdout.strip()
 
-    def await_state(self, job, state, timeout=240):
+    def await_state(self, job, state, timeout=PATIENCE):
         """Fails at once if the job ends in another way."""
         found = eventually(lambda: (now := self.job(job)) in {state, *ENDED} and now, f"job {job} {state}", timeout)
         assert found == state, self.controller.run("scontrol show job %s", job).stdout
+
+    def await_no_jobs(self, *filters):
+        """Of those that squeue's options select. A job lives on for a moment after its srun, or after scancel."""
+        listing = shlex.join(["squeue", "-h", *filters])
+        eventually(lambda: not self.controller.check_output(listing), f"an empty `{listing}`")
 
     def queues(self):
         """Each live queue's state."""
@@ -139,6 +175,9 @@ class LabSite:
 
     def node_state(self, node):
         return self.controller.check_output("sinfo -a -h -N -n %s -o %s", node, "%T %E").partition("\n")[0]
+
+    def await_node(self, node, state):
+        eventually(lambda: self.node_state(node) == state, f"{node} being {state!r}")
 
     def slurm_files(self, host):
         return self.host(host).check_output("cd /etc/slurm && cat slurm.conf gres.conf cgroup.conf topology.conf")

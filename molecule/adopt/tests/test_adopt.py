@@ -67,8 +67,7 @@ def import_site(site, folder, *options):
 
 
 def adopt_under_jobs(site, by_hand, hosts):
-    running = site.submit_blocked()
-    site.await_state(running, "RUNNING")
+    running = site.start_blocked()
     queued = site.submit("true", "--partition=long")
     before = [by_hand(host, KEPT) for host in hosts]
 
@@ -80,8 +79,7 @@ def adopt_under_jobs(site, by_hand, hosts):
     assert "= {{ 6 * 7 }} $HOME #1\n" in site.controller.check_output("scontrol show config")
     plan = site.plan()
     assert (plan["steps"], plan["pending"]) == ([], [])
-    site.release(running)
-    site.await_state(running, "COMPLETED")
+    site.finish(running)
     site.await_state(queued, "COMPLETED")
     assert site.job(running, "%u") == "ada"
     assert site.controller.check_output("scontrol show job %s | grep -o 'Restarts=[0-9]*'", running) == "Restarts=0"

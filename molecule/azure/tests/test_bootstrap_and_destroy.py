@@ -47,14 +47,12 @@ def test_one_apply_makes_the_hosts_and_configures_them(site, azure):
 
 
 def test_destroy_refuses_while_a_job_runs_on_a_vm_that_the_controller_started(site, azure):
-    job = site.submit_blocked()
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked()
     assert sorted(site.lab.hosts()) == ["ctl", "login", "work-1"]
     assert 403 not in {served.status for served in azure.requests()}
     assert f"job {job} would be lost" in site.muster("destroy", expect=1).output
     assert (writes(azure), site.queues()) == ([], {"work": "up"})
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)
 
 
 def test_destroy_lists_and_asks(site, azure):

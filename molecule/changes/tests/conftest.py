@@ -8,8 +8,7 @@ def stream(site):
     """Jobs keep arriving during the test, and every one of them must complete. Gives the ids so far."""
     controller = site.controller
     controller.check_output("rm -f /tmp/stream.*")
-    script = (site.path.parent / "stream.sh").read_text()
-    site.lab.run("ctl", ["sh", "-c", "cat > /tmp/stream.sh"], input=script, check=True)
+    site.upload("ctl", "/tmp/stream.sh", site.path.with_name("stream.sh").read_text())
     controller.check_output("systemd-run --collect --unit=stream --uid=ada sh /tmp/stream.sh")
 
     def ids():
@@ -19,6 +18,6 @@ def stream(site):
     yield ids
     controller.check_output("touch /tmp/stream.stop")
     eventually(lambda: controller.run("systemctl is-active stream").failed, "the end of the stream")
-    eventually(lambda: not controller.check_output("squeue -h -n stream"), "an empty queue")
+    site.await_no_jobs("--name=stream")
     states = dict(map(str.split, controller.check_output("squeue -h -t all -n stream -o '%i %T'").splitlines()))
     assert {job: states.get(job) for job in ids() if states.get(job) != "COMPLETED"} == {}

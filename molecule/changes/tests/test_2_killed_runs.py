@@ -33,8 +33,7 @@ def test_a_run_killed_in_each_phase_is_finished_by_the_next(site, stream):
         config["queues"] += [{"name": "old", "nodes": "n2"}, {"name": "empty", "nodes": "n1"}]
         config["files"] = [{"path": "/etc/early", "source": "early"}]
     site.apply()
-    running = site.submit_blocked("-p", "old", "--mem=50")
-    site.await_state(running, "RUNNING")
+    running = site.start_blocked("-p", "old", "--mem=50")
     held = site.submit("true", "-p", "old", "--mem=50", "--hold")
 
     with site.editing() as config:
@@ -46,6 +45,8 @@ def test_a_run_killed_in_each_phase_is_finished_by_the_next(site, stream):
     kill_during(site, "add-node", lambda: holds(site, "ctl", "/etc/slurm/slurm.conf", "PartitionName=new"))
     kill_during(site, "add-node", lambda: holds(site, "ctl", "/var/lib/muster/state.json", '"served": true'))
     kill_during(site, "move-jobs")
+    # With a job of the stream left in it, the next run would put its deletion off until after the later phases.
+    site.await_no_jobs("--partition=empty")
     kill_during(site, "delete-queue", lambda: not holds(site, "ctl", "/etc/slurm/slurm.conf", "PartitionName=empty"))
     kill_during(site, "remove-file")
     kill_during(site, "wait old")

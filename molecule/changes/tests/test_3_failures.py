@@ -6,17 +6,10 @@ from tests.support.site import eventually
 @pytest.fixture
 def job(site):
     """A job that runs throughout the test, after which the file is as it was."""
-    text, job = site.path.read_text(), site.submit_blocked("--nodelist=n1", "--mem=50")
-    site.await_state(job, "RUNNING")
+    text, job = site.path.read_text(), site.start_blocked("--nodelist=n1", "--mem=50")
     yield job
     site.path.write_text(text)
-    site.release(job)
-    site.await_state(job, "COMPLETED")
-
-
-def add_queue(site, name):
-    with site.editing() as config:
-        config["queues"].append({"name": name, "nodes": "n1"})
+    site.finish(job)
 
 
 def test_a_setting_that_stops_slurmctld_fails_the_run_and_the_old_files_return(site, job):
@@ -54,7 +47,7 @@ def test_a_full_disk_leaves_no_half_written_file_and_an_unreachable_node_stops_n
     node.check_output("cp -a /etc/slurm /tmp/slurm && mount -t tmpfs -o size=64k full /etc/slurm")
     node.run("cp -a /tmp/slurm/. /etc/slurm; cat /dev/zero > /etc/slurm/filler")
     site.lab.stop_host("n2")
-    add_queue(site, "b")
+    site.add_queue("b", "n1")
     said = site.apply(expect=1).stderr
     assert "n1: could not write /etc/slurm/slurm.conf: No space left on device" in said
     assert "n2: cannot be reached" in said
@@ -77,4 +70,7 @@ def test_a_configless_node_that_starts_while_the_controller_is_away_joins_when_i
     node.run("systemctl restart --no-block slurmd")
     eventually(lambda: node.check_output("systemctl show --value -p NRestarts slurmd") != "0", "a failed start")
     site.controller.check_output("systemctl start slurmctld")
+    # A job that is sent to n2 before its slurmd is back fails to launch, and may start again only minutes later.
+    registered = "scontrol show node n2 | grep 'SlurmdStartTime=[0-9]'"
+    eventually(lambda: site.controller.run(registered).succeeded, "n2's registration")
     site.await_state(site.submit("true", "--nodelist=n2"), "COMPLETED")

@@ -7,7 +7,7 @@ import pytest
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
 from muster.lab.standin.launch import running_in
-from tests.support.site import actions, eventually
+from tests.support.site import UNTIL_RELEASED, actions, eventually
 
 WRITES = r"^(PUT|POST|PATCH|DELETE) (?!.*/oauth2/)"
 
@@ -31,6 +31,15 @@ def restarts(site, job):
     return int(site.controller.check_output("squeue -h -t all -j %s -O RestartCnt", job))
 
 
+def await_lines(file, lines):
+    eventually(lambda: file.exists and sorted(file.content_string.splitlines()) == lines, f"the lines {lines}")
+
+
+def is_down_for_quota(site, node):
+    state = site.node_state(node).lower()
+    return state.startswith("down") and "quota" in state
+
+
 @pytest.fixture(scope="module", autouse=True)
 def slow_jobs(site, clouds):
     """Their VMs never boot. They time out while the first test runs."""
@@ -41,24 +50,20 @@ def slow_jobs(site, clouds):
 
 def test_two_node_jobs_run_on_fresh_vms_which_go_when_idle(site, clouds):
     assert [machines(cloud) for cloud in clouds.values()] == [[], []]
-    script = 'srun cat /etc/started >/tmp/result; until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done'
+    script = f"srun cat /etc/started >/tmp/result; {UNTIL_RELEASED}"
     jobs = {queue: site.submit(script, "-p", queue, "-N2") for queue in clouds}
     key = site.controller.check_output("base64 -w0 /etc/munge/munge.key")
     for queue, cloud in clouds.items():
-        site.await_state(jobs[queue], "RUNNING", timeout=600)
+        site.await_state(jobs[queue], "RUNNING")
         first, second = sorted(machines(cloud), key=lambda machine: machine.name)
-        result = site.host(first.host).file("/tmp/result")
-        expected = [f"{queue}-1 in {queue}", f"{queue}-2 in {queue}"]
-        eventually(lambda: result.exists and sorted(result.content_string.splitlines()) == expected)  # noqa: B023
+        await_lines(site.host(first.host).file("/tmp/result"), [f"{queue}-1 in {queue}", f"{queue}-2 in {queue}"])
         assert key not in second.startup
     # The later tests boot an image that has Slurm in it.
     image = site.lab.snapshot(second.host)
     (image / "etc/munge/munge.key").unlink()
     for cloud in clouds.values():
         cloud.boot_from(image)
-    site.release(*jobs.values())
-    for job in jobs.values():
-        site.await_state(job, "COMPLETED")
+    site.finish(*jobs.values())
     eventually(lambda: list(site.lab.hosts()) == ["ctl"], "every VM being gone")
 
 
@@ -70,10 +75,13 @@ def test_an_on_premises_node_is_never_powered_down(site):
 
 
 def test_a_vm_that_takes_too_long_is_removed_and_its_node_is_tried_again(site, clouds, slow_jobs):
+    def log():
+        return site.controller.check_output("journalctl -u muster-autoscale -o cat")
+
     for queue, job in slow_jobs.items():
-        eventually(lambda: restarts(site, job) >= 1 and site.job(job) == "CONFIGURING")  # noqa: B023
-        log = site.controller.check_output("journalctl -u muster-autoscale -o cat")
-        assert f"deleting the VM of {queue}slow-1: it did not join in time" in log
+        deletion = f"deleting the VM of {queue}slow-1: it did not join in time"
+        eventually(lambda deletion=deletion: deletion in log(), deletion)
+        eventually(lambda job=job: restarts(site, job) >= 1 and site.job(job) == "CONFIGURING", "a second try")
         assert len(machines(clouds[queue], slow=True)) <= 1
         site.controller.check_output("scancel %s", job)
 
@@ -87,9 +95,9 @@ def test_a_quota_error_marks_nodes_down_and_requeues_even_a_no_requeue_job(site,
 
     def held():
         for queue in clouds.keys() - seen:
-            states = [site.node_state(f"{queue}-{number}").lower() for number in (1, 2, 3)]
-            if all(state.startswith("down") and "quota" in state for state in states):
-                assert site.job(busy[queue]) == "PENDING"
+            # The nodes come back after retry_time, so this state passes, and recurs with each try.
+            down = all(is_down_for_quota(site, f"{queue}-{number}") for number in (1, 2, 3))
+            if down and site.job(busy[queue]) == "PENDING":
                 assert machines(clouds[queue]) == []
                 clouds[queue].heal()
                 for fault in (Fault.DROP, Fault.DROP_REPLY, Fault.THROTTLE, Fault.SERVER_ERROR):
@@ -97,15 +105,19 @@ def test_a_quota_error_marks_nodes_down_and_requeues_even_a_no_requeue_job(site,
                 seen.add(queue)
         return len(seen) == len(clouds)
 
-    eventually(held, "all nodes being down for lack of quota")
-    for job in busy.values():
-        assert site.controller.check_output("squeue -h -j %s -O Requeue", job).strip() == "0"
+    def may_requeue(job):
+        return site.controller.check_output("squeue -h -j %s -O Requeue", job).strip() != "0"
+
+    eventually(held, "all nodes being down for lack of quota, with the job pending")
+    # The autoscaler sets the flag for a moment whenever a start fails.
+    eventually(lambda: not any(map(may_requeue, busy.values())), "the return of --no-requeue")
 
 
 def test_the_jobs_then_start_through_dropped_and_throttled_requests(site, clouds, busy):
     for queue, cloud in clouds.items():
         site.await_state(busy[queue], "RUNNING")
-        assert (len(machines(cloud)), cloud.unspent()) == (2, [])
+        assert cloud.unspent() == []
+        eventually(lambda cloud=cloud: len(machines(cloud)) == 2, "one VM for each of the job's nodes")
 
 
 def test_an_eviction_requeues_the_job_also_past_a_lack_of_capacity(site, clouds, busy):
@@ -116,8 +128,7 @@ def test_an_eviction_requeues_the_job_also_past_a_lack_of_capacity(site, clouds,
         cloud.inject(Fault.CAPACITY)
         cloud.inject(Fault.STOP_ERROR, match=f"{queue}-")
         cloud.evict(machines(cloud)[0].address)
-    for queue, job in busy.items():
-        eventually(lambda: restarts(site, job) > before[queue])  # noqa: B023
+    eventually(lambda: all(restarts(site, job) > before[queue] for queue, job in busy.items()), "both jobs' requeue")
     for queue, job in busy.items():
         site.await_state(job, "RUNNING")
         assert Fault.CAPACITY not in clouds[queue].unspent()
@@ -150,9 +161,7 @@ def test_removed_queues_finish_their_jobs_and_then_leave_no_trace(site, clouds, 
     for job in queued:
         site.await_state(job, "COMPLETED")
     assert [site.job(job) for job in busy.values()] == ["RUNNING", "RUNNING"]
-    site.release(*busy.values())
-    for job in busy.values():
-        site.await_state(job, "COMPLETED")
+    site.finish(*busy.values())
     site.apply()
 
     assert site.queues() == {"local": "up"}

@@ -10,7 +10,7 @@ from muster.plan.existing.scripts import LOCK, STATE
 from muster.run.lock import new_holder
 from tests.support import cyclecloud as samples
 from tests.support.cyclecloud import STALE
-from tests.support.site import eventually
+from tests.support.site import UNTIL_RELEASED, eventually
 
 ONLY = "--cluster", "hop"
 FOOTPRINT = "dpkg-query -W; find /etc /opt /usr/local -type f ! -name azure.conf ! -name gres.conf | sort | xargs cksum"
@@ -35,8 +35,7 @@ def scheduler(site, cloud):
 
 @pytest.fixture(scope="module")
 def job(scheduler):
-    script = "until [ -e /var/tmp/go-$SLURM_JOB_ID ]; do sleep 0.3; done"
-    return scheduler.check_output("sbatch --parsable -p %s --no-requeue -o /dev/null --wrap %s", STALE, script)
+    return scheduler.check_output("sbatch --parsable -p %s --no-requeue -o /dev/null --wrap %s", STALE, UNTIL_RELEASED)
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +72,7 @@ def test_a_draining_queue_stays_closed_across_two_applies_that_regenerate(site, 
         assert scheduler.run("sbatch -p %s -o /dev/null --wrap true", STALE).failed
         assert job_state(scheduler, job) == "RUNNING"
     assert not scheduler.file(LOCK).exists
-    (report,) = json.loads(site.muster("status", "--json", *ONLY).stdout)["clusters"]
-    assert report["removals"] == [{"kind": "queue", "target": STALE, "jobs": [job]}]
+    assert site.status(*ONLY)["removals"] == [{"kind": "queue", "target": STALE, "jobs": [job]}]
 
 
 def test_the_job_completes_and_then_the_array_is_retired(site, scheduler, job, cloud, arrays):

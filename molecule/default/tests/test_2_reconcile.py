@@ -1,9 +1,4 @@
-from tests.support.site import actions, eventually
-
-
-def add_queue(site, name, nodes):
-    with site.editing() as config:
-        config["queues"].append({"name": name, "nodes": nodes})
+from tests.support.site import actions
 
 
 def test_a_removed_queue_drains_and_then_leaves_no_trace(site):
@@ -11,20 +6,19 @@ def test_a_removed_queue_drains_and_then_leaves_no_trace(site):
     with site.editing() as config:
         config["queues"] = [{"name": "a", "nodes": "n1"}, {"name": "old", "nodes": "n2"}]
     site.apply()
-    running = site.submit_blocked("-p", "old", "--exclusive")
-    site.await_state(running, "RUNNING")
+    running = site.start_blocked("-p", "old", "--exclusive")
     waiting = site.submit("true", "-p", "old", "--exclusive")
 
     with site.editing() as config:
         del config["queues"][1]
-    assert f"jobs {waiting}, {running}" in site.apply().stdout.replace(f"{running}, {waiting}", f"{waiting}, {running}")
+    said = site.apply().stdout
+    assert f"jobs {waiting}, {running}" in said or f"jobs {running}, {waiting}" in said
     assert "not available" in site.host("login", "ada").run_expect([1], "sbatch -p old --wrap true").stderr
     plan = site.plan()
     assert plan["steps"] == []
     assert [(item["target"], set(item["jobs"])) for item in plan["pending"]] == [("old", {running, waiting})]
 
-    site.release(running)
-    site.await_state(running, "COMPLETED")
+    site.finish(running)
     site.await_state(waiting, "COMPLETED")
     site.apply()
     assert site.queues() == {"a": "up"}
@@ -36,11 +30,10 @@ def test_a_removed_queue_drains_and_then_leaves_no_trace(site):
 
 
 def test_a_job_submitted_to_two_queues_survives_the_removal_of_the_other(site):
-    add_queue(site, "b", "n[1-2]")
+    site.add_queue("b", "n[1-2]")
     site.apply()
     assert site.slurm_files("ctl").count("NodeName=") == 1
-    job = site.submit_blocked("-p", "a,b")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("-p", "a,b")
     assert site.job(job, "%P") == "a"
 
     with site.editing() as config:
@@ -48,14 +41,13 @@ def test_a_job_submitted_to_two_queues_survives_the_removal_of_the_other(site):
     site.apply()
     assert site.queues() == {"a": "up"}
     site.controller.check_output("scontrol reconfigure")
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)
 
 
 def test_an_undeclared_queue_is_refused_until_it_is_adopted_and_its_job_can_move(site):
     site.controller.check_output("scontrol create PartitionName=byhand Nodes=n1")
     job = site.submit("true", "-p", "byhand", "--hold")
-    add_queue(site, "b", "n1")
+    site.add_queue("b", "n1")
     before = site.slurm_files("ctl")
     assert "--adopt" in site.apply(expect=1).stderr
     assert site.slurm_files("ctl") == before
@@ -79,6 +71,7 @@ def test_a_typo_in_a_range_fails_by_name_and_the_cluster_keeps_serving(site):
 
 
 def test_a_node_that_a_job_names_stays_until_the_wait_sees_that_job_end(site):
+    site.await_no_jobs()
     job = site.submit_blocked("--nodelist=n2", "--hold")
     with site.editing() as config:
         config["queues"][0]["nodes"] = "n1"
@@ -94,13 +87,11 @@ def test_a_node_that_a_job_names_stays_until_the_wait_sees_that_job_end(site):
         site.release(job)
         assert apply.wait(600) == 0
     assert site.controller.check_output("sinfo -a -h -o %N") == "n1"
-    assert eventually(lambda: site.job(job)) == "COMPLETED"
+    site.await_state(job, "COMPLETED")
 
 
 def test_a_node_added_to_a_busy_cluster_is_reached_from_an_old_one(site):
-    job = site.submit_blocked("--nodelist=n1", "--mem=100")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--nodelist=n1", "--mem=100")
     site.apply()
     assert site.host("n1", "ada").check_output("srun --nodelist=n2 hostname") == "n2"
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)

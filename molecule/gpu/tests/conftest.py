@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.site import eventually
-
 SCENARIO = Path(__file__).parents[1]
 
 
@@ -35,4 +33,4 @@ def shared_server(site):
 def idle(site):
     yield
     site.controller.run("scancel --user=ada")
-    eventually(lambda: not site.controller.check_output("squeue -h"), "an empty queue")
+    site.await_no_jobs()

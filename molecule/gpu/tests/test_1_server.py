@@ -17,8 +17,14 @@ def drain_reason(site):
     return site.controller.check_output("sinfo -h -n turing -t drain -o %E")
 
 
+def resume_without_jobs(site):
+    site.controller.check_output("scancel --user=ada")
+    site.await_no_jobs()
+    site.controller.check_output("scontrol update node=turing state=resume")
+
+
 def test_a_job_that_asks_for_two_gpus_can_open_exactly_those_two(site):
-    site.await_state(site.submit_blocked("--gres=gpu:1"), "RUNNING")
+    site.start_blocked("--gres=gpu:1")
     output = site.host("turing", "ada").check_output(
         f"srun --gres=gpu:2 sh -c 'printenv SLURM_STEP_GPUS; exec \"$@\"' - {RUN_PROBE}"
     )
@@ -56,20 +62,19 @@ def test_a_missing_card_drains_the_node_and_the_job_waits_unharmed(site):
         site.await_state(job, "PENDING")
         assert not re.search("(?i)held", site.job(job, "%r"))
     finally:
-        site.controller.check_output(
-            "mv /dev/lost /dev/nvidia5; scancel -u ada; scontrol update node=turing state=resume"
-        )
+        site.controller.check_output("mv /dev/lost /dev/nvidia5")
+        resume_without_jobs(site)
 
 
 def test_a_card_that_is_busy_outside_slurm_drains_the_node(site):
-    site.lab.run(
-        "turing", ["sh", "-c", "cat > $0; chmod +x $0", "/usr/local/bin/nvidia-smi"], input=BUSY_CARD, check=True
-    )
+    site.upload("turing", "/usr/local/bin/nvidia-smi", BUSY_CARD)
+    site.controller.check_output("chmod +x /usr/local/bin/nvidia-smi")
     try:
-        site.submit("true", "--gres=gpu:1")
+        job = site.submit("true", "--gres=gpu:1")
         reason = eventually(lambda: drain_reason(site))
         assert re.fullmatch(r"GPU check: /dev/nvidia\d is busy with process 1 \(systemd\) outside Slurm", reason)
+        # The check drains before its prolog fails, and that failure would drain a node that was resumed in between.
+        site.await_state(job, "PENDING")
     finally:
-        site.controller.check_output(
-            "rm /usr/local/bin/nvidia-smi; scancel -u ada; scontrol update node=turing state=resume"
-        )
+        site.controller.check_output("rm /usr/local/bin/nvidia-smi")
+        resume_without_jobs(site)

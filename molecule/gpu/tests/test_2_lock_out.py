@@ -20,6 +20,13 @@ def cards_of_login(site, user, host="turing", total=8):
     return open_cards(site.host(host, user).check_output(PROBE), total)
 
 
+def start_on_g1(site, *options):
+    """A job whose script has begun. Slurm shows it as running while its prolog is still at work."""
+    job = site.submit("touch /var/tmp/started-$SLURM_JOB_ID; sleep infinity", "--partition=shared", *options)
+    eventually(lambda: site.host("g1").file(f"/var/tmp/started-{job}").exists, "the job's start")
+    return job
+
+
 def test_a_login_shell_gets_eperm_on_every_gpu_and_admins_do_not(site):
     assert cards_of_login(site, "ada") == set()
     assert cards_of_login(site, "grace") == cards_of_login(site, "root") == ALL
@@ -43,13 +50,11 @@ def test_joining_or_leaving_the_admin_group_counts_from_the_next_login(site):
 
 
 def test_the_end_of_a_job_spares_the_sessions_on_a_host_that_is_login_host_and_node(site):
-    job = site.submit_blocked("--gres=gpu:1")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--gres=gpu:1")
     argv = site.lab.ssh_argv("turing", ["sh", "-c", "echo in; read line; echo $line"], "ada")
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as session:
         assert session.stdout.readline() == "in\n"
-        site.release(job)
-        site.await_state(job, "COMPLETED")
+        site.finish(job)
         assert session.communicate("alive\n")[0] == "alive\n"
 
 
@@ -57,8 +62,7 @@ def test_a_login_to_a_node_joins_the_users_job_or_is_refused(site):
     ssh, *arguments = site.lab.ssh_argv("g1", ["true"], "ada")
     assert "you have no active jobs" in run(ssh, "-o", "LogLevel=INFO", *arguments, expect=255).stderr
     assert cards_of_login(site, "grace", "g1", 3) == {0, 1, 2}
-    job = site.submit("touch /var/tmp/started-$SLURM_JOB_ID; sleep infinity", "--partition=shared", "--gres=gpu:1")
-    eventually(lambda: site.host("g1").file(f"/var/tmp/started-{job}").exists, "the job's start")
+    start_on_g1(site, "--gres=gpu:1")
     assert cards_of_login(site, "ada", "g1", 3) == {1}
     site.host("g1").check_output("systemctl daemon-reload")
     assert cards_of_login(site, "ada", "g1", 3) == {1}
@@ -107,8 +111,7 @@ def test_after_a_reboot_cron_and_lingering_services_are_locked_out_too(site):
 def test_another_driver_waits_for_maintenance_and_is_never_installed_under_a_job(site, shared_server):
     assert "waits for maintenance to swap the GPU driver for hello" in " ".join(shared_server.output.split())
     node, swap = site.host("g1"), "/usr/local/lib/muster/gpu/driver swap"
-    job = site.submit("touch /var/tmp/started-$SLURM_JOB_ID; sleep infinity", "--partition=shared")
-    eventually(lambda: node.file(f"/var/tmp/started-{job}").exists, "the job's start")
+    job = start_on_g1(site)
     assert "a job is running" in node.run(swap).stderr
     assert not node.package("hello").is_installed
     site.controller.check_output(f"scancel {job}")

@@ -65,8 +65,7 @@ def test_a_queue_overrides_the_cluster_and_a_job_overrides_both(ada):
 
 def test_memory_follows_the_gpus_unless_the_job_has_none_or_names_its_own(site):
     def memory(*asks):
-        job = site.submit_blocked("--partition=shared", *asks)
-        site.await_state(job, "RUNNING")
+        job = site.start_blocked("--partition=shared", *asks)
         shown = site.controller.check_output(f"squeue -h -j {job} -O tres-alloc:200; scancel {job}")
         return dict(item.split("=") for item in shown.split(","))["mem"]
 
@@ -75,7 +74,7 @@ def test_memory_follows_the_gpus_unless_the_job_has_none_or_names_its_own(site):
 
 
 def test_a_failed_task_ends_the_others_unless_the_queue_or_the_job_says_otherwise(ada):
-    fails = "-n2 sh -c '[ $SLURM_PROCID = 0 ] && exit 3; sleep %s; echo survived'"
+    fails = "-n2 sh -c '[ $SLURM_PROCID = 0 ] && exit 3; sleep %s && echo survived'"
     assert ada.run(f"srun {fails % 'infinity'}").stdout == ""
     assert ada.run(f"srun -p spare -K {fails % 'infinity'}").stdout == ""
     assert ada.run(f"srun -p spare {fails % 2}").stdout == "survived\n"
@@ -110,11 +109,16 @@ def test_the_admins_scripts_run_after_musters(site, ada):
 
 
 def test_two_jobs_cannot_see_each_others_tmp_which_goes_at_their_end(site, ada):
+    def copies():
+        """None if find lost its way, as it does in a folder that Slurm is removing."""
+        search = node.run("find /scratch -name mine")
+        return search.stdout.split() if search.succeeded else None
+
     node = site.host("g1")
     first = site.submit("touch /tmp/mine /dev/shm/mine; sleep infinity", "--partition=shared")
-    eventually(lambda: node.check_output("find /scratch -name mine"), "the file under the node group's root")
+    eventually(copies, "the file under the node group's root")
     assert "mine" in ada.check_output(f"srun --jobid={first} --overlap ls /dev/shm")
     assert "mine" not in ada.check_output("srun -p shared ls /tmp /dev/shm") + node.check_output("ls /tmp /dev/shm")
     site.controller.check_output(f"scancel {first}")
-    eventually(lambda: not node.check_output("find /scratch -name mine"), "its removal")
+    eventually(lambda: copies() == [], "its removal")
     assert node.file("/scratch/2024").is_directory

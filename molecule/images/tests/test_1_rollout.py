@@ -7,10 +7,9 @@ import pytest
 
 from muster.lab.standin.launch import running_in
 from tests.support.images import traces
-from tests.support.site import eventually, own_environment
+from tests.support.site import UNTIL_RELEASED, eventually, own_environment
 
 QUEUES = ("az", "cc")
-REPORT = 'until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done; grep -qx {} /etc/edition'
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +46,8 @@ def test_the_first_apply_publishes_a_clean_image_with_a_manifest(site, azure):
 
 def test_one_apply_deletes_an_array_then_builds_and_rolls_out_under_running_jobs(site, azure, old_jobs):
     cyclecloud, (first,) = running_in(site.lab, "cyclecloud"), versions(azure)
-    old_jobs |= {queue: site.submit(REPORT.format("first"), "-p", queue, "--no-requeue") for queue in QUEUES}
+    script = f"{UNTIL_RELEASED}; grep -qx first /etc/edition"
+    old_jobs |= {queue: site.submit(script, "-p", queue, "--no-requeue") for queue in QUEUES}
     edition(site, "second")
     with site.editing() as config:
         config["queues"].pop()
@@ -64,7 +64,7 @@ def test_one_apply_deletes_an_array_then_builds_and_rolls_out_under_running_jobs
     building = [one.time for one in to_azure if one.method == "PUT" and "-build-" in one.path]
     assert deleted[0] < building[0]
     new_jobs = [site.submit("grep -qx second /etc/edition", "-p", queue) for queue in QUEUES]
-    rollouts = json.loads(site.muster("status", "--json").stdout)["clusters"][0]["rollouts"]
+    rollouts = site.status()["rollouts"]
     assert {one["target"]: one["jobs"] for one in rollouts} == {queue: [job] for queue, job in old_jobs.items()}
     for job in new_jobs:
         site.await_state(job, "COMPLETED", timeout=900)
@@ -80,9 +80,7 @@ def test_one_apply_deletes_an_array_then_builds_and_rolls_out_under_running_jobs
 
 def test_the_old_jobs_complete_on_the_old_image_which_is_then_pruned(site, azure, old_jobs):
     first, second = versions(azure)
-    site.release(*old_jobs.values())
-    for job in old_jobs.values():
-        site.await_state(job, "COMPLETED")
+    site.finish(*old_jobs.values())
     eventually(lambda: first not in site.controller.check_output("muster-autoscale status"), "the old VMs' end", 900)
     assert f"node@{first}" in site.muster("images").output
     assert versions(azure) == [second]

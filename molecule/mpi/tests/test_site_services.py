@@ -20,15 +20,13 @@ def test_a_two_node_mpi_program_runs_and_writes_to_the_shared_home(site):
 
 
 def test_logs_rotate_under_a_running_job(site):
-    job = site.submit_blocked("--nodelist=n1")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--nodelist=n1")
     site.controller.check_output("logrotate --force /etc/logrotate.d/slurmctld /etc/logrotate.d/slurmd")
     for daemon in ("slurmctld", "slurmd"):
         assert site.controller.file(f"/var/log/slurm/{daemon}.log.1").exists
         reopened = f"readlink /proc/$(systemctl show -P MainPID {daemon})/fd/* | grep -x /var/log/slurm/{daemon}.log"
         eventually(lambda command=reopened: site.controller.run(command).rc == 0, f"{daemon} writes to a new log")
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)
 
 
 def test_slurmd_starts_only_with_its_shares(site):
@@ -46,8 +44,7 @@ def test_a_share_is_not_mounted_over_data(site):
 
 
 def test_a_share_stays_under_a_job_while_a_new_user_gets_a_home_and_a_key(site, tmp_path):
-    job = site.submit_blocked("--nodelist=n2")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--nodelist=n2")
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key")
     with site.editing() as config:
         config["storage"] = [share for share in config["storage"] if share["path"] != "/scratch"]
@@ -61,8 +58,7 @@ def test_a_share_stays_under_a_job_while_a_new_user_gets_a_home_and_a_key(site, 
     assert site.controller.check_output(login, "bob") == "bob:/home/bob"
     assert "Permission denied" in site.controller.check_output(f"{login} 2>&1 || true", "ada")
 
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)
     site.apply()
     assert not is_mounted(site, "n2", "/scratch")
     assert site.plan()["steps"] == []

@@ -5,16 +5,10 @@ from tests.support.site import eventually
 NAME = "<script>alert(2)</script>|\x1b[2J\nsecond line"
 
 
-def queues(site, *options):
-    (cluster,) = json.loads(site.muster("status", "--json", *options).stdout)["clusters"]
-    return cluster, {queue["name"]: queue for queue in cluster["queues"]}
-
-
 def samples(site, query):
     url = "http://127.0.0.1:9090/api/v1/query"
-    return json.loads(site.controller.check_output("curl -s %s --data-urlencode %s", url, f"query={query}"))["data"][
-        "result"
-    ]
+    reply = site.controller.check_output("curl -s %s --data-urlencode %s", url, f"query={query}")
+    return json.loads(reply)["data"]["result"]
 
 
 def test_status_shows_pools_jobs_and_a_page_with_names_as_text(site, tmp_path):
@@ -22,8 +16,9 @@ def test_status_shows_pools_jobs_and_a_page_with_names_as_text(site, tmp_path):
     array = site.submit("true", "--hold", "--array=1-7%2")
     site.await_state(running, "RUNNING")
 
-    cluster, found = queues(site, "--jobs", "--html", tmp_path / "status.html")
-    gpu, batch = found["gpu"], found["batch"]
+    cluster = site.status("--jobs", "--html", tmp_path / "status.html")
+    queues = {queue["name"]: queue for queue in cluster["queues"]}
+    gpu, batch = queues["gpu"], queues["batch"]
     assert (gpu["slot_type"], gpu["slots"], gpu["running"]) == ("cuda", {"used": 1, "free": 1, "total": 2}, 1)
     assert (batch["slot_type"], batch["state"], batch["nodes"], batch["pending"]) == ("cpu", "UP", 2, 7)
     assert batch["default"] and batch["defaults"]["max_time"] == "4-00:00:00" and gpu["defaults"]["cpus_per_gpu"] == 1

@@ -8,15 +8,14 @@ def check(site, node):
     return eventually(lambda: site.host(node).check_output(HOOK), "a check")
 
 
-def test_a_node_that_loses_a_gpu_is_drained_until_it_is_back(site):
+def test_a_node_that_loses_a_gpu_is_drained_by_slurmds_own_check_until_it_is_back(site):
     site.host("n2").check_output("mv /dev/nvidia1 /dev/lost")
     try:
-        drained = "drained health check: GPU: /dev/nvidia1 is missing"
-        eventually(lambda: site.node_state("n2") == drained, "slurmd's own check draining n2")
+        site.await_node("n2", "drained health check: GPU: /dev/nvidia1 is missing")
     finally:
         site.host("n2").check_output("mv /dev/lost /dev/nvidia1")
     assert check(site, "n2") == "healthy"
-    eventually(lambda: site.node_state("n2") == "idle none", "n2 being in service")
+    site.await_node("n2", "idle none")
 
 
 def test_the_admins_script_drains_and_the_admins_drain_stays(site):

@@ -45,7 +45,7 @@ def test_with_tls_it_serves_other_machines(site):
         config["rest"] = {"tls": {"certificate": "rest.crt", "key": {"file": "rest.key"}}}
     assert "PRIVATE KEY" not in site.apply().output
 
-    site.lab.run("ctl", ["tee", "/tmp/rest.crt"], input=(folder / "rest.crt").read_text(), check=True)
+    site.upload("ctl", "/tmp/rest.crt", (folder / "rest.crt").read_text())
     secure = ("--cacert", "/tmp/rest.crt", "--resolve", f"ctl:6821:{site.lab.hosts()['ctl']}")
     assert submit(site, "https://ctl:6821", *secure, token=False)[0] == 401
     assert submit(site, "https://ctl:6821", *secure)[0] == 200

@@ -1,9 +1,10 @@
 import json
 import subprocess
 
-from tests.support.site import BIN, eventually, own_environment
+from tests.support.site import BIN, UNTIL_RELEASED, eventually, own_environment
 
-HOSTS = ("ctl", "n1", "n2")
+NODES = ("n1", "n2")
+HOSTS = ("ctl", *NODES)
 
 
 def keys(site):
@@ -11,10 +12,12 @@ def keys(site):
 
 
 def test_a_new_key_reaches_every_host_under_running_jobs(site):
-    wait = 'until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done'
-    running = site.submit(f"srun sh -c '{wait}' && srun hostname", "--nodes=2", "--no-requeue")
+    step = f"touch /var/tmp/started-$SLURM_JOB_ID; {UNTIL_RELEASED}"
+    running = site.submit(f"srun sh -c '{step}' && srun hostname", "--nodes=2", "--no-requeue")
     pending = site.submit("true", f"--dependency=afterok:{running}")
     site.await_state(running, "RUNNING")
+    # A job counts as running before its srun has begun, and that needs the controller which the rotation stops.
+    eventually(lambda: all(site.host(node).file(f"/var/tmp/started-{running}").exists for node in NODES), "its step")
     (old,) = keys(site)
 
     site.muster("rotate-key")
@@ -22,15 +25,13 @@ def test_a_new_key_reaches_every_host_under_running_jobs(site):
     (new,) = keys(site)
     assert new != old
     assert site.controller.service("slurmrestd").is_running
-    site.release(running)
-    site.await_state(running, "COMPLETED")
+    site.finish(running)
     site.await_state(pending, "COMPLETED")
     eventually(lambda: "COMPLETED" in site.controller.run("sacct -nX -o state -j %s", pending).stdout, "accounting")
 
 
 def test_apply_finishes_a_rotation_that_was_killed_and_status_fails_meanwhile(site):
-    job = site.submit_blocked("--nodes=2", "--no-requeue")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--nodes=2", "--no-requeue")
     (old,) = keys(site)
     # n1's munged does not stop until it is let, so the run is caught in the middle of its switch.
     n1, hold = site.host("n1"), "/run/systemd/system/munge.service.d"
@@ -47,5 +48,4 @@ def test_apply_finishes_a_rotation_that_was_killed_and_status_fails_meanwhile(si
     site.apply()
     (new,) = keys(site)
     assert new != old
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)

@@ -23,8 +23,7 @@ def boot(site, node):
 
 def test_nodes_are_updated_and_rebooted_but_never_under_a_job(site):
     site.lab.run("n1", ["sh", "-c", OFFER_AN_UPDATE], check=True)
-    job = site.submit_blocked("--nodelist=n1", "--no-requeue")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--nodelist=n1", "--no-requeue")
     site.controller.check_output("scontrol update NodeName=n2 State=DRAIN Reason='bad DIMM'")
     first = {node: boot(site, node) for node in ("n1", "n2")}
 
@@ -33,8 +32,9 @@ def test_nodes_are_updated_and_rebooted_but_never_under_a_job(site):
     assert f"in the way: job {job}" in output
     assert boot(site, "n1") == first["n1"] and site.host("n1").package("sample").version == "1"
     assert site.node_state("n1") == "draining muster: maintenance"
-    assert (second := boot(site, "n2")) != first["n2"]
-    assert site.node_state("n2") == "drained bad DIMM"
+    second = boot(site, "n2")
+    assert second != first["n2"]
+    site.await_node("n2", "drained bad DIMM")
 
     site.release(job)
     site.muster("maintain", "--wait", "10m")

@@ -121,16 +121,15 @@ def test_a_new_digest_is_pulled_and_the_old_file_outlives_its_jobs(site, push):
         subprocess.run(site.lab.ssh_argv("ctl", ["cat", SIF]), stdin=subprocess.DEVNULL, stdout=file, check=True)
     with site.editing() as config:
         config["containers"]["images"].append({"name": "local", "source": "local.sif"})
-    job = site.submit_blocked()
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked()
     push("second")
     assert job in site.apply().output
     assert in_job(site, "cat /release").stdout == "second\n"
     assert in_job(site, "cat /release", "/srv/containers/local.sif").stdout == "first\n"
     assert site.host("gpu1").file(old).exists
-    site.release(job)
-    site.await_state(job, "COMPLETED")
+    site.finish(job)
 
+    site.await_no_jobs()
     before = downloads(site)
     site.apply("--pull", "tools")
     assert downloads(site) > before
@@ -144,6 +143,7 @@ def test_a_wrong_password_fails_the_run_and_leaves_the_image(site):
 
 
 def test_removing_the_section_undoes_it(site):
+    site.await_no_jobs()
     with site.editing() as config:
         del config["containers"]
     site.apply()

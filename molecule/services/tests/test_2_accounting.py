@@ -38,10 +38,13 @@ def is_refused(site, user, *options):
     return site.host("ctl", user).run(f"sbatch --test-only {' '.join(options)} --wrap true").failed
 
 
-def finish(site, *jobs):
-    site.release(*jobs)
-    for job in jobs:
-        site.await_state(job, "COMPLETED")
+def history(site, jobs, fields):
+    return site.controller.check_output(f"sacct -anPX -j {','.join(jobs)} -o {fields}").splitlines()
+
+
+def await_records(site, *jobs):
+    """slurmdbd hears of a job's end some seconds after squeue shows it."""
+    eventually(lambda: history(site, jobs, "state") == ["COMPLETED"] * len(jobs), f"the records of {jobs}")
 
 
 def submit_held(site, *options, user):
@@ -50,7 +53,7 @@ def submit_held(site, *options, user):
 
 def run_held(site, *jobs):
     site.controller.check_output(f"scontrol release {','.join(jobs)}")
-    finish(site, *jobs)
+    site.finish(*jobs)
 
 
 def test_without_accounting_nothing_calls_sacctmgr_or_points_at_slurmdbd(site):
@@ -78,7 +81,7 @@ def test_turning_it_on_keeps_every_job_and_shows_no_secret(site, jobs, secrets, 
     assert [site.job(job) for job in jobs["running"]] == ["RUNNING", "RUNNING"]
     assert is_refused(site, "eve")
     run_held(site, *jobs["held"])
-    finish(site, *jobs["running"])
+    site.finish(*jobs["running"])
 
 
 def test_a_user_with_no_account_is_refused(site):
@@ -100,20 +103,20 @@ def test_a_user_over_the_gpu_limit_waits_whatever_the_account(site, jobs):
     site.await_state(second, "RUNNING")
     third = site.submit_blocked("--gres=gpu:1")
     eventually(lambda: site.job(third, "%r") == "QOSMaxGRESPerUser", "the limit")
-    finish(site, first)
+    site.finish(first)
     site.await_state(third, "RUNNING")
-    finish(site, second, third)
+    site.finish(second, third)
     jobs["charged"] = second
 
 
 def test_a_qos_lifts_the_limit(site):
-    finish(site, site.submit_blocked("--gres=gpu:3", "--qos=deadline"))
+    site.finish(site.submit_blocked("--gres=gpu:3", "--qos=deadline"))
 
 
 def test_sacct_shows_gpu_use(site, jobs):
-    command = f"sacct -nPX -j {jobs['charged']} -o account,state,alloctres"
-    row = eventually(lambda: "COMPLETED" in (text := site.host("ctl", "ada").check_output(command)) and text)
-    assert row.startswith("teaching|") and "gres/gpu=1" in row
+    await_records(site, jobs["charged"])
+    row = site.host("ctl", "ada").check_output(f"sacct -nPX -j {jobs['charged']} -o account,state,alloctres")
+    assert row.startswith("teaching|COMPLETED|") and "gres/gpu=1" in row
 
 
 def test_a_new_student_and_a_new_time_limit_leave_slurmdbd_alone(site):
@@ -147,11 +150,12 @@ def test_what_is_removed_takes_no_new_jobs_and_ends_none(site, jobs):
     assert "ada in vision" in site.apply().output
     assert is_refused(site, "bob") and is_refused(site, "ada", "--account=vision")
     assert not is_refused(site, "ada")
-    finish(site, *jobs["running"])
+    site.finish(*jobs["running"])
     run_held(site, *jobs["held"])
 
 
 def test_it_is_deleted_once_idle_and_its_history_stays(site, jobs):
+    await_records(site, *jobs["running"], *jobs["held"])
     site.apply()
     assert members(site) == {"ada|teaching", "daemon|visitors"}
     assert listed(site, "qos format=name,priority,maxwall,maxtrespu,preempt,flags") == [
@@ -164,13 +168,11 @@ def test_it_is_deleted_once_idle_and_its_history_stays(site, jobs):
         "teaching|ada||1|||",
     ]
     assert listed(site, "user ada format=defaultaccount,adminlevel") == ["teaching|None"]
-    history = site.controller.check_output(f"sacct -anPX -j {','.join(jobs['held'])} -o user,account,state")
-    assert history.splitlines() == ["ada|vision|COMPLETED", "bob|teaching|COMPLETED"]
+    assert history(site, jobs["held"], "user,account,state") == ["ada|vision|COMPLETED", "bob|teaching|COMPLETED"]
 
 
 def test_turning_it_off_keeps_jobs_and_data(site):
-    job = site.submit_blocked("--gres=gpu:1")
-    site.await_state(job, "RUNNING")
+    job = site.start_blocked("--gres=gpu:1")
     with site.editing() as config:
         del config["accounting"]
     site.apply()
@@ -178,4 +180,4 @@ def test_turning_it_off_keeps_jobs_and_data(site):
     assert not site.controller.file(DBD_CONF).exists
     assert site.controller.file("/var/lib/mysql/slurm_acct_db").is_directory
     assert not is_refused(site, "eve")
-    finish(site, job)
+    site.finish(job)
