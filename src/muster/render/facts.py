@@ -1,8 +1,9 @@
 """What rendering needs to know beyond config.yml. Offline, the defaults stand in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 from muster.config.sections.hosts import HostKind
 from muster.config.sections.nodes import NodeGroup
@@ -11,6 +12,8 @@ from muster.site.distributions import DEBIAN_13, Distribution
 from muster.site.model import Cluster
 from muster.slurm.model import SlurmConfig
 from muster.slurm.version import DEFAULT, SlurmVersion
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,28 @@ class Facts:
     def secret(self, name: str) -> bytes:
         """Empty until it is made, which a plan for bare hosts has to live with."""
         return self.secrets.get(name, b"")
+
+    @cached_property
+    def _results(self) -> dict[str, tuple[Cluster, object]]:
+        return {}
+
+
+def computed_once(compute: Callable[[Cluster, Facts], T]) -> Callable[[Cluster, Facts], T]:
+    """For a function that walks every node or queue, and that slurm.conf and each class of host all need.
+
+    The result stays with the facts, so it lasts for one plan. Callers share it, and must not change it.
+    """
+    key = f"{compute.__module__}.{compute.__name__}"
+
+    @wraps(compute)
+    def cached(cluster: Cluster, facts: Facts) -> T:
+        computed_for, result = facts._results.get(key, (None, None))
+        if computed_for is not cluster:
+            result = compute(cluster, facts)
+            facts._results[key] = cluster, result
+        return cast(T, result)
+
+    return cached
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from muster.config.sections.gpu import Gpus, Vendor
 from muster.config.sections.nodes import NodeGroup
 from muster.render.devices import Gpu, type_name
-from muster.render.facts import Facts, Hardware
+from muster.render.facts import Facts, Hardware, computed_once
 from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
 from muster.slurm.model import Pairs
@@ -41,6 +41,7 @@ def slurm_cards(group: NodeGroup, hardware: Hardware | None) -> list[Gpu]:
     return [card for index, card in enumerate(cards[:count]) if declared.usable is None or index in declared.usable]
 
 
+@computed_once
 def has_gpu_nodes(cluster: Cluster, facts: Facts) -> bool:
     alike = {(id(group), id(facts.hardware.get(name))): name for name, group in cluster.nodes.items()}
     return any(slurm_cards(cluster.nodes[name], facts.hardware.get(name)) for name in alike.values())

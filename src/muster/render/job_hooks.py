@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from muster.config.sections.jobs import JobOptions
 from muster.render import gpu_check
-from muster.render.facts import Facts, Host
+from muster.render.facts import Facts, Host, computed_once
 from muster.render.gpus import has_gpu_nodes
 from muster.render.resources import File
 from muster.render.templates import fill
@@ -36,7 +36,8 @@ def _hooks(cluster: Cluster, *queue: JobOptions) -> Hooks:
     return Hooks(job_options.job_environment(*levels), bool(rules and rules[-1]), *scripts)
 
 
-def queue_hooks(cluster: Cluster, facts: Facts) -> dict[str, Hooks]:
+@computed_once
+def queue_hooks(cluster: Cluster, facts: Facts) -> Mapping[str, Hooks]:
     """Of the queues that differ from the cluster. One that has left the file keeps its own while it has jobs."""
     declared = {queue.name: _hooks(cluster, queue.config) for queue in cluster.queues}
     plain = _hooks(cluster)._replace(prolog="", epilog="")
@@ -89,5 +90,5 @@ def hook_files(host: Host) -> Iterator[File]:
         )
         yield File(f"{FOLDER}/{kind}", text, 0o755)
     if "TaskProlog" in settings:
-        cases = {name: _defaults(hooks.environment) for name, hooks in (queues | {"*": common}).items()}
+        cases = {name: _defaults(hooks.environment) for name, hooks in {**queues, "*": common}.items()}
         yield File(f"{FOLDER}/task-prolog", fill("jobs/task-prolog", cases=cases), 0o755)

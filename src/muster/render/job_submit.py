@@ -1,70 +1,20 @@
 """The Lua scripts that see a job as it is submitted: job_submit.lua in slurmctld, and cli_filter.lua in srun."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from muster.render.facts import Facts, Host
 from muster.render.job_hooks import FOLDER
+from muster.render.job_routing import Routing, routing
 from muster.render.layout import config_dir
-from muster.render.nodes import node_definitions
-from muster.render.queues import default_queue, distinct_definitions
 from muster.render.resources import Command, File, Package, RoleState
 from muster.render.templates import fill
 from muster.site import job_options
-from muster.site.model import Cluster, Queue
-from muster.slurm.model import NodeDefinition, Settings
-from muster.slurm.shape import layout, resources
+from muster.site.model import Cluster
+from muster.slurm.model import Settings
 
 _LUA = {"apt": ("lua5.1", "luac5.1"), "dnf": ("lua", "luac")}
 """The package and the compiler of the Lua that the distribution's Slurm is built with."""
 _ADOPT = '"$1" -p "$2" && cp "$2" "$3.new" && mv "$3.new" "$3" && touch "$4"'
-
-
-class CpuFit(NamedTuple):
-    per_gpu: int
-    threads: int
-
-
-class Routing(NamedTuple):
-    default: str | None
-    offers: Mapping[str, list[str]]
-    """What each GPU queue has, such as gpu, gpu:a100 and shard. The best queue comes first."""
-    fits: Mapping[str, CpuFit]
-    """The queues in which default CPUs, rounded up to whole cores, would leave some GPUs without any."""
-
-
-def _offers(nodes: Iterable[NodeDefinition]) -> list[str]:
-    kinds = {entry.rpartition(":")[0] for node in nodes for entry in resources(node)}
-    return sorted(
-        {name for kind in kinds if (bare := kind.partition(":")[0]) in ("gpu", "shard") for name in (bare, kind)}
-    )
-
-
-def _fit(cluster: Cluster, queue: Queue, nodes: Iterable[NodeDefinition]) -> CpuFit | None:
-    cpus = job_options.effective(cluster, queue).cpus_per_gpu or 0
-    for node in nodes:
-        counts = (entry.rpartition(":")[2] for entry in resources(node) if entry.startswith("gpu:"))
-        gpus, shape = sum(map(int, filter(str.isdigit, counts))), layout(node)
-        threads = shape.cpus // (shape.sockets * shape.cores_per_socket)
-        if 1 < threads < cpus and gpus * cpus <= shape.cpus < gpus * (cpus + -cpus % threads):
-            return CpuFit(cpus, threads)
-    return None
-
-
-def routing(cluster: Cluster, facts: Facts) -> Routing:
-    nodes = node_definitions(cluster, facts)
-    default = default_queue(cluster, nodes)
-    if not job_options.routes_jobs(cluster):
-        return Routing(default, {}, {})
-    chosen, preemptible = cluster.config.gpu.default_queue, job_options.grace_times(cluster)
-    offers, fits = {}, {}
-    for queue in sorted(cluster.queues, key=lambda queue: (queue.name != chosen, queue.name in preemptible)):
-        definitions = distinct_definitions(queue.nodes, nodes)
-        if offered := _offers(definitions):
-            offers[queue.name] = offered
-        if fit := _fit(cluster, queue, definitions):
-            fits[queue.name] = fit
-    return Routing(default, {} if default in offers else offers, fits)
 
 
 def _own_scripts(cluster: Cluster) -> dict[str, str]:

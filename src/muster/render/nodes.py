@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from muster.config.sections.nodes import NodeGroup
-from muster.render.facts import Facts, Hardware
+from muster.render.facts import Facts, Hardware, computed_once
 from muster.render.gpus import gpu_resources
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Pairs
@@ -25,16 +25,20 @@ def spelt(scope: Scope, options: Mapping[str, str]) -> dict[str, str]:
     return {canonical(scope, key) or key: slurm_value(scope, key, value) for key, value in options.items()}
 
 
-def node_definitions(cluster: Cluster, facts: Facts) -> dict[str, NodeDefinition]:
-    alike: dict[tuple[int, Hardware | None], NodeDefinition] = {}
+@computed_once
+def node_definitions(cluster: Cluster, facts: Facts) -> Mapping[str, NodeDefinition]:
+    """Equal definitions are one object, so that callers can group thousands of nodes by identity."""
+    by_source: dict[tuple[int, Hardware | None], NodeDefinition] = {}
+    distinct: dict[NodeDefinition, NodeDefinition] = {}
     definitions = {}
     for name, group in cluster.nodes.items():
         cloud = name in cluster.cloud_nodes
         as_written = cluster.config.defaults == "slurm" and not cloud
         hardware = None if as_written else facts.hardware.get(name)
-        definition = alike.get((id(group), hardware))
+        definition = by_source.get((id(group), hardware))
         if definition is None:
-            definition = alike[id(group), hardware] = define(group, hardware, facts, cloud, as_written)
+            definition = define(group, hardware, facts, cloud, as_written)
+            definition = by_source[id(group), hardware] = distinct.setdefault(definition, definition)
         definitions[name] = definition
     return definitions
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from muster.config.types import UNLIMITED
-from muster.render.nodes import spelt
+from muster.render.facts import Facts
+from muster.render.nodes import node_definitions, spelt
 from muster.site.model import Cluster, Queue
 from muster.slurm.model import NodeDefinition, Partition, Settings
-from muster.slurm.shape import layout, number
+from muster.slurm.shape import layout, number, resources
 from muster.slurm.times import format_slurm_time
 
 _MEMORY_DEFAULTS = frozenset({"DefMemPerCPU", "DefMemPerNode"})
@@ -16,26 +17,24 @@ def distinct_definitions(names: Iterable[str], nodes: Mapping[str, NodeDefinitio
     return list({id(nodes[name]): nodes[name] for name in names if name in nodes}.values())
 
 
-def has_gpus(definition: NodeDefinition) -> bool:
-    return any(entry.partition(":")[0] == "gpu" for entry in definition.get("Gres").split(","))
+def _has_gpus(definition: NodeDefinition) -> bool:
+    return any(entry.partition(":")[0] == "gpu" for entry in resources(definition))
 
 
-def default_queue(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> str | None:
+def default_queue(cluster: Cluster, facts: Facts) -> str | None:
+    """The marked one, else the first that has nodes but no GPUs."""
     marked = next((queue.name for queue in cluster.queues if queue.config.default), None)
     if marked or cluster.config.defaults == "slurm":
         return marked
+    nodes = node_definitions(cluster, facts)
     usable = [queue for queue in cluster.queues if queue.nodes or queue.config.node_sets] or cluster.queues
-    no_gpus = (queue for queue in usable if not any(map(has_gpus, distinct_definitions(queue.nodes, nodes))))
+    no_gpus = (queue for queue in usable if not any(map(_has_gpus, distinct_definitions(queue.nodes, nodes))))
     return next(no_gpus, usable[0]).name
-
-
-def cpu_count(definition: NodeDefinition) -> int:
-    return layout(definition).cpus
 
 
 def _memory_per_cpu(definitions: Iterable[NodeDefinition]) -> int:
     """A CPU's share on the queue's leanest node; 0 where the memory of a node is not known."""
-    shares = [(number(node, "RealMemory") - number(node, "MemSpecLimit")) // cpu_count(node) for node in definitions]
+    shares = [(number(node, "RealMemory") - number(node, "MemSpecLimit")) // layout(node).cpus for node in definitions]
     return max(0, min(shares, default=0))
 
 

@@ -108,7 +108,7 @@ def slurm_config(cluster: Cluster, facts: Facts) -> SlurmConfig:
     hostnames = {
         name: host for group in config.nodes for name, host in group.hostname_by_node().items() if host != name
     }
-    default = default_queue(cluster, nodes)
+    default = default_queue(cluster, facts)
     partitions = {}
     for queue in cluster.queues:
         sources = (*(role.partition_options for role in ROLES), images.partition_options)

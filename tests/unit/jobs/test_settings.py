@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from muster.config.problems import ConfigError
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
-from muster.render.job_submit import routing
+from muster.render.job_routing import routing
 from muster.render.slurm import slurm_config
 from muster.site.load import load
 from muster.slurm.version import SlurmVersion

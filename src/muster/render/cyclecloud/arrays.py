@@ -7,7 +7,6 @@ from typing import Any
 from muster.config.sections.cyclecloud import ArrayParts, CycleCloud
 from muster.render.cyclecloud.attributes import Attributes, is_within, spec_key, typed
 from muster.render.facts import Facts
-from muster.render.nodes import node_definitions
 from muster.render.pools import pool
 from muster.render.queues import default_queue
 from muster.site.model import Cluster, Queue
@@ -60,7 +59,7 @@ def array_name(queue: Queue) -> str:
 
 def declared_arrays(cluster: Cluster, facts: Facts) -> list[Declared]:
     queues = array_queues(cluster)
-    default = default_queue(cluster, node_definitions(cluster, facts)) if queues else ""
+    default = default_queue(cluster, facts) if queues else None
     return [_declared(cluster, queue, facts, queue.name == default) for queue in queues]
 
 
