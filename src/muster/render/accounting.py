@@ -3,11 +3,12 @@
 from muster.config.sections.accounting import Accounting
 from muster.render import layout
 from muster.render.facts import Facts
-from muster.render.nodes import spelt
+from muster.render.host_programs import LIBRARY
+from muster.render.options import in_slurms_spelling
 from muster.site.model import Cluster, Queue
 from muster.slurm.model import Settings
 
-HELPER = "/usr/local/lib/muster/accounting"
+HELPER = f"{LIBRARY}/accounting"
 _DEFAULT_PORT = "6819"
 _WEIGHT = "10000"
 
@@ -15,16 +16,20 @@ _WEIGHT = "10000"
 def server_of(cluster: Cluster) -> Cluster:
     """The cluster whose controller runs this one's slurmdbd."""
     accounting = cluster.config.accounting
-    return (accounting and accounting.shared and cluster.main) or cluster
+    return cluster.main if accounting and accounting.shared and cluster.main else cluster
+
+
+def slurmdbd_port(server: Cluster) -> str:
+    own = server.config.accounting.slurmdbd if server.config.accounting else {}
+    return in_slurms_spelling("slurmdbd", own).get("DbdPort", _DEFAULT_PORT)
 
 
 def storage_settings(cluster: Cluster) -> Settings:
     server = server_of(cluster)
-    own = spelt("slurmdbd", server.config.accounting.slurmdbd if server.config.accounting else {})
     return {
         "AccountingStorageType": "accounting_storage/slurmdbd",
         "AccountingStorageHost": server.addresses.get(server.controller, server.controller),
-        "AccountingStoragePort": own.get("DbdPort", _DEFAULT_PORT),
+        "AccountingStoragePort": slurmdbd_port(server),
     }
 
 

@@ -7,13 +7,14 @@ from hashlib import sha256
 
 from muster.config.sections.containers import Install, package_form
 from muster.render.facts import Facts, Host
+from muster.render.host_programs import LIBRARY
 from muster.render.resources import Command, File, Package
 from muster.render.templates import fill
 from muster.site.distributions import Distribution
 
 CONF = "/etc/apptainer/apptainer.conf"
 HOME = "/opt/muster/apptainer"
-_SCRIPT = "/usr/local/lib/muster/install-apptainer"
+_SCRIPT = f"{LIBRARY}/install-apptainer"
 _RELEASES = "https://github.com/apptainer/apptainer/releases/download"
 
 
@@ -37,7 +38,7 @@ def release_url(version: str, distribution: Distribution, package: str = "apptai
 
 
 def local_digest(facts: Facts, name: str) -> str:
-    """Of a large file beside config.yml, as the control node read it."""
+    """The digest of a large file beside config.yml. Empty until the control node has read it."""
     return str((facts.extras.get("containers") or {}).get("files", {}).get(name, {}).get("digest", ""))
 
 
@@ -60,19 +61,21 @@ def _sources(host: Host, install: Install) -> list[str]:
     return [release_url(install.version, host.distribution, name) for name in _names(install)]
 
 
+def _shell_path(source: str, download_name: str) -> str:
+    """Where the install script finds a package."""
+    if source.startswith("file:"):
+        return shlex.quote(posixpath.normpath("/" + source.removeprefix("file:").lstrip("/")))
+    return f'"$work/{download_name}"'
+
+
 def installation(host: Host, install: Install) -> Installation:
-    """Each build that is no package has a prefix of its own, so that an upgrade leaves running containers alone."""
+    """A build that is not a deb or an rpm has its own prefix, so that an upgrade spares running containers."""
     if install.origin == "package":
         return Installation(packages=tuple(map(Package, _names(install))))
     sources = _sources(host, install)
     form = package_form(sources[0]) if sources else "conda"
     identity = sha256(repr((sources or install.version, install.sha256)).encode()).hexdigest()[:8]
-    paths = {
-        source: shlex.quote(posixpath.normpath("/" + source.removeprefix("file:").lstrip("/")))
-        if source.startswith("file:")
-        else f'"$work/{index}.{form}"'
-        for index, source in enumerate(sources)
-    }
+    paths = {source: _shell_path(source, f"{index}.{form}") for index, source in enumerate(sources)}
     downloads = [(shlex.quote(source), path) for source, path in paths.items() if not source.startswith("file:")]
     prefix = "/usr" if form in ("deb", "rpm") else f"{HOME}/{identity}"
     script = fill(

@@ -24,7 +24,7 @@ from muster.slurm.hostlist import fold
 
 LAB_GATEWAY = "198.18.0.1"
 _SHARED_ROLES = ("users", "names", "munge")
-"""What every running VM must follow, also one of a queue that has changed or left."""
+"""The roles that are kept up to date on every running VM, even if its queue has changed or been removed."""
 
 
 def key_pair(secret: bytes) -> tuple[str, str]:
@@ -32,9 +32,8 @@ def key_pair(secret: bytes) -> tuple[str, str]:
     key = ec.derive_private_key(int.from_bytes(hashlib.sha256(secret).digest()[:31]) + 1, ec.SECP256R1())
     encoding, plain = serialization.Encoding, serialization.NoEncryption()
     private = key.private_bytes(encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, plain)
-    return private.decode(), key.public_key().public_bytes(
-        encoding.OpenSSH, serialization.PublicFormat.OpenSSH
-    ).decode()
+    public = key.public_key().public_bytes(encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    return private.decode(), public.decode()
 
 
 def vm_state(
@@ -47,6 +46,7 @@ def vm_state(
 
 def _queue(cluster: Cluster, queue: Queue, facts: Facts, states: dict[str, Any]) -> dict[str, Any]:
     def stored(state: RoleState) -> str:
+        """Most states are the same for every queue and system, so the settings hold each once, under this key."""
         wire = state.wire()
         key = hashlib.sha256(json.dumps(wire).encode()).hexdigest()[:16]
         states[key] = wire

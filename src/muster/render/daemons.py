@@ -23,12 +23,18 @@ def unit_file(host: Host, daemon: str, arguments: Sequence[str] = (), user: str 
         type="notify" if notifies else "exec",
         user=user,
         configless=host.configless,
-        slurm_conf=f"{layout.config_dir(host.cluster)}/slurm.conf",
+        slurm_conf=layout.slurm_conf(host.cluster),
     )
     return File(f"/etc/systemd/system/{daemon}.service", text, restarts=(daemon,))
 
 
+def slurmd_conf(host: Host) -> str:
+    """The slurm.conf that a node's slurmd runs with."""
+    return "/run/slurm/conf/slurm.conf" if host.configless else layout.slurm_conf(host.cluster)
+
+
 def log_directory(host: Host, key: str) -> tuple[Directory, ...]:
+    """Nothing for a log that goes to syslog, or whose folder depends on the node's name."""
     path = posixpath.dirname(layout.slurm_path(host.cluster, key))
     user = layout.slurm_user(host.cluster)
     return (Directory(path, 0o755, user, user, as_found=True),) if path and "%" not in path else ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
+from muster.config.sections.gpu import Gpus
 from muster.config.sections.hosts import HostKind
 from muster.config.sections.nodes import NodeGroup
 from muster.render.devices import Gpu
@@ -59,7 +60,7 @@ class Facts:
     lab: bool = False
 
     def secret(self, name: str) -> bytes:
-        """Empty until it is made, which a plan for bare hosts has to live with."""
+        """Empty until it is made, as in a plan for bare hosts."""
         return self.secrets.get(name, b"")
 
     @cached_property
@@ -93,16 +94,25 @@ class Host:
     facts: Facts
     kinds: frozenset[HostKind]
     name: str | None = None
-    """Set for controllers, login hosts, hosts that a role names, and nodes that call themselves otherwise."""
+    """Set for controllers, login hosts, hosts that a role names, and nodes whose hostname is not their name."""
     distribution: Distribution = DEBIAN_13
     slurm: SlurmVersion = DEFAULT
     """Its own Slurm, which may be older than the controller's."""
     group: NodeGroup | None = None
     hardware: Hardware | None = None
-    """A host with no name has neither its memory here, nor in `group` what only slurm.conf says."""
+    """On a host with no name, the memory is 0 and `group` lacks the keys that only slurm.conf needs."""
     cloud: bool = False
     """A virtual machine of a cloud queue."""
 
     @property
     def configless(self) -> bool:
         return self.cloud or (self.cluster.config.configless and self.kinds == {"compute"})
+
+    @property
+    def slurm_name(self) -> str | None:
+        """Its name as a node, where programs on it could not tell that from its hostname."""
+        return self.name if self.name in self.facts.hostnames else None
+
+    @property
+    def declared_gpus(self) -> Gpus | None:
+        return self.group.gpus if self.group else None

@@ -4,12 +4,14 @@ from shlex import join
 
 from muster.config.sections.gpu import Driver, Gpus
 from muster.render.facts import Host
+from muster.render.host_programs import LIBRARY
+from muster.render.packages import repository_files
 from muster.render.resources import Command, File, Package, RoleState
 from muster.render.templates import fill
 from muster.site.distributions import DISTRIBUTIONS, Distribution
 from muster.site.model import Cluster
 
-PROGRAM = "/usr/local/lib/muster/gpu/driver"
+PROGRAM = f"{LIBRARY}/gpu/driver"
 _FROM_VENDOR = {"nvidia": ("cuda-drivers",), "amd": ("amdgpu-dkms",)}
 _FROM_DISTRIBUTION = {
     ("debian", "nvidia"): ("nvidia-kernel-dkms", "nvidia-smi", "libcuda1", "nvidia-persistenced"),
@@ -40,27 +42,17 @@ def is_in_kernel(gpus: Gpus) -> bool:
     return gpus.vendor == "amd" and gpus.driver == Driver()
 
 
-def _sources(host: Host, driver: Driver) -> tuple[File, ...]:
-    if not (repository := driver.repository):
-        return ()
-    manager = host.distribution.manager
-    key = "/etc/apt/keyrings/muster-gpu.asc" if manager == "apt" else "/etc/pki/rpm-gpg/muster-gpu.asc"
-    path = "/etc/apt/sources.list.d/muster-gpu.sources" if manager == "apt" else "/etc/yum.repos.d/muster-gpu.repo"
-    text = fill(f"packages/{manager}-source", repository=repository, key=repository.key and key)
-    keys = [File(key, host.cluster.assets[repository.key])] if repository.key else []
-    # dnf wants a name of its own for each repository.
-    return *keys, File(path, text.replace("muster-slurm", "muster-gpu"), 0o600 if "@" in repository.url else 0o644)
-
-
 def driver_state(host: Host) -> RoleState:
-    gpus = host.group.gpus if host.group else None
-    if not gpus or not gpus.driver or not (names := driver_packages(gpus, host.distribution)):
+    gpus = host.declared_gpus
+    names = driver_packages(gpus, host.distribution) if gpus else ()
+    if not (gpus and gpus.driver and names):
         return RoleState()
     if is_in_kernel(gpus):
         return RoleState(packages=tuple(map(Package, names)))
     script = fill("gpu/driver", manager=host.distribution.manager, vendor=gpus.vendor, packages=join(names))
+    repository = gpus.driver.repository
     return RoleState(
-        sources=_sources(host, gpus.driver),
+        sources=repository_files(host, "muster-gpu", repository) if repository else (),
         files=(File(PROGRAM, script, 0o755),),
         commands=(Command("install the GPU driver", (PROGRAM, "check"), (PROGRAM, "install"), (PROGRAM, "release")),),
     )

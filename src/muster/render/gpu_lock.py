@@ -2,13 +2,14 @@
 
 from muster.render.facts import Host
 from muster.render.gpus import vendor_of
+from muster.render.host_programs import LIBRARY
+from muster.render.identities import site_group
+from muster.render.packages import slurm_packages
 from muster.render.resources import Command, File, Package, RoleState
-from muster.render.roles.packages import slurm_packages
-from muster.render.roles.users import site_group
 from muster.render.templates import fill
 
-_ACCESS = "/usr/local/lib/muster/gpu/access"
-_PAM = "/usr/local/lib/muster/gpu/pam"
+_ACCESS = f"{LIBRARY}/gpu/access"
+_PAM = f"{LIBRARY}/gpu/pam"
 _LOCKED_UNITS = ("user-.slice", "cron.service", "crond.service", "atd.service")
 _ALL_BUT = {
     "nvidia": ("[!n]*", "n[!v]*", "nv[!i]*"),
@@ -22,16 +23,23 @@ def _drop_in(unit: str, text: str) -> File:
     return File(f"/etc/systemd/system/{unit}.d/10-muster-gpu.conf", text)
 
 
+def _has_cards(host: Host) -> bool:
+    """Also those that Slurm does not get."""
+    declared = host.declared_gpus
+    return bool((host.hardware and host.hardware.gpus) or (declared and (declared.count or declared.usable)))
+
+
 def _device_files(host: Host) -> list[File]:
-    gpus = host.group.gpus if host.group else None
-    if not host.group or not ((host.hardware and host.hardware.gpus) or (gpus and (gpus.count or gpus.usable))):
+    if host.group is None or not _has_cards(host):
         return []
     patterns = _ALL_BUT[vendor_of(host.group, host.hardware)]
+    files = []
+    for unit in _LOCKED_UNITS:
+        section = "Slice" if unit.endswith(".slice") else "Service"
+        files.append(_drop_in(unit, fill("gpu/lock.conf", section=section, patterns=patterns)))
     return [
-        *(
-            _drop_in(unit, fill("gpu/lock.conf", section=unit.rpartition(".")[2].title(), patterns=patterns))
-            for unit in _LOCKED_UNITS
-        ),
+        *files,
+        # Root's own slice stays open.
         _drop_in("user-0.slice", fill("gpu/lock.conf", section="Slice", patterns=())),
         _drop_in("user-runtime-dir@.service", fill("gpu/user-start.conf", access=_ACCESS)),
     ]
@@ -46,8 +54,7 @@ def lock_state(host: Host) -> RoleState:
         return RoleState()
     group = config.gpu.admin_group
     access = fill("gpu/access", group=group, user=config.ssh.user, locks=bool(devices))
-    node = host.name if host.name in host.facts.hostnames else None
-    pam = fill("gpu/pam", access=_ACCESS, adopts=adopts, locks=bool(devices), node=node)
+    pam = fill("gpu/pam", access=_ACCESS, adopts=adopts, locks=bool(devices), node=host.slurm_name)
     commands = [Command("hook into logins and cron", (_PAM, "check"), (_PAM, "add"), (_PAM, "remove"))]
     if devices:
         commands.append(Command("let admins use the GPUs", (_ACCESS, "check"), (_ACCESS, "sync"), (_ACCESS, "forget")))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from muster.config.sections.gpu import Gpus, Vendor
 from muster.config.sections.nodes import NodeGroup
 from muster.render.devices import Gpu, type_name
-from muster.render.facts import Facts, Hardware, computed_once
+from muster.render.facts import Facts, Hardware, Host, computed_once
 from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
 from muster.slurm.model import Pairs
@@ -21,8 +21,9 @@ class _Unit(NamedTuple):
     """What Slurm counts as one GPU: a card or a MIG instance."""
 
     type: str
-    files: tuple[str, ...]
+    file: str
     cores: str
+    mig_files: tuple[str, ...] = ()
 
 
 def vendor_of(group: NodeGroup, hardware: Hardware | None) -> Vendor:
@@ -41,6 +42,10 @@ def slurm_cards(group: NodeGroup, hardware: Hardware | None) -> list[Gpu]:
     return [card for index, card in enumerate(cards[:count]) if declared.usable is None or index in declared.usable]
 
 
+def host_cards(host: Host) -> list[Gpu]:
+    return slurm_cards(host.group, host.hardware) if host.group else []
+
+
 @computed_once
 def has_gpu_nodes(cluster: Cluster, facts: Facts) -> bool:
     alike = {(id(group), id(facts.hardware.get(name))): name for name, group in cluster.nodes.items()}
@@ -48,7 +53,7 @@ def has_gpu_nodes(cluster: Cluster, facts: Facts) -> bool:
 
 
 def _cores(card: Gpu, group: NodeGroup, hardware: Hardware | None) -> str:
-    """Slurm wants its own numbers of whole sockets' cores, where the kernel lists threads."""
+    """The cores of the sockets near a card, in Slurm's numbering. Empty if that is all of them, or is in doubt."""
     if hardware is None or not 0 < len(card.sockets) < hardware.sockets or max(card.sockets) >= hardware.sockets:
         return ""
     figures = ("sockets", "cores_per_socket", "threads_per_core")
@@ -64,39 +69,39 @@ def _units(group: NodeGroup, hardware: Hardware | None) -> Iterator[_Unit]:
     for card in slurm_cards(group, hardware):
         kind, cores = declared or type_name(card.model), _cores(card, group, hardware)
         if card.instances is None:
-            yield _Unit(kind, (card.file,), cores)
+            yield _Unit(kind, card.file, cores)
         for instance in card.instances or ():
-            yield _Unit(re.sub(r"[^\w.]", "_", instance.profile), (card.file, *instance.files), cores)
+            yield _Unit(re.sub(r"[^\w.]", "_", instance.profile), card.file, cores, instance.files)
 
 
-def gpu_resources(group: NodeGroup, hardware: Hardware | None, facts: Facts) -> tuple[list[str], list[Pairs]]:
-    """The entries of the node's Gres option, and its gres.conf lines.
+def _gpu_lines(units: list[_Unit], vendor: Vendor) -> Iterator[Pairs]:
+    """Files are always listed: AutoDetect needs a Slurm that was built with the vendor's library."""
+    alike: dict[_Unit, list[str]] = defaultdict(list)
+    for unit in units:
+        alike[unit._replace(file="")].append(unit.file)
+    for unit, files in alike.items():
+        devices = ("MultipleFiles", ",".join((*files, *unit.mig_files))) if unit.mig_files else ("File", fold(files))
+        pairs = (("Name", "gpu"), ("Type", unit.type), devices, ("Cores", unit.cores), ("Flags", f"{vendor}_gpu_env"))
+        yield tuple((key, value) for key, value in pairs if value)
 
-    Files are always listed: AutoDetect needs a Slurm that was built with the vendor's library.
-    """
+
+def gpu_resources(group: NodeGroup, hardware: Hardware | None) -> tuple[list[str], list[Pairs]]:
+    """The entries of the node's Gres option, and its gres.conf lines."""
     units = list(_units(group, hardware))
+    if not units:
+        return [], []
     if any(unit.type for unit in units):
         # Slurm takes a node's GPUs either all with a type or all without.
         units = [unit._replace(type=unit.type or "unknown") for unit in units]
-    alike: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
-    for unit in units:
-        alike[unit.type, unit.cores, unit.files[1:]].append(unit.files[0])
-    lines: list[Pairs] = []
-    for (kind, cores, capabilities), files in alike.items():
-        devices = ("MultipleFiles", ",".join((*files, *capabilities))) if capabilities else ("File", fold(files))
-        flags = ("Flags", f"{vendor_of(group, hardware)}_gpu_env")
-        lines.append(
-            tuple(pair for pair in (("Name", "gpu"), ("Type", kind), devices, ("Cores", cores), flags) if pair[1])
-        )
-    counts = [
-        f"gpu:{kind}:{count}" if kind else f"gpu:{count}"
-        for kind, count in Counter(unit.type for unit in units).items()
-    ]
-    shares, whole = (group.gpus or _UNDECLARED).shares or 0, [unit for unit in units if len(unit.files) == 1]
-    if shares and whole:
-        counts.append(f"shard:{shares * len(whole)}")
-        if whole == units:
-            lines.append((("Name", "shard"), ("Count", str(shares * len(whole)))))
+    by_type = Counter(unit.type for unit in units)
+    entries = [f"gpu:{kind}:{count}" if kind else f"gpu:{count}" for kind, count in by_type.items()]
+    lines = list(_gpu_lines(units, vendor_of(group, hardware)))
+    shares, whole_cards = (group.gpus or _UNDECLARED).shares, [unit for unit in units if not unit.mig_files]
+    if shares and whole_cards:
+        total = shares * len(whole_cards)
+        entries.append(f"shard:{total}")
+        if whole_cards == units:
+            lines.append((("Name", "shard"), ("Count", str(total))))
         else:
-            lines += [(("Name", "shard"), ("Count", str(shares)), ("File", unit.files[0])) for unit in whole]
-    return counts, lines
+            lines += [(("Name", "shard"), ("Count", str(shares)), ("File", card.file)) for card in whole_cards]
+    return entries, lines

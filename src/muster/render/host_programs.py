@@ -9,7 +9,7 @@ LIBRARY = "/usr/local/lib/muster"
 
 
 def package_files(package: str, modules: Sequence[str], restarts: tuple[str, ...] = ()) -> Iterator[File]:
-    """To be run from LIBRARY, as `python3 -m PACKAGE.MODULE`."""
+    """They go in the folder `package` under LIBRARY, and are run from its parent with `python3 -m`."""
     for name in modules:
         source = collection_root() / f"plugins/module_utils/{name}.py"
         yield File(f"{LIBRARY}/{package}/{name}.py", source.read_bytes(), restarts=restarts)

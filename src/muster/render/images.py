@@ -1,21 +1,20 @@
 """Which image a queue's new VMs boot."""
 
 from muster.config.sections.images import Image
-from muster.render.azure import debian_image, place_of, section
+from muster.render.azure import place_of, section, stock_image
 from muster.render.azure.names import Place
 from muster.render.facts import Facts
 from muster.site.images import LATEST, InGallery, declared_image, in_gallery, is_published
 from muster.site.model import Cluster, Queue
 from muster.slurm.model import Settings
-from muster.slurm.version import DEFAULT
 
 KEY = "images"
-"""In `Facts.extras`, the survey. In the controller's memory, each queue's image as last applied."""
+"""Under it, `Facts.extras` has the survey of images, and `Facts.memory` each queue's image as last applied."""
 GALLERY = "Microsoft.Compute/galleries"
 
 
 def full_name(cluster: Cluster, image: Image) -> str:
-    """Of its gallery definition and its folder. An image holds its cluster's settings, so clusters share none."""
+    """The name of its gallery definition and folder. It has the cluster's name, as it holds that one's settings."""
     return Place("", "", "", cluster.name).name(image.name)
 
 
@@ -28,7 +27,7 @@ def definition_id(cluster: Cluster, image: Image) -> str:
 
 
 def stated_image(cluster: Cluster, queue: Queue) -> str:
-    """As far as the file says, so perhaps ending in `latest`."""
+    """The image's id from config.yml alone, which may end in `latest`."""
     image, pin = declared_image(cluster, queue)
     if image is None:
         return queue.config.image or ""
@@ -39,7 +38,7 @@ def stated_image(cluster: Cluster, queue: Queue) -> str:
 
 
 def settled_image(cluster: Cluster, queue: Queue, facts: Facts) -> str | None:
-    """A queue whose image has no version to boot keeps what it had. None if it never had one."""
+    """The version to boot. While there is none, the queue's previous image, or None if it never had one."""
     survey = facts.extras.get(KEY)
     if survey is None or queue.name not in survey.boots:
         return stated_image(cluster, queue)
@@ -51,7 +50,7 @@ def queue_image(cluster: Cluster, queue: Queue, facts: Facts) -> str:
     image = settled_image(cluster, queue, facts)
     if image is None and queue.config.backend == "azure" and queue.vm_size:
         # A scale set cannot be made without one.
-        return debian_image(13 if facts.version >= DEFAULT else 12, queue.vm_size.arch)
+        return stock_image(facts.version, queue.vm_size.arch)
     return image or ""
 
 

@@ -8,18 +8,19 @@ from muster.config.sections.jobs import JobOptions
 from muster.render import gpu_check
 from muster.render.facts import Facts, Host, computed_once
 from muster.render.gpus import has_gpu_nodes
+from muster.render.host_programs import LIBRARY
 from muster.render.resources import File
 from muster.render.templates import fill
 from muster.site import job_options
 from muster.site.model import Cluster
 from muster.slurm.model import Settings
 
-FOLDER = "/usr/local/lib/muster/jobs"
+FOLDER = f"{LIBRARY}/jobs"
 MEMORY_KEY = "job_hooks"
 
 
 class Hooks(NamedTuple):
-    """What the cluster or one queue asks for. JSON holds it, with the scripts' bytes as Latin-1."""
+    """What the cluster or one queue asks for. It is stored as JSON, so the scripts' bytes are read as Latin-1."""
 
     environment: Mapping[str, str]
     allow_busy_gpus: bool
@@ -27,13 +28,16 @@ class Hooks(NamedTuple):
     epilog: str
 
 
-def _hooks(cluster: Cluster, *queue: JobOptions) -> Hooks:
-    levels = (cluster.config, *queue)
-    rules = [level.allow_busy_gpus for level in levels if level.allow_busy_gpus is not None]
-    scripts = (
-        cluster.assets[name].decode("latin-1") if name else "" for name in (levels[-1].prolog, levels[-1].epilog)
-    )
-    return Hooks(job_options.job_environment(*levels), bool(rules and rules[-1]), *scripts)
+def _script(cluster: Cluster, name: str | None) -> str:
+    return cluster.assets[name].decode("latin-1") if name else ""
+
+
+def _hooks(cluster: Cluster, queue: JobOptions | None = None) -> Hooks:
+    """A queue's variables and rule build on the cluster's. Its scripts are its own, and run after the cluster's."""
+    own = queue or cluster.config
+    environment = job_options.job_environment(cluster.config, *([queue] if queue else []))
+    allow_busy = cluster.config.allow_busy_gpus if own.allow_busy_gpus is None else own.allow_busy_gpus
+    return Hooks(environment, bool(allow_busy), _script(cluster, own.prolog), _script(cluster, own.epilog))
 
 
 @computed_once
@@ -61,34 +65,39 @@ def hook_settings(cluster: Cluster, facts: Facts) -> Settings:
     return settings
 
 
-def _defaults(environment: Mapping[str, str]) -> list[tuple[str, str]]:
+def _defaults(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """For each variable: shell text that is empty unless the job sets it, and the line that slurmstepd reads."""
-    twins = job_options.BIND_VARIABLES
-    return [
-        ("".join(f"${{{each}+set}}" for each in (twins if name in twins else [name])), quote(f"export {name}={value}"))
-        for name, value in environment.items()
-    ]
+    for name, value in environment.items():
+        spellings = job_options.BIND_VARIABLES if name in job_options.BIND_VARIABLES else (name,)
+        yield "".join(f"${{{spelling}+set}}" for spelling in spellings), quote(f"export {name}={value}")
+
+
+def _script_files(host: Host, kind: str, common: Hooks, queues: Mapping[str, Hooks]) -> Iterator[File]:
+    """The admin's prologs or epilogs, and the one script that slurmd runs, which calls them."""
+    owners = {"cluster": common} | {f"queue-{name}": hooks for name, hooks in queues.items()}
+    scripts = {name: getattr(hooks, kind) for name, hooks in owners.items() if getattr(hooks, kind)}
+    for name, script in scripts.items():
+        yield File(f"{FOLDER}/{kind}.d/{name}", script.encode("latin-1"), 0o700)
+    text = fill(
+        "jobs/hook",
+        gpu_check=gpu_check.PROGRAM if kind == "prolog" and gpu_check.is_installed(host) else None,
+        fences=gpu_check.withholds_cards(host),
+        allow_busy=common.allow_busy_gpus,
+        exceptions=[name for name, hooks in queues.items() if hooks.allow_busy_gpus != common.allow_busy_gpus],
+        folder=f"{FOLDER}/{kind}.d",
+        for_cluster="cluster" in scripts,
+        queues=[name for name in queues if f"queue-{name}" in scripts],
+    )
+    yield File(f"{FOLDER}/{kind}", text, 0o755)
 
 
 def hook_files(host: Host) -> Iterator[File]:
     settings = hook_settings(host.cluster, host.facts)
     common, queues = _hooks(host.cluster), queue_hooks(host.cluster, host.facts)
-    for kind in [kind for kind in ("prolog", "epilog") if kind.title() in settings]:
-        own = {"cluster": common} | {f"queue-{name}": hooks for name, hooks in queues.items()}
-        scripts = {name: text for name, hooks in own.items() if (text := getattr(hooks, kind))}
-        for name, text in scripts.items():
-            yield File(f"{FOLDER}/{kind}.d/{name}", text.encode("latin-1"), 0o700)
-        text = fill(
-            "jobs/hook",
-            checks=kind == "prolog" and gpu_check.is_installed(host) and gpu_check.PROGRAM,
-            fences=gpu_check.withholds_cards(host),
-            allow_busy=common.allow_busy_gpus,
-            exceptions=[name for name, hooks in queues.items() if hooks.allow_busy_gpus != common.allow_busy_gpus],
-            folder=f"{FOLDER}/{kind}.d",
-            for_cluster="cluster" in scripts,
-            queues=[name for name in queues if f"queue-{name}" in scripts],
-        )
-        yield File(f"{FOLDER}/{kind}", text, 0o755)
+    if "Prolog" in settings:
+        yield from _script_files(host, "prolog", common, queues)
+    if "Epilog" in settings:
+        yield from _script_files(host, "epilog", common, queues)
     if "TaskProlog" in settings:
-        cases = {name: _defaults(hooks.environment) for name, hooks in {**queues, "*": common}.items()}
+        cases = {name: list(_defaults(hooks.environment)) for name, hooks in {**queues, "*": common}.items()}
         yield File(f"{FOLDER}/task-prolog", fill("jobs/task-prolog", cases=cases), 0o755)

@@ -14,7 +14,8 @@ from muster.slurm.model import Settings
 
 _LUA = {"apt": ("lua5.1", "luac5.1"), "dnf": ("lua", "luac")}
 """The package and the compiler of the Lua that the distribution's Slurm is built with."""
-_ADOPT = '"$1" -p "$2" && cp "$2" "$3.new" && mv "$3.new" "$3" && touch "$4"'
+_COMPILE_AND_COPY = 'umask 022; "$1" -p "$2" && cp "$2" "$3.new" && mv "$3.new" "$3" && touch "$4"'
+"""Takes the compiler, a script, its copy, and job_submit.lua, which slurmctld loads again once it is touched."""
 
 
 def _own_scripts(cluster: Cluster) -> dict[str, str]:
@@ -40,18 +41,19 @@ def job_submit_state(host: Host) -> RoleState:
     cluster, routes = host.cluster, routing(host.cluster, host.facts)
     if not _uses_job_submit(cluster, routes):
         return RoleState()
-    main, (package, compiler) = f"{config_dir(cluster)}/job_submit.lua", _LUA[host.distribution.manager]
+    main = f"{config_dir(cluster)}/job_submit.lua"
+    package, compiler = _LUA[host.distribution.manager]
     files, commands, scripts = [], [], {}
     for queue, asset in _own_scripts(cluster).items():
-        stem = f"{FOLDER}/job_submit.d/{f'queue-{queue}' if queue else 'cluster'}"
-        given, checked = f"{stem}.lua", f"{stem}.checked"
+        stem, owner = (f"queue-{queue}", f"the queue {queue}") if queue else ("cluster", "the cluster")
+        given, checked = f"{FOLDER}/job_submit.d/{stem}.lua", f"{FOLDER}/job_submit.d/{stem}.checked"
         scripts[queue] = checked
         files.append(File(given, cluster.assets[asset]))
         commands.append(
             Command(
-                f"compile the job_submit script of {f'the queue {queue}' if queue else 'the cluster'}",
+                f"compile the job_submit script of {owner}",
                 check=("cmp", "--silent", given, checked),
-                run=("sh", "-c", f"umask 022; {_ADOPT}", "sh", compiler, given, checked, main),
+                run=("sh", "-c", _COMPILE_AND_COPY, "sh", compiler, given, checked, main),
                 undo=("rm", "-f", checked),
             )
         )

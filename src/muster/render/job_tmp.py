@@ -19,10 +19,6 @@ _NAMESPACE_PLUGINS = SlurmVersion(25, 11)
 _SEES_LATER_MOUNTS = SlurmVersion(23, 2)
 
 
-def conf_path(cluster: Cluster) -> str:
-    return f"{config_dir(cluster)}/job_container.conf"
-
-
 def base_path(group: NodeGroup | None) -> str:
     """Never the root itself: slurmd deletes every folder with a number for a name that it finds here."""
     return posixpath.join((group.tmp_root if group else None) or DEFAULT_ROOT, "slurm-job-tmp")
@@ -38,6 +34,7 @@ def tmp_settings(cluster: Cluster, facts: Facts) -> Settings:
 
 def tmp_files(host: Host) -> Iterator[File]:
     cluster = host.cluster
+    # Configless nodes fetch the controller's copy, so that must name every node's root.
     serves = "controller" in host.kinds and bool(cluster.config.configless or cluster.cloud_queues)
     if not has_private_tmp(cluster) or host.configless or not (serves or "compute" in host.kinds):
         return
@@ -48,4 +45,6 @@ def tmp_files(host: Host) -> Iterator[File]:
         lines += [f"NodeName={fold(group.names)} BasePath={base_path(group)}" for group in groups]
     text = fill("slurm/lines.conf", lines=lines)
     restarts = ("slurmd",) if "compute" in host.kinds else ()
-    yield File(conf_path(cluster), text, restarts=restarts, reloads=("slurmctld",) if serves else ())
+    yield File(
+        f"{config_dir(cluster)}/job_container.conf", text, restarts=restarts, reloads=("slurmctld",) if serves else ()
+    )

@@ -1,4 +1,4 @@
-"""Where Slurm's files and programs lie on a host."""
+"""Where Slurm's files and programs lie on a host, and which user it runs as."""
 
 from muster.site.model import Cluster
 from muster.slurm.options import canonical
@@ -36,3 +36,7 @@ def prefix(cluster: Cluster) -> str:
 def config_dir(cluster: Cluster) -> str:
     slurm = cluster.config.packages.slurm
     return slurm.config_dir or (f"{slurm.prefix}/etc" if slurm.prefix else "/etc/slurm")
+
+
+def slurm_conf(cluster: Cluster) -> str:
+    return f"{config_dir(cluster)}/slurm.conf"

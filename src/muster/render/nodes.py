@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from muster.config.sections.nodes import NodeGroup
 from muster.render.facts import Facts, Hardware, computed_once
 from muster.render.gpus import gpu_resources
+from muster.render.options import in_slurms_spelling
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Pairs
-from muster.slurm.options import Scope, canonical, slurm_value
 
 SYSTEM_MEMORY_SHARE = 0.05
 SYSTEM_MEMORY_LEAST = 1024
@@ -19,10 +19,6 @@ def usable_memory(total: int) -> int:
     """What is left for jobs, rounded so that hosts of one model share a line."""
     left = max(total // 2, total - max(SYSTEM_MEMORY_LEAST, round(total * SYSTEM_MEMORY_SHARE)))
     return left - left % 128 or left
-
-
-def spelt(scope: Scope, options: Mapping[str, str]) -> dict[str, str]:
-    return {canonical(scope, key) or key: slurm_value(scope, key, value) for key, value in options.items()}
 
 
 @computed_once
@@ -44,6 +40,7 @@ def node_definitions(cluster: Cluster, facts: Facts) -> Mapping[str, NodeDefinit
 
 
 def _memory(declared: int | None, hardware: Hardware | None) -> int | None:
+    """A figure such as 192G, which names the host's memory modules, stands for all that is usable."""
     if hardware is None:
         return declared
     usable = usable_memory(hardware.memory)
@@ -59,34 +56,37 @@ def _layout(group: NodeGroup, hardware: Hardware | None, own: Mapping[str, str])
     cores = group.cores_per_socket
     if cores is None and found and sockets and threads:
         cores = max(1, found.cpus // (sockets * threads))
-    complete = (
-        sockets
-        and cores
-        and not own.keys() & {"Sockets", "CoresPerSocket", "ThreadsPerCore", "Boards", "SocketsPerBoard"}
-    )
-    cpus = (sockets or 1) * (cores or 1) * (threads or 1) if complete else None
+    overridden = own.keys() & {"Sockets", "CoresPerSocket", "ThreadsPerCore", "Boards", "SocketsPerBoard"}
+    cpus = sockets * cores * (threads or 1) if sockets and cores and not overridden else None
     return {"CPUs": group.cpus or cpus, "Sockets": sockets, "CoresPerSocket": cores, "ThreadsPerCore": threads}
 
 
-def define(group: NodeGroup, hardware: Hardware | None, facts: Facts, cloud: bool, as_written: bool) -> NodeDefinition:
-    own = spelt("node", group.slurm)
-    counts, lines = gpu_resources(group, hardware, facts)
+def _gres(group: NodeGroup, hardware: Hardware | None, as_written: bool) -> tuple[str, tuple[Pairs, ...]]:
+    """The node's Gres option, and its gres.conf lines."""
+    entries, lines = gpu_resources(group, hardware)
     if as_written and not (group.gpus and group.gpus.vendor):
-        lines = [tuple(pair for pair in line if pair[0] != "Flags") for line in lines]
+        lines = [tuple((key, value) for key, value in line if key != "Flags") for line in lines]
     for resource in group.gres:
         count = str(len(resource.files) or resource.count)
-        counts.append(":".join(filter(None, (resource.name, resource.type, count))))
+        entries.append(":".join(filter(None, (resource.name, resource.type, count))))
         kind: Pairs = (("Type", resource.type),) if resource.type else ()
         amounts = [("File", path) for path in resource.files] or [("Count", count)]
         lines += [(("Name", resource.name), *kind, amount) for amount in amounts]
     if group.gres_conf is not None:
-        lines = [tuple(spelt("gres", line).items()) for line in group.gres_conf]
+        lines = [tuple(in_slurms_spelling("gres", line).items()) for line in group.gres_conf]
+    return ",".join(entries), tuple(lines)
+
+
+def define(group: NodeGroup, hardware: Hardware | None, facts: Facts, cloud: bool, as_written: bool) -> NodeDefinition:
+    """`as_written` is for `defaults: slurm`, which adds nothing that the file does not say."""
+    own = in_slurms_spelling("node", group.slurm)
+    gres, lines = _gres(group, hardware, as_written)
     options = {
         **_layout(group, hardware, own),
         "RealMemory": _memory(group.memory, hardware),
-        "Gres": ",".join(counts),
+        "Gres": gres,
         "Features": ",".join(group.features),
         "State": "CLOUD" if cloud else None,
     }
     pairs = {key: str(value) for key, value in options.items() if value} | own
-    return NodeDefinition(tuple(pairs.items()), tuple(lines))
+    return NodeDefinition(tuple(pairs.items()), lines)

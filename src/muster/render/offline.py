@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 
+from muster.render import cyclecloud
 from muster.render.facts import Facts
-from muster.render.roles import cloud
 from muster.render.slurm import slurm_config
 from muster.render.slurm_files import slurm_files
-from muster.site.model import Cluster, Site
+from muster.site.model import Site
 from muster.slurm.hostlist import fold
 from muster.slurm.version import DEFAULT, SlurmVersion
-
-
-def release_for(cluster: Cluster, version: SlurmVersion | None) -> SlurmVersion:
-    return version or cluster.config.packages.slurm.version or DEFAULT
 
 
 def render_site(site: Site, version: SlurmVersion | None = None) -> dict[str, str]:
     """By path below the output folder."""
     rendered: dict[str, str] = {}
     for cluster in site.clusters:
-        facts = Facts(release_for(cluster, version))
-        files = slurm_files(slurm_config(cluster, facts)) | cloud.offline_files(cluster, facts)
+        facts = Facts(version or cluster.config.packages.slurm.version or DEFAULT)
+        files = slurm_files(slurm_config(cluster, facts)) | cyclecloud.offline_files(cluster, facts)
         rendered |= {f"{cluster.name}/{name}": text for name, text in files.items()}
     return rendered
 

@@ -1,6 +1,7 @@
 """From a cloud queue to what its backend is asked for."""
 
 from importlib import import_module
+from math import ceil
 from types import ModuleType
 
 from muster.render.facts import Facts
@@ -10,7 +11,7 @@ from muster.site.model import Cluster, Queue
 
 
 def backend_half(backend: str) -> ModuleType:
-    """The half of a backend that `muster.backends.protocol` describes as pure."""
+    """The backend's package under `muster.render`; `muster.backends.protocol` lists what it offers."""
     return import_module(f"muster.render.{backend}")
 
 
@@ -23,7 +24,7 @@ def pool(cluster: Cluster, queue: Queue, facts: Facts) -> Pool:
         image=queue_image(cluster, queue, facts),
         spot=config.spot,
         max_price=config.max_price,
-        disk_gb=config.disk.size and -(-config.disk.size // 1024),
+        disk_gb=config.disk.size and ceil(config.disk.size / 1024),
         disk_type=config.disk.type,
         ephemeral_disk=config.disk.ephemeral,
         options=backend_half(config.backend).pool_options(cluster, queue, facts),

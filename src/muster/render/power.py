@@ -2,7 +2,7 @@
 
 from muster.render import layout
 from muster.render.facts import Facts
-from muster.render.nodes import spelt
+from muster.render.options import in_slurms_spelling
 from muster.site.cloud import scaled_queues
 from muster.site.model import Cluster, Queue
 from muster.slurm.hostlist import fold
@@ -30,7 +30,8 @@ def runs_cloud_nodes(facts: Facts) -> bool:
 
 
 def _seconds(cluster: Cluster, queue: Queue, key: str, own: int | None, default: int) -> int:
-    given = (spelt("partition", queue.config.slurm).get(key), own, layout.own_setting(cluster, key))
+    """The queue's `slurm:` wins, then its own key, then the cluster's `slurm:`."""
+    given = (in_slurms_spelling("partition", queue.config.slurm).get(key), own, layout.own_setting(cluster, key))
     return next((int(str(value)) for value in given if str(value).isdigit()), default)
 
 

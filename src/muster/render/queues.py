@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from muster.config.types import UNLIMITED
 from muster.render.facts import Facts
-from muster.render.nodes import node_definitions, spelt
+from muster.render.nodes import node_definitions
+from muster.render.options import in_slurms_spelling
 from muster.site.model import Cluster, Queue
 from muster.slurm.model import NodeDefinition, Partition, Settings
 from muster.slurm.shape import layout, number, resources
@@ -47,10 +48,11 @@ def partition(
     for key, seconds in (("MaxTime", config.max_time), ("DefaultTime", config.default_time)):
         if seconds is not None:
             options[key] = format_slurm_time(None if seconds == UNLIMITED else seconds)
-    given = {**from_roles, **spelt("partition", config.slurm)}
+    given = {**from_roles, **in_slurms_spelling("partition", config.slurm)}
     share = _memory_per_cpu(distinct_definitions(queue.nodes, nodes))
     if share and not _MEMORY_DEFAULTS.intersection([*given, *settings]):
         limit = given.get("MaxMemPerCPU") or settings.get("MaxMemPerCPU", "")
-        options["DefMemPerCPU"] = str(min(share, int(limit) or share) if limit.isdigit() else share)
+        is_limited = limit.isdigit() and int(limit) > 0
+        options["DefMemPerCPU"] = str(min(share, int(limit)) if is_limited else share)
     sets = tuple(dict.fromkeys(node_set.pair for node_set in config.node_sets))
     return Partition(queue.nodes, options | given | {"State": given.get("State", "UP").upper()}, sets)

@@ -6,7 +6,7 @@ the ones that a later run no longer wants.
 
 import hashlib
 from base64 import b64encode
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -137,8 +137,8 @@ class RoleState:
             "users": {user.name: {"system": user.system, "groups": list(user.groups)} for user in self.users},
             "packages": {package.name: {"hold": package.hold} for package in self.packages},
             "directories": {directory.path: {} for directory in self.directories},
-            "files": {file.path: _followers(file) for file in files if not file.block},
-            "blocks": {file.path: _followers(file) for file in files if file.block},
+            "files": {file.path: _units_to_notify(file) for file in files if not file.block},
+            "blocks": {file.path: _units_to_notify(file) for file in files if file.block},
             "absent": {path: {} for path in self.absent},
             "links": {link.path: {} for link in self.links},
             "commands": {item.name: {"check": list(item.check), "undo": list(item.undo)} for item in self.commands},
@@ -155,5 +155,13 @@ class RoleState:
         return wire | {"record": self.record}
 
 
-def _followers(file: File) -> dict[str, list[str]]:
+def combined(*parts: RoleState) -> RoleState:
+    resources: dict[str, Any] = {kind.name: () for kind in fields(RoleState)}
+    for part in parts:
+        for kind in resources:
+            resources[kind] += getattr(part, kind)
+    return RoleState(**resources)
+
+
+def _units_to_notify(file: File) -> dict[str, list[str]]:
     return {"restarts": list(file.restarts), "reloads": list(file.reloads)}

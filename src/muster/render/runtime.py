@@ -42,7 +42,9 @@ _OLDEST_PYTHON = {"python_version": "3.11", "python_full_version": "3.11.0", "sy
 @cache
 def archive(backends: tuple[str, ...]) -> bytes:
     package = Path(__file__).parents[1]
-    patterns = (*_OWN, *(f"{half}/{backend}/**/*.py" for backend in backends for half in ("backends", "render")))
+    patterns = list(_OWN)
+    for backend in backends:
+        patterns += [f"backends/{backend}/**/*.py", f"render/{backend}/**/*.py"]
     own = {f"muster/{path.relative_to(package)}": path.read_bytes() for one in patterns for path in package.glob(one)}
     for_nodes = (collection_root() / "plugins/module_utils").glob("*.py")
     node_code = {"muster_host/__init__.py": b""} | {f"muster_host/{path.name}": path.read_bytes() for path in for_nodes}

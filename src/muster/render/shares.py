@@ -20,10 +20,16 @@ def serves(host: Host, share: Storage) -> bool:
     return share.is_nfs and share.server == host.name
 
 
+def _mounts(host: Host, share: Storage) -> bool:
+    if serves(host, share):
+        # A server needs its folder at the share's path too, so that it can make homes there.
+        return share.folder != share.path
+    return not host.kinds.isdisjoint(share.hosts)
+
+
 def mounted(host: Host) -> list[Storage]:
-    """Outer ones first. A server has its folder at the share's path too, so that it can make homes there."""
-    shares = host.cluster.config.storage
-    wanted = (s for s in shares if (s.folder != s.path if serves(host, s) else host.kinds.intersection(s.hosts)))
+    """Outer ones first."""
+    wanted = (share for share in host.cluster.config.storage if _mounts(host, share))
     return sorted(wanted, key=lambda share: share.path)
 
 

@@ -8,41 +8,46 @@ from muster.slurm.grammar import quote
 from muster.slurm.hostlist import expand, fold, natural_key
 from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, uses_blocks
 
+_AlikeNodes = dict[tuple[NodeDefinition, bool, bool], list[str]]
+"""The nodes that can share a line: by definition, whether they have a NodeAddr, and whether a NodeHostname."""
+
 
 def _line(pairs: Iterable[tuple[str, str]]) -> str:
     return " ".join(f"{key}={quote(value)}" for key, value in pairs)
 
 
-def _alike_nodes(config: SlurmConfig) -> dict[tuple[NodeDefinition, bool, bool], list[str]]:
+def _alike_nodes(config: SlurmConfig) -> _AlikeNodes:
     # By identity first: hashing a definition for each of 100,000 nodes is the slow way.
     by_identity: dict[tuple[int, bool, bool], list[str]] = defaultdict(list)
     for name, definition in config.nodes.items():
         by_identity[id(definition), name in config.addresses, name in config.hostnames].append(name)
-    alike: dict[tuple[NodeDefinition, bool, bool], list[str]] = defaultdict(list)
+    alike: _AlikeNodes = defaultdict(list)
     for (_, addressed, renamed), names in by_identity.items():
         alike[config.nodes[names[0]], addressed, renamed] += names
     return alike
 
 
-def _node_lines(config: SlurmConfig) -> tuple[list[str], list[str]]:
-    """The lines of slurm.conf and of gres.conf."""
-    lines = []
-    sharing: dict[tuple[Pairs, ...], list[str]] = defaultdict(list)
-    for (definition, addressed, renamed), names in _alike_nodes(config).items():
+def _node_lines(config: SlurmConfig, alike: _AlikeNodes) -> list[str]:
+    lines = {}
+    for (definition, addressed, renamed), names in alike.items():
         folded = fold(names)
         pairs = [("NodeName", folded)]
         if renamed:
             pairs.append(("NodeHostname", ",".join(config.hostnames[name] for name in expand(folded))))
         if addressed:
             pairs.append(("NodeAddr", ",".join(config.addresses[name] for name in expand(folded))))
-        lines.append((natural_key(folded), _line([*pairs, *definition.options])))
+        lines[folded] = _line([*pairs, *definition.options])
+    return [lines[folded] for folded in sorted(lines, key=lambda folded: (natural_key(folded), folded))]
+
+
+def _gres_lines(alike: _AlikeNodes) -> Iterator[str]:
+    sharing: dict[tuple[Pairs, ...], list[str]] = defaultdict(list)
+    for (definition, _, _), names in alike.items():
         if definition.gres:
             sharing[definition.gres] += names
-    gres = sorted(((fold(names), entries) for entries, names in sharing.items()), key=lambda item: natural_key(item[0]))
-    return (
-        [line for _, line in sorted(lines)],
-        [_line([("NodeName", names), *entry]) for names, entries in gres for entry in entries],
-    )
+    entries = {fold(names): gres for gres, names in sharing.items()}
+    for folded in sorted(entries, key=natural_key):
+        yield from (_line([("NodeName", folded), *entry]) for entry in entries[folded])
 
 
 def _switch_lines(config: SlurmConfig) -> Iterator[str]:
@@ -70,8 +75,10 @@ def _partition_lines(config: SlurmConfig) -> Iterator[str]:
 
 
 def slurm_files(config: SlurmConfig) -> dict[str, str]:
-    nodes, gres = _node_lines(config)
+    alike = _alike_nodes(config)
+    nodes, gres = _node_lines(config, alike), list(_gres_lines(alike))
     settings = list(config.settings.items())
+    # Right after ClusterName.
     settings[1:1] = [("SlurmctldHost", host) for host in config.controllers]
     partitions = list(_partition_lines(config))
     return {

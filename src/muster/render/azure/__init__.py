@@ -1,4 +1,4 @@
-"""The Azure backend's pure half. The controller imports this, `names` and `bodies`, so they need no pydantic."""
+"""The Azure backend's pure half. The controller has no pydantic, and imports this, `names` and `bodies`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from muster.render.azure.names import Json, Place
 from muster.render.pool import Connection
+from muster.site.distributions import DEBIAN_13
 from muster.slurm.version import SlurmVersion
 
 if TYPE_CHECKING:
@@ -42,6 +43,11 @@ def debian_image(release: int, arch: str) -> str:
     return f"Debian:debian-{release}:{release}-{'gen2' if arch == 'x86_64' else 'arm64'}:latest"
 
 
+def stock_image(controller: SlurmVersion, arch: str) -> str:
+    """For a queue with no image: the newest Debian whose Slurm is not newer than the controller's."""
+    return debian_image(13 if controller >= DEBIAN_13.slurm else 12, arch)
+
+
 def settings(cluster: Cluster, credential: Credential, secret: str, lab: bool) -> Json:
     azure = section(cluster)
     return {
@@ -73,6 +79,4 @@ def pool_options(cluster: Cluster, queue: Queue, facts: Facts) -> Json:
         "plan": own.image_plan and own.image_plan.model_dump(),
         "tags": section(cluster).tags | own.tags,
     }
-    # A node's Slurm may not be newer than the controller's.
-    release = 13 if facts.version >= SlurmVersion(24, 11) else 12
-    return options if queue.config.image else options | {"image": debian_image(release, queue.vm_size.arch)}
+    return options if queue.config.image else options | {"image": stock_image(facts.version, queue.vm_size.arch)}

@@ -3,6 +3,7 @@
 import ipaddress
 import uuid
 from dataclasses import dataclass
+from math import ceil
 
 from muster.config.sections.azure import Bootstrap
 from muster.render.azure import azure_queues, debian_image, place_of, section, subnet_id
@@ -104,8 +105,10 @@ def infrastructure(cluster: Cluster, inside: list[str]) -> list[Wanted]:
     rules = [_ssh_rule("declared", 100, sources), _ssh_rule("cluster", 101, inside), _ssh_rule("others", 102, [])]
     firewall = common | {"properties": {"securityRules": rules}}
     wanted = [
-        Wanted(place.id, common, f"the resource group, in {place.region}", 0),
-        Wanted(place.id_of(FIREWALL, "ssh"), firewall, f"SSH only from {', '.join(sources)}", 1, kept_matching=True),
+        Wanted(place.id, common, f"the resource group, in {place.region}", wave=0),
+        Wanted(
+            place.id_of(FIREWALL, "ssh"), firewall, f"SSH only from {', '.join(sources)}", wave=1, kept_matching=True
+        ),
         *(() if azure.subnet else _network(cluster, common)),
         *(resource for host in bootstrap_hosts(cluster) for resource in _host(cluster, host, common)),
     ]
@@ -118,7 +121,9 @@ def assignments(cluster: Cluster, host: str, principal: str) -> list[Wanted]:
     role = f"/subscriptions/{place.subscription}/providers/{ROLE}/{name_of(role_id(place))}"
     body = {"properties": {"roleDefinitionId": role, "principalId": principal, "principalType": "ServicePrincipal"}}
     return [
-        Wanted(f"{scope}/providers/{ASSIGNMENT}/{_guid(scope, role, principal)}", body, f"{host} may use {what}", 6)
+        Wanted(
+            f"{scope}/providers/{ASSIGNMENT}/{_guid(scope, role, principal)}", body, f"{host} may use {what}", wave=6
+        )
         for scope, what in _scopes(cluster).items()
     ]
 
@@ -140,7 +145,7 @@ def _role(cluster: Cluster) -> Wanted:
         "permissions": [{"actions": list(CONTROLLER_ACTIONS)}],
         "assignableScopes": list(groups),
     }
-    return Wanted(role_id(place), {"properties": properties}, "what the controller may do", 1, kept_matching=True)
+    return Wanted(role_id(place), {"properties": properties}, "what the controller may do", wave=1, kept_matching=True)
 
 
 def _guid(*parts: str) -> str:
@@ -173,10 +178,31 @@ def _network(cluster: Cluster, common: Json) -> list[Wanted]:
     subnet = {"name": "cluster", "properties": {"addressPrefix": own_range(cluster), "natGateway": {"id": gateway}}}
     network = common | {"properties": {"addressSpace": {"addressPrefixes": [space]}, "subnets": [subnet]}}
     return [
-        Wanted(address, _public_address(common), "the address from which nodes reach the internet", 1),
-        Wanted(gateway, nat, "the nodes' way to the internet", 2),
-        Wanted(place.id_of(NETWORK, "network"), network, f"the network {space}", 3),
+        Wanted(address, _public_address(common), "the address from which nodes reach the internet", wave=1),
+        Wanted(gateway, nat, "the nodes' way to the internet", wave=2),
+        Wanted(place.id_of(NETWORK, "network"), network, f"the network {space}", wave=3),
     ]
+
+
+def _machine(cluster: Cluster, host: str, interface: str) -> Json:
+    options, size = bootstrap(cluster), host_size(cluster, host)
+    known = known_sizes().get(size.lower())
+    disk = {
+        "createOption": "FromImage",
+        "deleteOption": "Delete",
+        "diskSizeGB": ceil(options.disk / 1024),
+        "managedDisk": {"storageAccountType": "StandardSSD_LRS"},
+    }
+    image = image_reference(options.image or debian_image(13, known.arch if known else "x86_64"))
+    return {
+        "hardwareProfile": {"vmSize": size},
+        "storageProfile": {"imageReference": image, "osDisk": disk},
+        "osProfile": {
+            "computerName": host,
+            **login(admin(cluster), cluster.assets[options.public_key].decode().strip()),
+        },
+        "networkProfile": {"networkInterfaces": [{"id": interface}]},
+    }
 
 
 def _host(cluster: Cluster, host: str, common: Json) -> list[Wanted]:
@@ -189,28 +215,10 @@ def _host(cluster: Cluster, host: str, common: Json) -> list[Wanted]:
         "networkSecurityGroup": {"id": place.id_of(FIREWALL, "ssh")},
         "ipConfigurations": [{"name": "primary", "properties": {"subnet": {"id": subnet_id(cluster)}, **public}}],
     }
-    known = known_sizes().get(size.lower())
-    disk = {
-        "createOption": "FromImage",
-        "deleteOption": "Delete",
-        "diskSizeGB": -(-options.disk // 1024),
-        "managedDisk": {"storageAccountType": "StandardSSD_LRS"},
-    }
-    image = image_reference(options.image or debian_image(13, known.arch if known else "x86_64"))
-    machine = {
-        "hardwareProfile": {"vmSize": size},
-        "storageProfile": {"imageReference": image, "osDisk": disk},
-        "osProfile": {
-            "computerName": host,
-            **login(admin(cluster), cluster.assets[options.public_key].decode().strip()),
-        },
-        "networkProfile": {"networkInterfaces": [{"id": interface}]},
-    }
     identity = {"identity": {"type": "SystemAssigned"}} if kind == "controller" and options.identity else {}
+    vm = common | identity | {"properties": _machine(cluster, host, interface)}
     return [
-        *([Wanted(address, _public_address(common), f"the public address of {host}", 1)] if public else []),
-        Wanted(interface, common | {"properties": link}, f"the network interface of {host}", 4),
-        Wanted(
-            place.id_of(VM, host), common | identity | {"properties": machine}, f"the {kind} host {host}, a {size}", 5
-        ),
+        *([Wanted(address, _public_address(common), f"the public address of {host}", wave=1)] if public else []),
+        Wanted(interface, common | {"properties": link}, f"the network interface of {host}", wave=4),
+        Wanted(place.id_of(VM, host), vm, f"the {kind} host {host}, a {size}", wave=5),
     ]

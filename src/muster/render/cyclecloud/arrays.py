@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from muster.config.sections.cyclecloud import ArrayParts, CycleCloud
@@ -9,6 +10,7 @@ from muster.render.cyclecloud.attributes import Attributes, is_within, spec_key,
 from muster.render.facts import Facts
 from muster.render.pools import pool
 from muster.render.queues import default_queue
+from muster.site.cloud import PLACEMENT_GROUP_SIZE
 from muster.site.model import Cluster, Queue
 
 DEFAULT_IMAGE = "cycle.image.ubuntu24"
@@ -84,11 +86,15 @@ def _declared(cluster: Cluster, queue: Queue, facts: Facts, is_default: bool) ->
         IS_DEFAULT: is_default,
         GROUPED: True if own.placement_group_size else None,
     }
-    defaults: dict[str, Any] = {"Credentials": "azure", "ImageName": DEFAULT_IMAGE, "ShutdownPolicy": "Terminate"}
-    defaults[GROUPED] = bool(queue.placement_groups)
+    defaults: dict[str, Any] = {
+        "Credentials": "azure",
+        "ImageName": DEFAULT_IMAGE,
+        "ShutdownPolicy": "Terminate",
+        GROUPED: bool(queue.placement_groups),
+    }
     if queue.placement_groups:
         # CycleCloud's own default of 40 is smaller than the groups in topology.conf.
-        size = {"Azure.MaxScaleSetSize": own.placement_group_size or 100}
+        size = {"Azure.MaxScaleSetSize": own.placement_group_size or PLACEMENT_GROUP_SIZE}
         defaults |= size
         from_keys |= size if config.scheduler == "muster" else {}
     if config.scheduler == "existing" and own.idle_time and own.idle_time > 0:
@@ -109,7 +115,7 @@ def _parts(parts: ArrayParts) -> Iterator[tuple[str, Any]]:
         yield from _below(f"{spec_key(entry.spec)}.", {}, entry.attributes)
     for volume in parts.volumes:
         known = {
-            "Size": volume.size and -(-volume.size // 1024),
+            "Size": volume.size and ceil(volume.size / 1024),
             "StorageAccountType": volume.type,
             "Mount": volume.mount,
             "Persistent": volume.persistent,

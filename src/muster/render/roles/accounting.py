@@ -8,10 +8,10 @@ from muster.errors import InputError
 from muster.render import layout
 from muster.render.accounting import HELPER, client_settings, partition_options, slurm_settings
 from muster.render.facts import Host
-from muster.render.nodes import spelt
+from muster.render.options import in_slurms_spelling
+from muster.render.packages import slurm_packages
 from muster.render.resources import Command, File, Package, RoleState, Unit
 from muster.render.role import Generated, Role
-from muster.render.roles.packages import slurm_packages
 from muster.render.roles.rest import token_settings
 from muster.render.templates import fill
 from muster.site.model import Cluster
@@ -63,7 +63,7 @@ def _slurmdbd_files(host: Host, accounting: Accounting) -> tuple[File, ...]:
         "StorageUser": database.user,
         "StoragePass": _password(host),
         **token_settings(cluster),
-        **spelt("slurmdbd", accounting.slurmdbd),
+        **in_slurms_spelling("slurmdbd", accounting.slurmdbd),
     }
     # Otherwise a login with a capital in it is stored in lower case, and matches nobody.
     settings["Parameters"] = ",".join(filter(None, ("PreserveCaseUser", settings.get("Parameters"))))
@@ -71,7 +71,7 @@ def _slurmdbd_files(host: Host, accounting: Accounting) -> tuple[File, ...]:
         "accounting/slurmdbd.service",
         user=user,
         program=f"{layout.prefix(cluster)}/sbin/slurmdbd",
-        slurm_conf=f"{layout.config_dir(cluster)}/slurm.conf",
+        slurm_conf=layout.slurm_conf(cluster),
     )
     return (
         File(_dbd_conf_path(cluster), _conf(settings), 0o600, user, user, restarts=("slurmdbd",)),

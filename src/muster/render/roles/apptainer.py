@@ -10,6 +10,7 @@ from muster.config.secrets import Secret
 from muster.config.sections.containers import Containers
 from muster.render.apptainer_install import CONF, Installation, installation
 from muster.render.facts import Host
+from muster.render.host_programs import LIBRARY
 from muster.render.resources import Directory, File, Link, Package, RoleState
 from muster.render.role import Generated, Role
 from muster.render.templates import fill
@@ -17,15 +18,15 @@ from muster.site.images import container_images
 from muster.site.model import Cluster
 
 COMMAND = "/usr/local/bin/apptainer"
-IMAGE_HELPER = "/usr/local/lib/muster/container-images"
+IMAGE_HELPER = f"{LIBRARY}/container-images"
 LOGINS = "/etc/muster/registries.json"
 _OTHER_NAMES = ("singularity", "run-singularity")
 _NEVER_INHERITED = ("PATH", "LD_LIBRARY_PATH")
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-def gpu_vendors(host: Host) -> set[str]:
-    declared = host.group.gpus if host.group else None
+def _gpu_vendors(host: Host) -> set[str]:
+    declared = host.declared_gpus
     if "compute" not in host.kinds or (declared and declared.count == 0):
         return set()
     if declared and declared.vendor:
@@ -35,7 +36,7 @@ def gpu_vendors(host: Host) -> set[str]:
 
 
 def _conf(host: Host, containers: Containers, installed: Installation) -> File:
-    vendors = gpu_vendors(host) if containers.gpu else set()
+    vendors = _gpu_vendors(host) if containers.gpu else set()
     directives = {
         "always use nv": "yes" if "nvidia" in vendors else "no",
         "always use rocm": "yes" if "amd" in vendors else "no",

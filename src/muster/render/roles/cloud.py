@@ -1,7 +1,7 @@
 """The autoscaler on each controller, and Slurm's power saving, which calls it."""
 
 from muster.config.secrets import Secret
-from muster.render import cyclecloud, layout, power
+from muster.render import layout, power
 from muster.render.facts import Facts, Host
 from muster.render.pools import backend_half
 from muster.render.resources import Command, Directory, File, Package, RoleState, Unit
@@ -26,10 +26,6 @@ _PACKAGES = {
     "dnf": ("openssh-clients", "python3.11-cryptography"),
 }
 _PYTHON = {"apt": "/usr/bin/python3", "dnf": "/usr/bin/python3.11"}
-
-
-def offline_files(cluster: Cluster, facts: Facts) -> dict[str, str]:
-    return cyclecloud.offline_files(cluster, facts)
 
 
 def backends(cluster: Cluster, facts: Facts) -> tuple[str, ...]:

@@ -4,25 +4,27 @@ from collections.abc import Iterator
 
 from muster.config.sections.storage import Firewall
 from muster.render import shares
+from muster.render.accounting import slurmdbd_port
 from muster.render.facts import Facts, Host
 from muster.render.host_programs import LIBRARY
 from muster.render.layout import own_setting
 from muster.render.resources import Command, File, RoleState
 from muster.render.role import Role
+from muster.render.roles.monitoring import NODE_EXPORTER_PORT, server_host
 from muster.render.templates import fill
 from muster.site.model import Cluster
 from muster.slurm.model import Settings
 
 SRUN_PORTS = "60001-63000"
 _PROGRAM = f"{LIBRARY}/firewall"
-_NFS, _NODE_EXPORTER = 2049, 9100
+_NFS_PORT = 2049
 
 
 def _policy(cluster: Cluster, facts: Facts) -> Firewall | None:
     config = cluster.config
     if "firewall" in config.model_fields_set:
         return config.firewall
-    # The host that has one may be out of reach in this run.
+    # The only host with a firewall may be unreachable in this run, so ports that were opened stay open.
     opened = facts.running and facts.running.settings.get("SrunPortRange") == SRUN_PORTS
     return Firewall() if config.defaults == "muster" and (facts.has_firewall or opened) else None
 
@@ -36,22 +38,23 @@ def _ports(host: Host) -> Iterator[int | str]:
         yield own_setting(cluster, "SlurmdPort", "6818")
     yield own_setting(cluster, "SrunPortRange", SRUN_PORTS)
     if config.accounting and host.name == cluster.controller:
-        yield next((port for key, port in config.accounting.slurmdbd.items() if key.lower() == "dbdport"), 6819)
+        yield slurmdbd_port(cluster)
     if config.rest and config.rest.tls and is_controller:
         yield config.rest.tls.port
     if monitoring and monitoring.node_exporter:
-        yield _NODE_EXPORTER
+        yield NODE_EXPORTER_PORT
     if monitoring and monitoring.queue_metrics and is_controller:
         yield monitoring.queue_metrics_port
     server = monitoring.prometheus if monitoring else None
-    if server and host.name == (server.host or cluster.controller) and not server.listen.startswith(("127.", "::1")):
+    if server and host.name == server_host(cluster) and not server.listen.startswith(("127.", "::1")):
         yield server.port
     if any(shares.serves(host, share) for share in config.storage):
-        yield _NFS
+        yield _NFS_PORT
 
 
 def _rule(port: str, source: str) -> Command:
-    name = f"open {'every port' if port == 'any' else f'port {port}'}{'' if source == 'any' else f' to {source}'}"
+    what = "every port" if port == "any" else f"port {port}"
+    name = f"open {what}" if source == "any" else f"open {what} to {source}"
     check, run, undo = ((_PROGRAM, action, port, source) for action in ("check", "open", "close"))
     return Command(name, check, run, undo)
 

@@ -1,13 +1,11 @@
 """GPU nodes: the driver, the check before jobs, and the lock-out."""
 
-from dataclasses import fields
-
 from muster.render import gpu_check
 from muster.render.facts import Facts, Host
 from muster.render.gpu_driver import driver_state
 from muster.render.gpu_lock import lock_state
-from muster.render.gpus import slurm_cards, vendor_of
-from muster.render.resources import File, RoleState
+from muster.render.gpus import host_cards
+from muster.render.resources import File, RoleState, combined
 from muster.render.role import Role
 from muster.render.templates import fill
 from muster.site.model import Cluster
@@ -16,16 +14,14 @@ from muster.slurm.model import Settings
 
 def _node_state(host: Host) -> RoleState:
     files = list(gpu_check.check_files(host)) if gpu_check.is_installed(host) else []
-    if host.group and slurm_cards(host.group, host.hardware) and vendor_of(host.group, host.hardware) == "nvidia":
+    if any(card.vendor == "nvidia" for card in host_cards(host)):
         files.append(File("/etc/systemd/system/slurmd.service.d/muster-gpu.conf", fill("gpu/slurmd.conf")))
     return RoleState(files=tuple(files))
 
 
 def _state(host: Host) -> RoleState | None:
-    parts = driver_state(host), _node_state(host), lock_state(host)
-    kinds = [field.name for field in fields(RoleState) if any(getattr(part, field.name) for part in parts)]
-    merged = {kind: tuple(item for part in parts for item in getattr(part, kind)) for kind in kinds}
-    return RoleState(**merged) if merged else None
+    state = combined(driver_state(host), _node_state(host), lock_state(host))
+    return None if state == RoleState() else state
 
 
 def _slurm_settings(cluster: Cluster, facts: Facts) -> Settings:

@@ -5,8 +5,9 @@ import posixpath
 
 from muster.config.sections.health import Health
 from muster.render import layout, shares
+from muster.render.daemons import slurmd_conf
 from muster.render.facts import Facts, Host
-from muster.render.gpus import slurm_cards
+from muster.render.gpus import host_cards
 from muster.render.host_programs import LIBRARY, package_files
 from muster.render.resources import File, RoleState
 from muster.render.role import Role
@@ -17,9 +18,11 @@ from muster.slurm.model import Settings
 PROGRAM = "/usr/local/sbin/muster-health"
 """With no arguments it changes nothing: it prints what is wrong with the node, and exits 1 if anything is."""
 OWN_DRAIN = "health check:"
+"""How the reason starts when this check has drained a node."""
 _FOLDER = f"{LIBRARY}/health"
 _SLURMD_HOOK = f"{_FOLDER}/act"
 _MODULES = ("health_check", "gpu_check", "gpu_fence", "gpus", "process", "slurm_output")
+_GPU_CHECK = ["env", f"PYTHONPATH={LIBRARY}", "python3", "-BSm", "health.gpu_check", "--allow-busy"]
 
 
 def _mounts(host: Host, health: Health) -> list[str]:
@@ -32,14 +35,12 @@ def _state(host: Host) -> RoleState | None:
         return None
     scripts = {f"{_FOLDER}/scripts/{index}": name for index, name in enumerate(health.scripts)}
     programs = [[posixpath.basename(name), [path]] for path, name in scripts.items()]
-    if health.gpus and host.group and slurm_cards(host.group, host.hardware):
-        programs.insert(
-            0, ["GPU", ["env", f"PYTHONPATH={LIBRARY}", "python3", "-BSm", "health.gpu_check", "--allow-busy"]]
-        )
+    if health.gpus and host_cards(host):
+        programs.insert(0, ["GPU", _GPU_CHECK])
     settings = {
-        "node": host.name if host.name in host.facts.hostnames else None,
+        "node": host.slurm_name,
         "scontrol": f"{layout.prefix(cluster)}/bin/scontrol",
-        "slurm_conf": f"{'/run/slurm/conf' if host.configless else layout.config_dir(cluster)}/slurm.conf",
+        "slurm_conf": slurmd_conf(host),
         "mounts": _mounts(host, health),
         "free_space": [[path, *space] for path, space in health.free_space.items()],
         "programs": programs,

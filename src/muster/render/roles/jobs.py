@@ -21,13 +21,11 @@ def _state(host: Host) -> RoleState | None:
 
 
 def _preemption(cluster: Cluster) -> Settings:
-    """Not GraceTime: it sends a batch script no signal, and 22.05 does not requeue a job that exits during it."""
+    """KillWait gives the grace. GraceTime signals no batch script, and 22.05 requeues no job that exits during it."""
     grace = grace_times(cluster).values()
-    return (
-        {"PreemptType": "preempt/partition_prio", "PreemptMode": "REQUEUE", "KillWait": str(max(grace))}
-        if grace
-        else {}
-    )
+    if not grace:
+        return {}
+    return {"PreemptType": "preempt/partition_prio", "PreemptMode": "REQUEUE", "KillWait": str(max(grace))}
 
 
 def _slurm_settings(cluster: Cluster, facts: Facts) -> Settings:

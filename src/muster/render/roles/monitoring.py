@@ -8,7 +8,7 @@ from muster.config.sections.monitoring import Monitoring, Prometheus
 from muster.render import layout
 from muster.render.facts import Host
 from muster.render.host_programs import LIBRARY, package_files
-from muster.render.resources import Command, File, Package, RoleState, Unit
+from muster.render.resources import Command, File, Package, RoleState, Unit, combined
 from muster.render.role import Role
 from muster.render.templates import fill
 from muster.site.model import Cluster
@@ -18,37 +18,38 @@ _METRICS = "muster-metrics"
 _LONGEST_SCRAPE = 25
 
 
-def endpoint(address: str, port: int) -> str:
+def _endpoint(address: str, port: int) -> str:
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
 def server_host(cluster: Cluster) -> str | None:
     server = cluster.config.monitoring and cluster.config.monitoring.prometheus
-    return server.host or cluster.config.controller[0] if server else None
+    return (server.host or cluster.controller) if server else None
 
 
 def _answers(name: str, address: str, port: int, path: str) -> Command:
-    """A unit is active before its program has read its settings, or found its port taken."""
+    """An active unit proves nothing: its program may yet refuse its settings, or find its port taken."""
     local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     get = ("curl", "--silent", "--show-error", "--noproxy", "*", "--max-time", "30", "--output", "/dev/null")
-    url = f"http://{endpoint(local, port)}{path}"
+    url = f"http://{_endpoint(local, port)}{path}"
     patient = ("--retry", "60", "--retry-delay", "1", "--retry-connrefused")
     return Command(f"reach {name}", (*get, "--fail", url), (*get, "--fail", *patient, url), after_units=True)
 
 
 def _scrape_jobs(cluster: Cluster, monitoring: Monitoring) -> Iterator[dict[str, Any]]:
     def targets(names: Iterable[str], port: int) -> list[dict[str, Any]]:
-        return [{"targets": [endpoint(cluster.addresses.get(n, n), port)], "labels": {"instance": n}} for n in names]
+        return [{"targets": [_endpoint(cluster.addresses.get(n, n), port)], "labels": {"instance": n}} for n in names]
 
     queues = targets(cluster.config.controller, monitoring.queue_metrics_port)
     if monitoring.queue_metrics:
         yield {"job_name": "queues", "static_configs": queues}
     if monitoring.node_exporter:
-        asked = queues if monitoring.queue_metrics and cluster.cloud_queues else []
+        # Cloud nodes come and go, so Prometheus asks the queues' exporter for them.
+        listers = queues if monitoring.queue_metrics and cluster.cloud_queues else []
         yield {
             "job_name": "node",
             "static_configs": targets(cluster.hosts, NODE_EXPORTER_PORT),
-            "http_sd_configs": [{"url": f"http://{each['targets'][0]}/cloud-nodes"} for each in asked],
+            "http_sd_configs": [{"url": f"http://{each['targets'][0]}/cloud-nodes"} for each in listers],
         }
 
 
@@ -60,7 +61,7 @@ def _server(host: Host, monitoring: Monitoring, server: Prometheus) -> RoleState
         jobs=json.dumps(list(_scrape_jobs(host.cluster, monitoring)), indent=1),
     )
     flags = fill(
-        "monitoring/prometheus.default", listen=endpoint(server.listen, server.port), retention=server.retention
+        "monitoring/prometheus.default", listen=_endpoint(server.listen, server.port), retention=server.retention
     )
     return RoleState(
         packages=tuple(map(Package, (*host.distribution.packages["prometheus"], "curl"))),
@@ -78,7 +79,7 @@ def _queue_metrics(cluster: Cluster, port: int) -> RoleState:
         f"monitoring/{_METRICS}.service",
         user=layout.slurm_user(cluster),
         library=LIBRARY,
-        arguments=[cluster.name, port, layout.prefix(cluster), f"{layout.config_dir(cluster)}/slurm.conf"],
+        arguments=[cluster.name, port, layout.prefix(cluster), layout.slurm_conf(cluster)],
     )
     modules = package_files("metrics", ("queue_metrics", "usage", "process", "slurm_output"), restarts=(_METRICS,))
     return RoleState(
@@ -101,8 +102,7 @@ def _state(host: Host) -> RoleState | None:
         parts.append(_queue_metrics(cluster, monitoring.queue_metrics_port))
     if monitoring.prometheus and host.name == server_host(cluster):
         parts.append(_server(host, monitoring, monitoring.prometheus))
-    kinds = ("packages", "files", "commands", "units")
-    return RoleState(**{kind: tuple(item for part in parts for item in getattr(part, kind)) for kind in kinds})
+    return combined(*parts)
 
 
 ROLE = Role("monitoring", _state, named_hosts=lambda cluster: filter(None, [server_host(cluster)]))

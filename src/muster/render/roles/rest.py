@@ -4,9 +4,9 @@ from muster.config.secrets import Secret
 from muster.config.sections.monitoring import Rest, RestTls
 from muster.render import layout
 from muster.render.facts import Host
+from muster.render.packages import slurm_packages
 from muster.render.resources import File, Group, Package, RoleState, Unit, User
 from muster.render.role import Generated, Role
-from muster.render.roles.packages import slurm_packages
 from muster.render.templates import fill
 from muster.site.model import Cluster
 from muster.slurm.model import Settings
@@ -22,7 +22,8 @@ _API_SINCE = {38: (22, 5), 39: (23, 2), 40: (23, 11), 41: (24, 5), 42: (24, 11),
 
 
 def api_version(slurm: SlurmVersion) -> str:
-    return f"v0.0.{max((api for api, since in _API_SINCE.items() if slurm >= SlurmVersion(*since)), default=38)}"
+    known = [api for api, since in _API_SINCE.items() if slurm >= SlurmVersion(*since)]
+    return f"v0.0.{max(known, default=min(_API_SINCE))}"
 
 
 def token_settings(cluster: Cluster) -> Settings:
@@ -46,8 +47,8 @@ def _state(host: Host) -> RoleState | None:
     cluster, rest = host.cluster, host.cluster.config.rest
     if rest is None or "controller" not in host.kinds:
         return None
-    user, prefix, slurm_conf = layout.slurm_user(cluster), layout.prefix(cluster), layout.config_dir(cluster)
-    shared = {"prefix": prefix, "slurm_conf": f"{slurm_conf}/slurm.conf", "port": rest.port}
+    user = layout.slurm_user(cluster)
+    shared = {"prefix": layout.prefix(cluster), "slurm_conf": layout.slurm_conf(cluster), "port": rest.port}
     unit = fill(f"rest/{SERVICE}.service", user=SERVICE, **shared)
     check = fill("rest/check", api=api_version(host.slurm), tls=rest.tls, **shared)
     tools = ("curl", *(host.distribution.packages["tls_proxy"] if rest.tls else ()))
@@ -69,7 +70,9 @@ def _state(host: Host) -> RoleState | None:
 
 def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
     rest = cluster.config.rest
-    return {_JWT: Generated(32, text=False), **({_TLS_KEY: rest.tls.key} if rest.tls else {})} if rest else {}
+    if rest is None:
+        return {}
+    return {_JWT: Generated(32, text=False), **({_TLS_KEY: rest.tls.key} if rest.tls else {})}
 
 
 ROLE = Role("rest", _state, lambda cluster, facts: token_settings(cluster), secrets=_secrets)

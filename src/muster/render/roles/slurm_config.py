@@ -30,4 +30,6 @@ class SlurmFiles:
             self._client = RoleState(files=(File(f"{directory}/slurm.conf", without_queues(texts["slurm.conf"])),))
 
     def on(self, host: Host) -> RoleState:
-        return self._none if host.configless else self._client if host.kinds == {"login"} else self.whole
+        if host.configless:
+            return self._none
+        return self._client if host.kinds == {"login"} else self.whole

@@ -4,9 +4,9 @@ from muster.render import layout
 from muster.render.daemons import log_directory, unit_file
 from muster.render.facts import Host
 from muster.render.logs import log_rotation
+from muster.render.packages import slurm_packages
 from muster.render.resources import Directory, File, RoleState, Unit
 from muster.render.role import Role
-from muster.render.roles.packages import slurm_packages
 from muster.render.templates import fill
 
 _BACKUP_DROP_IN = "/etc/systemd/system/slurmctld.service.d/muster-backup.conf"
@@ -18,7 +18,7 @@ def _state(host: Host) -> RoleState | None:
     user = layout.slurm_user(host.cluster)
     state = layout.slurm_path(host.cluster, "StateSaveLocation")
     is_backup = host.name in host.cluster.config.controller[1:]
-    # A backup has the primary's folder.
+    # A backup mounts the primary's folder, and must not make one of its own.
     own = () if is_backup else (Directory(state, 0o755, user, user, as_found=True),)
     quick_stop = (File(_BACKUP_DROP_IN, fill("slurm/backup-controller.conf")),) if is_backup else ()
     return RoleState(

@@ -2,9 +2,9 @@
 
 from muster.render.facts import Host
 from muster.render.layout import config_dir
+from muster.render.packages import slurm_packages
 from muster.render.resources import Directory, Link, RoleState
 from muster.render.role import Role
-from muster.render.roles.packages import slurm_packages
 
 _COMMANDS = ("sacct", "sacctmgr", "salloc", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun", "sshare")
 

@@ -4,14 +4,14 @@ from muster.render import layout
 from muster.render.daemons import log_directory, unit_file
 from muster.render.facts import Host
 from muster.render.logs import log_rotation
+from muster.render.packages import slurm_packages
 from muster.render.resources import RoleState, Unit
 from muster.render.role import Role
-from muster.render.roles.packages import slurm_packages
 
 
 def _arguments(host: Host) -> list[str]:
     cluster = host.cluster
-    arguments = ["-N", host.name] if host.name in host.facts.hostnames and host.name else []
+    arguments = ["-N", host.slurm_name] if host.slurm_name else []
     if host.configless:
         port = layout.own_setting(cluster, "SlurmctldPort", "6817").partition("-")[0]
         servers = (f"{cluster.addresses.get(name, name)}:{port}" for name in cluster.config.controller)

@@ -9,6 +9,7 @@ from muster.render.host_programs import LIBRARY, package_files
 from muster.render.resources import Command, File, Package, RoleState, Unit
 from muster.render.role import Role
 from muster.render.templates import fill
+from muster.site.model import Cluster
 
 PROGRAM = "/usr/local/sbin/muster-shares"
 SETTINGS = f"{LIBRARY}/shares/mounts"
@@ -39,16 +40,20 @@ def _mount(share: Storage, settings: File) -> Command:
     return Command(f"mount {share.path}", check, run, undo)
 
 
+def _home_maker(cluster: Cluster, share: Storage) -> str | None:
+    """Only one host makes homes: the server if it is Muster's, as a client's root may have no rights there."""
+    if share in shares.exported(cluster):
+        return share.server
+    return next((name for name in cluster.hosts if cluster.kinds(name).intersection(share.hosts)), None)
+
+
 def _home_owners(host: Host) -> list[str]:
-    """Only one host makes homes: the server if it is Muster's, as others' root may be squashed."""
     cluster, share = host.cluster, shares.mounted_homes(host)
-    if share is None:
+    if share is None or host.name != _home_maker(cluster, share):
         return []
-    mounting = (name for name in cluster.hosts if cluster.kinds(name).intersection(share.hosts))
-    maker = share.server if share in shares.exported(cluster) else next(mounting, None)
     main = cluster.main
-    made = main.config.users if main and share in main.config.storage else ()
-    return [user.name for user in cluster.config.users if user not in made] if host.name == maker else []
+    made_by_main = main.config.users if main and share in main.config.storage else ()
+    return [user.name for user in cluster.config.users if user not in made_by_main]
 
 
 def _waiting_daemons(host: Host, mounted: list[Storage]) -> list[str]:

@@ -1,34 +1,16 @@
 """Users and groups, with the same ids on every host."""
 
-from zlib import crc32
-
 from muster.render import shares
-from muster.render.facts import Facts, Host
+from muster.render.facts import Host
+from muster.render.identities import derived_id, site_group
 from muster.render.layout import slurm_user
 from muster.render.resources import File, Group, RoleState, User
 from muster.render.role import Role
 from muster.render.templates import NOTICE, fill
-from muster.site.model import Cluster
 
 SLURM_ID = 64030
 """The id that Debian's packages give Slurm's user."""
-DERIVED_IDS = range(20_000, 60_000)
-FIRST_ORDINARY_ID = 1000
 _KEYS = "/etc/ssh/muster-keys"
-_HOST_GROUPS = frozenset({"adm", "sudo", "wheel", "users", "video", "render", "docker", "systemd-journal"})
-
-
-def derived_id(name: str) -> int:
-    """From the name alone, so that hosts added later agree without anything being stored."""
-    return DERIVED_IDS[crc32(name.encode()) % len(DERIVED_IDS)]
-
-
-def site_group(cluster: Cluster, facts: Facts, name: str) -> Group:
-    """A group that the file mentions. One that the distribution brings keeps each host's own id."""
-    declared = next((group.gid for group in cluster.config.groups if group.name == name), None)
-    if declared is None and (name in _HOST_GROUPS or facts.gids.get(name, FIRST_ORDINARY_ID) < FIRST_ORDINARY_ID):
-        return Group(name, system=True)
-    return Group(name, declared or facts.gids.get(name) or derived_id(name))
 
 
 def _keys(host: Host) -> tuple[File, ...]:
