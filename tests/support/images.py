@@ -7,15 +7,15 @@ from pathlib import Path
 import yaml
 
 from muster.images.system import DISK_TOOLS
-from muster.lab import machine
-from muster.lab.subjects import containers
+from muster.lab import apptainer, machine
 
 
 def traces(rootfs: Path, *secrets: str):
     """The files that hold an identity, a private key, or one of the given texts."""
     named = [*rootfs.glob("etc/munge/*"), *rootfs.glob("etc/ssh/ssh_host_*"), *rootfs.glob("var/lib/muster/secrets/*")]
     named += [*rootfs.glob("root/.ssh/*"), *rootfs.glob("var/lib/dbus/machine-id"), *rootfs.glob("var/lib/dkms/mok*")]
-    named += [path for path in [rootfs / "etc/machine-id"] if path.read_text()]
+    if (rootfs / "etc/machine-id").read_text():
+        named.append(rootfs / "etc/machine-id")
     patterns = [r"^-----BEGIN [A-Z ]*PRIVATE KEY-----$", *secrets]
     argv = ["grep", "-rlI", "-D", "skip", *(f"--regexp={pattern}" for pattern in patterns), rootfs]
     found = subprocess.run(argv, capture_output=True, text=True)
@@ -31,8 +31,7 @@ def _apptainer_source():
     """`containers.install` as a lab would choose: conda-forge's build where there is micromamba, else the makers'."""
     if not (micromamba := shutil.which("micromamba")):
         return {}
-    machine.make_folder(containers._FOLDER)
-    return {"file": str(containers._conda(micromamba, "1.4.5", print))}
+    return {"file": str(apptainer.from_conda(micromamba, "1.4.5", print))}
 
 
 def bare_metal_site(folder, gpu):

@@ -35,13 +35,14 @@ def up(
     Run it again to add the hosts that are new, and to start those that are off. A new lab runs debian-12, unless the
     file asks for a newer Slurm than that has. Other commands work on the lab when they are given --lab.
     """
+    from muster.lab import Lab
+    from muster.lab.rehearsal import Rehearsal
     from muster.lab.site import bring_up
-    from muster.run.wording import count
     from muster.site.load import read_site
+    from muster.text import count
 
-    settings = {"cyclecloud_status": str(cyclecloud_status.resolve())} if cyclecloud_status else {}
-    settings |= {"undeletable_arrays": "true"} if undeletable_arrays else {}
-    lab = bring_up(config, read_site(config), system, settings, tell)
+    lab = Lab(config)
+    bring_up(Rehearsal(lab, tell, cyclecloud_status, undeletable_arrays), read_site(config), system)
     print(f"The lab is up, with {count(len(lab.hosts()), 'host')}. Next: muster apply {config} --lab")
 
 

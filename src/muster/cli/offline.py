@@ -8,7 +8,7 @@ import typer
 
 from muster.cli.options import Clusters, Config, Json, SlurmRelease
 from muster.cli.output import tell
-from muster.run.wording import count
+from muster.text import count
 
 
 def validate(config: Config, slurm_version: SlurmRelease = None) -> None:

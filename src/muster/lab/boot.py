@@ -59,7 +59,7 @@ def supervise(state: State, name: str) -> None:
         if pid == 0:
             kernel.signal_at_parent_death(signal.SIGKILL)
             system.join()
-            _become_init(host, system.hierarchies, state.folder / "shared")
+            _become_init(host, system.hierarchies, state.shared)
         machine.write_file(host.pid_file, str(pid))
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         host.pid_file.unlink()

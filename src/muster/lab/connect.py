@@ -25,7 +25,7 @@ def connect(folder: str, wanted: str) -> socket.socket:
     name = next((name for name, host in hosts.items() if wanted.lower() in (name.lower(), host["address"])), None)
     if name is None:
         raise ConnectionError("the lab has no such host; `muster lab up` adds new hosts")
-    if not _is_locked(f"{folder}/hosts/{name}/power"):
+    if not is_locked(f"{folder}/hosts/{name}/power"):
         raise ConnectionError("it is off; `muster lab up` starts it")
     with open(f"{folder}/network", "rb") as namespace:
         if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), 0) != 0:
@@ -37,7 +37,7 @@ def connect(folder: str, wanted: str) -> socket.socket:
     return connection
 
 
-def _is_locked(path: str) -> bool:
+def is_locked(path: str) -> bool:
     try:
         with open(path, "rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

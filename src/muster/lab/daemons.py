@@ -15,7 +15,7 @@ _DETACH = 'while [ "$1" != -- ]; do echo 0 >"$1/cgroup.procs" || exit; shift; do
 
 
 def start(argv: Sequence[str], cgroup: Cgroup, log: Path, env: Mapping[str, str], life: Path | None = None) -> None:
-    """Start a daemon. It holds a lock on `life` for as long as it lives, which `is_alive` sees without privileges."""
+    """Start a daemon. It holds a lock on `life` for as long as it lives, which anybody can test without privileges."""
     cgroup.create()
     with log.open("ab") as output, open(life or os.devnull, "ab") as lock:
         if life:
@@ -32,17 +32,6 @@ def start(argv: Sequence[str], cgroup: Cgroup, log: Path, env: Mapping[str, str]
         )
     if launcher.returncode != 0:
         raise MusterError(f"cannot start {argv[0]} in the lab:\n{log_tail(log)}")
-
-
-def is_alive(life: Path) -> bool:
-    try:
-        with life.open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
 
 
 def log_tail(log: Path) -> str:

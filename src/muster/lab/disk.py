@@ -91,7 +91,7 @@ def personalise(root: Path, name: str, authorized_key: str) -> None:
         link.symlink_to("/dev/null")
     for inherited in (*root.glob("etc/ssh/ssh_host_*"), root / "var/lib/dbus/machine-id"):
         inherited.unlink(missing_ok=True)
-    machine.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", root / "etc/ssh/ssh_host_ed25519_key"])
+    machine.make_ssh_key(root / "etc/ssh/ssh_host_ed25519_key")
 
 
 def make_device(path: Path, major: int, minor: int) -> None:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from muster.errors import MusterError
-from muster.lab import daemons, disk, kernel, machine, network, ssh
+from muster.lab import connect, daemons, disk, kernel, machine, network, ssh
 from muster.lab.state import Record, State
 
 _BOOT_TIMEOUT = 300
@@ -31,7 +31,7 @@ class Host:
 
     @property
     def is_running(self) -> bool:
-        return daemons.is_alive(self._power)
+        return connect.is_locked(str(self._power))
 
     def start(self, prepare: Callable[[Path], object] | None = None) -> bool:
         """Switch the host on, making its disk if it has none. False if it was on already."""

@@ -89,10 +89,14 @@ def parse_mounts(mountinfo: str) -> list[Mount]:
     mounts = []
     for line in mountinfo.splitlines():
         before, _, after = line.partition(" - ")
-        root, point = (re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), f) for f in before.split(" ")[3:5])
+        root, point = map(_unescaped, before.split(" ")[3:5])
         kind, _, options = after.split(" ")[:3]
         mounts.append(Mount(root, Path(point), kind, tuple(options.split(","))))
     return mounts
+
+
+def _unescaped(path: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), path)
 
 
 def mounts() -> list[Mount]:

@@ -25,7 +25,7 @@ def _silent(_: str) -> None:
 
 
 class Lab:
-    """Holds nothing but the config's path: any number of threads and processes may each have their own."""
+    """All state is on disk, so any number of threads and processes may each have their own."""
 
     gateway = GATEWAY
 
@@ -33,6 +33,7 @@ class Lab:
         self.config_path = Path(config_path).resolve()
         self._state = State.of_config(self.config_path)
         self.state_dir = self._state.folder
+        self.shared_dir = self._state.shared
         self._cached: tuple[tuple[int, ...], dict[str, str]] = ((), {})
 
     @property
@@ -46,19 +47,18 @@ class Lab:
         """Each host's address, whether it is on or off."""
         return dict(self._addresses())
 
+    def default_system(self) -> str:
+        return self._state.require().os
+
+    def systems(self) -> list[str]:
+        return self._state.require().systems
+
     def is_running(self, name: str) -> bool:
         return name in self._addresses() and self._host(name).is_running
 
-    def up(
-        self,
-        hosts: Iterable[LabHost],
-        os: str | None = None,
-        packages: Iterable[str] = (),
-        progress: Progress = _silent,
-    ) -> None:
+    def up(self, hosts: Iterable[LabHost], os: str | None = None, progress: Progress = _silent) -> None:
         """Boot the hosts that are new or off, and return once sshd answers on all that are named."""
-        hosts, packages = list(hosts), list(packages)
-        check_package_names(packages)
+        hosts = list(hosts)
         asked = Image(os) if os else None
         machine.require_root("start a lab")
         known = self._state.read()
@@ -67,12 +67,11 @@ class Lab:
         systems = {image.os, *(host.os for host in known.hosts.values())} if known else {image.os}
         with _explained("start a lab"):
             for system in sorted(systems):
-                _fill_cache(Image(system), [*packages, *(known.packages if known else ())], progress)
+                _fill_cache(Image(system), known.packages if known else [], progress)
             self._state.create()
         with _explained("start a lab"), machine.locked(self.state_dir, shared=True):
             self._set_up(image.os)
             with self._state.editing() as record:
-                record.packages = sorted({*record.packages, *packages})
                 for host in hosts:
                     _enrol(record, host, image, image.rootfs)
             members = [Host(self._state, host.name, record) for host in hosts]
@@ -86,11 +85,12 @@ class Lab:
 
     def provide(self, packages: Iterable[str], progress: Progress = _silent) -> None:
         """Make more packages installable on every host."""
+        wanted = set(packages)
+        check_package_names(wanted)
         known = self._state.require()
-        if new := sorted(set(packages) - set(known.packages)):
-            check_package_names(new)
+        if new := sorted(wanted - set(known.packages)):
             with self._changing("download packages for a lab"):
-                for system in sorted({known.os, *(host.os for host in known.hosts.values())}):
+                for system in known.systems:
                     _fill_cache(Image(system), new, progress)
                 with self._state.editing() as record:
                     record.packages = sorted({*record.packages, *new})
@@ -99,7 +99,6 @@ class Lab:
         self,
         host: LabHost,
         *,
-        os: str | None = None,
         rootfs: Path | None = None,
         prepare: Callable[[Path], object] | None = None,
     ) -> str:
@@ -107,7 +106,7 @@ class Lab:
         with self._changing("add a lab host") as known:
             if rootfs and not (rootfs / "etc").is_dir():
                 raise InputError(f"{rootfs} is not a root file system to boot {host.name} from")
-            image = Image(os or (rootfs and os_of_tree(rootfs)) or known.os)
+            image = Image((rootfs and os_of_tree(rootfs)) or known.os)
             _fill_cache(image, known.packages, _silent)
             with self._state.editing() as record:
                 if host.name in record.hosts:
@@ -193,7 +192,6 @@ class Lab:
         defaults: dict[str, Any] = {"text": True, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         if options.get("input") is None:
             defaults["stdin"] = subprocess.DEVNULL
-        options.pop("capture_output", None)
         return subprocess.run(self.ssh_argv(host, argv, user), **(defaults | options))
 
     def start_service(self, name: str, argv: Sequence[str], env: Mapping[str, str] = {}) -> None:

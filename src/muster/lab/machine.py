@@ -92,6 +92,10 @@ def write_file(path: Path, content: str | bytes, mode: int = 0o644) -> Path:
     return draft.replace(path)
 
 
+def make_ssh_key(path: Path, comment: str = "") -> None:
+    run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", comment, "-f", path])
+
+
 def remove_tree(path: Path) -> None:
     run(["rm", "-rf", "--one-file-system", "--", path])
 
@@ -109,7 +113,7 @@ def install_missing(package_of: Mapping[str, str], progress: Progress) -> None:
     if not missing():
         return
     if not shutil.which("apt-get", path=SYSTEM_PATH):
-        raise MusterError(f"the lab needs {', '.join(missing())} and apt, so a machine with Debian or Ubuntu")
+        raise MusterError(f"cannot install {', '.join(missing())} without apt; use a machine with Debian or Ubuntu")
     with locked(Path("/var/lib/apt")):
         if packages := missing():
             progress(f"Installing {', '.join(packages)} on this machine")

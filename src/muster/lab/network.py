@@ -45,16 +45,11 @@ def plug_in(namespace: Path, address: str) -> None:
 
 
 def unplug(namespace: Path, address: str) -> None:
-    """The kernel frees a dead host's port only when its last socket has timed out, too late for the next boot."""
+    """The kernel would free a dead host's port only when its last socket times out, too late for the next boot."""
     if exists(namespace):
         with kernel.in_network(namespace):
             if _port(address) in (name for _, name in socket.if_nameindex()):
                 machine.run(["ip", "link", "delete", _port(address)], check=False)
-
-
-def new_socket(namespace: Path) -> socket.socket:
-    with kernel.in_network(namespace):
-        return socket.socket()
 
 
 def listen(namespace: Path, port: int) -> tuple[socket.socket, socket.socket]:
@@ -70,7 +65,9 @@ def listen(namespace: Path, port: int) -> tuple[socket.socket, socket.socket]:
 
 
 def sshd_answers(namespace: Path, address: str) -> bool:
-    with new_socket(namespace) as probe:
+    with kernel.in_network(namespace):
+        probe = socket.socket()
+    with probe:
         probe.settimeout(5)
         try:
             probe.connect((address, 22))

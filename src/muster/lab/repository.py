@@ -85,15 +85,16 @@ class Repository:
     def _publish(self) -> None:
         machine.make_folder(self.folder)
         index = self.folder / "Packages"
-        stanzas = [index.read_text(encoding="utf-8")] if index.exists() else [""]
+        listed = index.read_text(encoding="utf-8") if index.exists() else ""
+        stanzas = []
         for archive in sorted((self._apt / "archives").glob("*.deb")):
             # apt spells an epoch's colon as %3a, which would be unescaped in a file: address.
             published = self.folder / archive.name.replace("%3a", "_")
-            if f"Filename: ./{published.name}\n" not in stanzas[0]:
+            if f"Filename: ./{published.name}\n" not in listed:
                 if not published.exists():
                     published.hardlink_to(archive)
                 stanzas.append(_stanza(published))
-        text = "".join(stanzas)
+        text = listed + "".join(stanzas)
         # apt asks for this form first, and prints an error for each form that is absent.
         machine.write_file(index.with_suffix(".xz"), lzma.compress(text.encode(), preset=0))
         machine.write_file(index, text)

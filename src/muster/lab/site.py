@@ -9,6 +9,7 @@ from muster.errors import InputError
 from muster.lab.lab import Lab
 from muster.lab.machine import Progress
 from muster.lab.model import LabHost
+from muster.lab.rehearsal import Rehearsal, with_config
 from muster.lab.subjects import SUBJECTS
 from muster.render.azure.machines import bootstrap_hosts
 from muster.render.facts import Facts, Host
@@ -18,14 +19,13 @@ from muster.site.distributions import DEBIAN_12, DEBIAN_13
 from muster.site.model import Cluster, Site
 
 
-def bring_up(path: Path, site: Site, system: str | None, settings: Mapping[str, str], progress: Progress) -> Lab:
-    lab = Lab(path)
+def bring_up(rehearsal: Rehearsal, site: Site, system: str | None) -> None:
+    lab = rehearsal.lab
     releases = [cluster.config.packages.slurm.version for cluster in site.clusters]
     if not system and not lab.exists and any(release and release > DEBIAN_12.slurm for release in releases):
         system = DEBIAN_13.name
-    lab.up([host for cluster in site.clusters for host in _hosts(cluster)], system, progress=progress)
-    rehearse(path, site, progress, settings)
-    return lab
+    lab.up([host for cluster in site.clusters for host in _hosts(cluster)], system, rehearsal.progress)
+    _fitted(rehearsal, site)
 
 
 def _hosts(cluster: Cluster) -> Iterator[LabHost]:
@@ -40,20 +40,26 @@ def _hosts(cluster: Cluster) -> Iterator[LabHost]:
             yield LabHost(name)
 
 
-def rehearse(path: Path, site: Site, progress: Progress, settings: Mapping[str, str] | None = None) -> Site:
+def rehearse(path: Path, site: Site, progress: Progress) -> Site:
+    """The site as a run under --lab sees it."""
     lab = Lab(path)
     if not lab.exists:
         raise InputError(f"{path} has no lab; start one with `muster lab up {path}`")
+    return _fitted(Rehearsal(lab, progress), site)
+
+
+def _fitted(rehearsal: Rehearsal, site: Site) -> Site:
+    lab = rehearsal.lab
     clusters: list[Cluster] = []
     for cluster in site.clusters:
         cluster = _on_lab(cluster, lab.hosts())
         if cluster.main:
             cluster = replace(cluster, main=clusters[0])
         for subject in SUBJECTS:
-            cluster = subject(lab, cluster, settings or {}, progress)
+            cluster = subject(rehearsal, cluster)
         clusters.append(cluster)
     if os.geteuid() == 0:
-        lab.provide({name for cluster in clusters for name in _packages(cluster)}, progress)
+        lab.provide({name for cluster in clusters for name in _packages(cluster)}, rehearsal.progress)
     return replace(site, clusters=tuple(clusters))
 
 
@@ -62,14 +68,13 @@ def _on_lab(cluster: Cluster, addresses: Mapping[str, str]) -> Cluster:
     given = cluster.config.packages
     remote = given.slurm.repository and not given.slurm.repository.url.startswith("file:")
     slurm = given.slurm.model_copy(update={"repository": None, "names": {}, "version": None} if remote else {})
-    config = cluster.config.model_copy(update={"packages": given.model_copy(update={"proxy": None, "slurm": slurm})})
-    return replace(
-        cluster, config=config, addresses={name: addresses[name] for name in cluster.hosts if name in addresses}
-    )
+    cluster = with_config(cluster, packages=given.model_copy(update={"proxy": None, "slurm": slurm}))
+    return replace(cluster, addresses={name: addresses[name] for name in cluster.hosts if name in addresses})
 
 
 def _packages(cluster: Cluster) -> Iterator[str]:
     facts = Facts(lab=True)
+    # Hosts of one kind and node group need the same packages, so one of each is rendered.
     samples = {
         (cluster.kinds(name), id(cluster.nodes.get(name))): name for name in (*cluster.nodes, *reversed(cluster.hosts))
     }

@@ -48,7 +48,7 @@ def set_up(state: State) -> None:
     key = _key_file(state)
     if not config_file(state).exists():
         key.unlink(missing_ok=True)
-        machine.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "muster-lab", "-f", key])
+        machine.make_ssh_key(key, "muster-lab")
     machine.write_file(state.ssh / "connect.py", Path(__file__).with_name("connect.py").read_text())
     proxy = shlex.join(_connector(state))
     settings = {

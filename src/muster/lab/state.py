@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from muster.errors import MusterError
+from muster.errors import InputError, MusterError
 from muster.lab import machine
 from muster.lab.cgroups import Cgroup, Hierarchy
 from muster.lab.model import LabHost
@@ -40,6 +40,10 @@ class Record:
     hosts: dict[str, HostRecord] = field(default_factory=dict)
 
     @property
+    def systems(self) -> list[str]:
+        return sorted({self.os, *(host.os for host in self.hosts.values())})
+
+    @property
     def cgroup(self) -> Cgroup:
         return Cgroup(tuple(self.hierarchies))
 
@@ -51,6 +55,7 @@ class State:
         self.network = folder / "network"
         self.hosts = folder / "hosts"
         self.ssh = folder / "ssh"
+        self.shared = folder / "shared"
 
     @classmethod
     def of_config(cls, config: Path) -> "State":
@@ -75,7 +80,7 @@ class State:
 
     def require(self) -> Record:
         if (record := self.read()) is None:
-            raise MusterError("this config has no lab; start one with `muster lab up`")
+            raise InputError("this file has no lab; start one with `muster lab up`")
         return record
 
     def write(self, record: Record) -> None:

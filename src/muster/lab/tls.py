@@ -11,10 +11,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from muster.errors import MusterError
 from muster.lab import machine
 from muster.lab.lab import Lab
 from muster.lab.model import GATEWAY
+from muster.lab.state import State
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,7 @@ class Certificates:
 
 def certificates(lab: Lab) -> Certificates:
     """The lab's CA file, and a server certificate for 127.0.0.1 and the gateway. Made on first use."""
-    if not lab.exists:
-        raise MusterError("this config has no lab; start one with `muster lab up`")
+    State(lab.state_dir).require()
     return certificates_in(lab.state_dir / "tls")
 
 
@@ -59,10 +58,10 @@ def _issue(files: Certificates) -> None:
     )
     pem = serialization.Encoding.PEM
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    machine.write_file(files.key, private.decode(), 0o600)
+    machine.write_file(files.key, private, 0o600)
     # The CA file comes last: it marks the set as whole.
     for path, draft in ((files.certificate, server), (files.ca, ca)):
-        machine.write_file(path, draft.sign(ca_key, hashes.SHA256()).public_bytes(pem).decode())
+        machine.write_file(path, draft.sign(ca_key, hashes.SHA256()).public_bytes(pem))
 
 
 def _name(text: str) -> x509.Name:

@@ -8,13 +8,7 @@ from contextlib import suppress
 import pytest
 
 from muster.errors import InputError, MusterError
-from muster.lab import Lab, LabHost, machine, state, tls
-
-
-@pytest.fixture
-def lab(tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "LABS", tmp_path / "labs")
-    return Lab(tmp_path / "config.yml")
+from muster.lab import Lab, LabHost, machine, tls
 
 
 def test_a_lab_belongs_to_the_resolved_path(lab, tmp_path):
@@ -26,7 +20,7 @@ def test_a_lab_belongs_to_the_resolved_path(lab, tmp_path):
 def test_no_lab_has_no_hosts_and_needs_no_removing(lab):
     assert (lab.exists, lab.hosts()) == (False, {})
     lab.down()
-    with pytest.raises(MusterError, match="muster lab up"):
+    with pytest.raises(InputError, match="muster lab up"):
         lab.ssh_argv("one", ["true"])
 
 
@@ -44,18 +38,16 @@ def test_an_ordinary_user_is_told_to_use_sudo(lab, monkeypatch):
         lab.up([LabHost("one")])
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"os": "plan9"}, "debian-12 or debian-13"),
-        ({"packages": ["--purge"]}, "not the name of a Debian package"),
-        ({"packages": ["munge-"]}, "not the name of a Debian package"),
-    ],
-)
-def test_bad_input_touches_nothing(lab, options, message):
-    with pytest.raises(InputError, match=message):
-        lab.up([], **options)
+def test_an_unknown_system_touches_nothing(lab):
+    with pytest.raises(InputError, match="debian-12 or debian-13"):
+        lab.up([], "plan9")
     assert not lab.state_dir.exists()
+
+
+@pytest.mark.parametrize("name", ["--purge", "munge-"])
+def test_what_apt_would_take_for_an_order_is_no_package(lab, name):
+    with pytest.raises(InputError, match="not the name of a Debian package"):
+        lab.provide([name])
 
 
 def test_the_mirror_is_the_machines_own_debian_archive():

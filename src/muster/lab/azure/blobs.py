@@ -3,19 +3,22 @@
 import re
 import secrets
 
-from muster.lab.azure.compute import Disks
+from muster.lab.azure.compute import DISK
 from muster.lab.azure.refusal import Refusal
-from muster.lab.azure.store import Operation, Outcome, Resource, Store
+from muster.lab.azure.store import Kind, Operation, Outcome, Resource, Store
 from muster.lab.standin.messages import Reply, Request
 from muster.render.azure.names import Json
 
 _BLOBS = "/blobs/"
 _PAGE = 512
 _LARGEST_WRITE = 4 * 2**20
-_FIXED = 2
+# In a VHD's footer.
+_SIZE_FIELD, _TYPE_FIELD = slice(48, 56), slice(60, 64)
+_FIXED_TYPE = 2
 
 
-class UploadedDisks(Disks):
+class Disks(Kind):
+    type = DISK
     origin = ""
     """The stand-in's own address, as its latest caller knows it."""
 
@@ -35,8 +38,8 @@ class UploadedDisks(Disks):
             return super().act(resource, action, body)
         resource.private.pop("signature", None)
         footer = resource.private.get("footer", b"")
-        is_vhd = footer.startswith(b"conectix") and int.from_bytes(footer[60:64]) == _FIXED
-        valid = is_vhd and int.from_bytes(footer[48:56]) == _size(resource) - _PAGE
+        is_vhd = footer.startswith(b"conectix") and int.from_bytes(footer[_TYPE_FIELD]) == _FIXED_TYPE
+        valid = is_vhd and int.from_bytes(footer[_SIZE_FIELD]) == _size(resource) - _PAGE
         resource.properties["diskState"] = "Unattached" if valid else "ReadyToUpload"
         return Outcome if valid else lambda: Outcome({"code": "InvalidVhd", "message": "It is not a fixed VHD."})
 
@@ -51,13 +54,13 @@ def _size(disk: Resource) -> int:
 
 def serve(store: Store, request: Request) -> Reply | None:
     """None for a request that is not for a blob."""
-    disks = store.kinds[Disks.type.lower()]
-    assert isinstance(disks, UploadedDisks)
+    disks = store.kinds[DISK.lower()]
+    assert isinstance(disks, Disks)
     disks.origin = request.origin
     if not request.path.startswith(_BLOBS):
         return None
     signature = request.query.get("sig", "")
-    disk = next((disk for disk in store.of_type(Disks.type) if disk.private.get("signature") == signature), None)
+    disk = next((disk for disk in store.of_type(DISK) if disk.private.get("signature") == signature), None)
     if disk is None:
         raise Refusal(403, "AuthenticationFailed", "The signature is not valid.")
     found = re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers.get("x-ms-range", ""))

@@ -24,13 +24,15 @@ KINDS = (
     network.Interfaces,
     network.InstanceInterfaces,
     network.SetInterfaces,
-    compute.Disks,
-    compute.VirtualMachines,
+    blobs.Disks,
+    galleries.BuildMachines,
     compute.Instances,
     ScaleSets,
     access.Roles,
     access.Assignments,
-    *galleries.KINDS,
+    galleries.Galleries,
+    galleries.Definitions,
+    galleries.Versions,
 )
 
 

@@ -17,10 +17,6 @@ _NO_CAPACITY = {"code": "AllocationFailed", "message": "Allocation failed. We do
 _SET_FILTER = re.compile(r"'virtualMachineScaleSet/id' eq '(.*)'")
 
 
-class Disks(Kind):
-    type = DISK
-
-
 def check_login(profile: Json) -> None:
     if profile.get("adminUsername") in (None, "root", "admin", "user", "test"):
         raise Refusal(400, "InvalidParameter", "The Admin Username specified is not allowed.")

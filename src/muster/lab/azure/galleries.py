@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from muster.images.survey import BUILD_KIND
 from muster.lab import machine
-from muster.lab.azure.blobs import UploadedDisks
 from muster.lab.azure.compute import VirtualMachines
 from muster.lab.azure.refusal import Refusal
 from muster.lab.azure.store import Kind, Operation, Outcome, Query, Resource
@@ -94,6 +93,8 @@ class Versions(Kind):
 
 
 class BuildMachines(VirtualMachines):
+    """Ordinary VMs, with the actions that an image build uses."""
+
     def act(self, resource: Resource, action: str, body: Json) -> Operation | None:
         machines, guest = self.store.machines, resource.machine
         is_on = guest is not None and guest.state == "running"
@@ -125,7 +126,3 @@ class BuildMachines(VirtualMachines):
         if action == "deallocate" and tags_of(resource.body).get(KIND_TAG) == BUILD_KIND:
             return _in_background(keep_disk)
         return super().act(resource, action, body)
-
-
-KINDS = (Galleries, Definitions, Versions, BuildMachines, UploadedDisks)
-"""The last two take the place of the kinds that they extend."""

@@ -1,16 +1,23 @@
-"""Azure's limits on requests: token buckets, each given as its size and what flows in each minute."""
+"""Azure's limits on requests, as token buckets."""
 
 import math
 import time
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from muster.lab.azure.refusal import Refusal
 
-RESOURCE_WRITES = 12, 4
-RESOURCE_READS = 36, 12
-POLLS = 45, 15
-LISTS = 900, 300
-CREATIONS_OR_DELETIONS = 1500, 500
+
+class Limit(NamedTuple):
+    size: int
+    each_minute: int
+
+
+RESOURCE_WRITES = Limit(size=12, each_minute=4)
+RESOURCE_READS = Limit(size=36, each_minute=12)
+POLLS = Limit(size=45, each_minute=15)
+LISTS = Limit(size=900, each_minute=300)
+CREATIONS_OR_DELETIONS = Limit(size=1500, each_minute=500)
 
 
 def throttled(seconds: int) -> Refusal:
@@ -23,7 +30,7 @@ class Limits:
     def __init__(self) -> None:
         self._buckets: dict[Hashable, tuple[float, float]] = {}
 
-    def spend(self, limit: tuple[int, int], subject: Hashable) -> None:
+    def spend(self, limit: Limit, subject: Hashable) -> None:
         (size, each_minute), now = limit, time.monotonic()
         tokens, since = self._buckets.get((limit, subject), (size, now))
         tokens = min(size, tokens + (now - since) * each_minute / 60)

@@ -21,7 +21,7 @@ _VERBS = {"GET": "read", "PUT": "write", "PATCH": "write", "DELETE": "delete"}
 
 class Manager:
     def __init__(self, store: Store, access: Access, page_size: int) -> None:
-        self._store, self._access, self.page_size = store, access, page_size
+        self._store, self._access, self._page_size = store, access, page_size
         self._limits = limits.Limits()
         self._operations: dict[str, tuple[Operation, str]] = {}
 
@@ -41,8 +41,9 @@ class Manager:
             return self._act(request, *path.rsplit("/", 1))
         kind = self._kind(path)
         self._access.check(request, f"{kind.type}/{_VERBS[request.method]}", path)
-        if path.count("/") % 2:
-            if kind.type.count("/") > 1:
+        is_collection = path.count("/") % 2 == 1
+        if is_collection:
+            if kind.is_nested:
                 self._existing(path.rpartition("/")[0])
             members = {item.id.lower(): item for item in kind.select(path, request.query)}
             return self._page(request, members, lambda item: kind.view(item, request.query))
@@ -82,16 +83,16 @@ class Manager:
         inside = self._store.under(group)
         return [item for item in inside if "location" in item.body and "instanceId" not in item.body]
 
-    def _spend(self, kind: Kind, limit: tuple[int, int], subject: Resource | str) -> None:
+    def _spend(self, kind: Kind, limit: limits.Limit, subject: Resource | str) -> None:
         if kind.type.startswith("Microsoft.Compute/virtualMachine"):
             self._limits.spend(limit, subject)
 
     def _page(self, request: Request, items: Mapping[str, T], view: Callable[[T], Json]) -> Reply:
         self._limits.spend(limits.LISTS, type_of(request.path))
         keys = sorted(key for key in items if key > request.query.get("$skiptoken", ""))
-        page: Json = {"value": [view(items[key]) for key in keys[: self.page_size]]}
-        if len(keys) > self.page_size:
-            query = urlencode({**request.query, "$skiptoken": keys[self.page_size - 1]}, quote_via=quote)
+        page: Json = {"value": [view(items[key]) for key in keys[: self._page_size]]}
+        if len(keys) > self._page_size:
+            query = urlencode({**request.query, "$skiptoken": keys[self._page_size - 1]}, quote_via=quote)
             page["nextLink"] = f"{request.origin}{quote(request.path)}?{query}"
         return Reply(200, page)
 
@@ -107,7 +108,7 @@ class Manager:
             self._spend(kind, limits.RESOURCE_WRITES, resource)
             status, operation = 200, kind.change(resource, merged(deepcopy(resource.body), body) if patch else body)
         else:
-            if kind.type.count("/") > 1:
+            if kind.is_nested:
                 self._existing(path.rsplit("/", 2)[0])
             self._spend(kind, limits.CREATIONS_OR_DELETIONS, f"PUT {kind.type}")
             resource = Resource(path, body)

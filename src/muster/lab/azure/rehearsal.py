@@ -6,6 +6,7 @@ from pathlib import Path
 from muster.config.secrets import Secret
 from muster.config.sections.azure import Credential
 from muster.lab.azure.access import ADMIN, TENANT, identity_of
+from muster.lab.rehearsal import with_config
 from muster.lab.standin.control import Control
 from muster.render.azure import azure_queues, place_of, section
 from muster.render.azure.machines import named_subnets
@@ -15,7 +16,7 @@ from muster.site.vm_sizes import known_sizes
 
 
 def redirected(cluster: Cluster, control: Control, secret_file: Path) -> Cluster:
-    """With no address or credential of the real cloud left. What the file takes to exist there, the stand-in gets."""
+    """Replaces every real address and credential, and gives the stand-in what the file expects to find in Azure."""
     azure, place = section(cluster), place_of(cluster)
     sizes = [
         asdict(replace(size, family="labFamily"))
@@ -40,8 +41,8 @@ def redirected(cluster: Cluster, control: Control, secret_file: Path) -> Cluster
         "credential": principal(ADMIN),
         "controller_credential": principal(identity_of(place.name(cluster.controller)) if has_role else ADMIN),
     }
-    config = cluster.config.model_copy(update={"azure": azure.model_copy(update=changes)})
-    return replace(cluster, config=config, assets={**cluster.assets, str(control.ca): control.ca.read_bytes()})
+    cluster = with_config(cluster, azure=azure.model_copy(update=changes))
+    return replace(cluster, assets={**cluster.assets, str(control.ca): control.ca.read_bytes()})
 
 
 def _existing(cluster: Cluster) -> dict[str, Json]:

@@ -9,7 +9,7 @@ from muster.lab.azure.store import Kind, Operation, Outcome, Resource
 from muster.render.azure.names import SCALE_SET, VM, Json
 
 _PLACEMENT_GROUP = 100
-_FIXED = (
+_UNCHANGEABLE = (
     ("orchestrationMode",),
     ("virtualMachineProfile", "priority"),
     ("virtualMachineProfile", "storageProfile", "osDisk", "diffDiskSettings"),
@@ -31,7 +31,7 @@ class ScaleSets(Kind):
         return self.change(resource, body)
 
     def change(self, resource: Resource, body: Json) -> Operation | None:
-        for path in _FIXED:
+        for path in _UNCHANGEABLE:
             if _dig(body["properties"], path) != _dig(resource.properties, path):
                 raise Refusal(409, "PropertyChangeNotAllowed", f"Changing property '{path[-1]}' is not allowed.")
         if resource.properties["orchestrationMode"] == "Flexible":
@@ -58,7 +58,9 @@ class ScaleSets(Kind):
         if action != "delete":
             return super().act(resource, action, body)
         present, refused = self._instances(resource), []
-        for number in filter(present.__contains__, body["instanceIds"]):
+        for number in body["instanceIds"]:
+            if number not in present:
+                continue
             try:
                 self._guests.check_removal(present[number])
                 self.store.discard(present[number])

@@ -67,14 +67,14 @@ class Store:
         return [resource for resource in self.resources.values() if type_of(resource.id).lower() == kind.lower()]
 
     def discard(self, resource: Resource) -> None:
-        """With all that lies under it, asking nobody."""
+        """Removes it and all that lies under it, without the checks of a DELETE."""
         for item in (*self.under(resource.id), resource):
             if self.resources.pop(item.id.lower(), None):
                 self.kind_of(item).removed(item)
 
 
 class Kind:
-    """Left as it is, it keeps what is put. A method refuses by raising Refusal before it changes anything."""
+    """A type of resource; by default it just stores what is put. A method refuses by raising Refusal first."""
 
     type: ClassVar[str]
     schema: ClassVar[str] = ""
@@ -83,6 +83,11 @@ class Kind:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether it lies under another resource, as a subnet does under its network."""
+        return self.type.count("/") > 1
 
     def create(self, resource: Resource) -> Operation | None:
         """The resource is stored afterwards."""
@@ -119,7 +124,8 @@ def references(value: Any) -> Iterator[str]:
         if isinstance(value.get("id"), str):
             yield value["id"]
         for key, member in value.items():
-            yield from references(member) if key != "imageReference" else ()
+            if key != "imageReference":
+                yield from references(member)
     elif isinstance(value, list):
         for member in value:
             yield from references(member)

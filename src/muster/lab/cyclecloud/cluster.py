@@ -70,8 +70,8 @@ class StoredCluster:
                     state = "Ready" if number < active else "Off"
                     self.nodes.append(new_node(f"{name}-pg0-{number + 1}", name, size, state, attributes))
 
-    def take(self, template: Parsed, merges: bool) -> None:
-        """An import. Arrays that the template lacks survive it."""
+    def import_template(self, template: Parsed, merges: bool) -> None:
+        """Arrays that the template lacks survive it."""
         arrays = {}
         for written_name, written in template.arrays.items():
             name = key_in(self.arrays, written_name)

@@ -79,7 +79,7 @@ class CycleCloudServer(StandIn):
             case "load":
                 loaded = StoredCluster(self._sizes)
                 loaded.load(arguments["status"])
-                loaded.status()
+                loaded.status()  # Fails for an incomplete reply, before anything is replaced.
                 for node in self._clusters.get(key, StoredCluster({})).nodes:
                     if node.machine:
                         self.machines.remove(node.machine)
@@ -101,7 +101,7 @@ class CycleCloudServer(StandIn):
         try:
             parameters = json.loads(form.get("parameters") or "{}")
             parsed = templates.parse(form.get("cluster", ""), form.get("template", name), parameters)
-            cluster.take(parsed, bool(self.settings.get("merges")))
+            cluster.import_template(parsed, bool(self.settings.get("merges")))
         except ValueError as error:
             return _error(400, str(error))
         self._clusters[name.lower()] = cluster

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Record = dict[str, Any]
-_HEADING = re.compile(r"(\[+)\s*([\w-]+)\s*([^\[\]]*?)\s*\]+\s*(#.*)?")
+_HEADING = re.compile(r"(?P<brackets>\[+)\s*(?P<kind>[\w-]+)\s*(?P<name>[^\[\]]*?)\s*\]+\s*(#.*)?")
 _ENTRY = re.compile(r"^[ \t]*(?:([\w.-]+)[ \t]*(:?=)[ \t]*('''(?s:.*?)'''|.*)|(\S.*))", re.MULTILINE)
 _ITEM = re.compile(r'\s*("[^"]*"|[^",#]*)\s*(,|#.*|$)')
+_SPEC = re.compile(r"(?:(?P<SourceLocker>.+)/)?(?P<Project>[^:]+):(?P<Spec>[^:]+)(?::(?P<Version>.+))?")
 _PARTS = {"volume": "Volumes", "network-interface": "NetworkInterfaces", "input-endpoint": "InputEndpoints"}
 
 
@@ -64,7 +65,7 @@ def parse(text: str, section: str, parameters: Mapping[str, Any]) -> Parsed:
         elif other and not other.startswith("#"):
             if not (heading := _HEADING.fullmatch(other.strip())):
                 raise TemplateError(f"cannot read the line {other!r}")
-            depth, kind, name = len(heading[1]), heading[2].lower(), heading[3]
+            depth, kind, name = len(heading["brackets"]), heading["kind"].lower(), heading["name"]
             if depth == 1:
                 inside = kind == "cluster" and name.lower() == section.lower()
                 found, target = found or inside, parsed.cluster
@@ -106,10 +107,10 @@ def _subsection(node: Record, kind: str, name: str) -> Record:
         part = _descend(node, [_PARTS[kind], name])
         part["Name"] = name
         return part
-    if kind != "cluster-init" or not (spec := re.fullmatch(r"(?:(.+)/)?([^:]+):([^:]+)(?::(.+))?", name)):
+    if kind != "cluster-init" or not (spec := _SPEC.fullmatch(name)):
         raise TemplateError(f"unknown section [[[{kind} {name}]]]")
-    part = _descend(node, ["ClusterInitSpecs", f"{spec[2]}:{spec[3]}"])
-    part |= {"Name": name, "SourceLocker": spec[1], "Project": spec[2], "Spec": spec[3], "Version": spec[4]}
+    part = _descend(node, ["ClusterInitSpecs", f"{spec['Project']}:{spec['Spec']}"])
+    part |= {"Name": name, **spec.groupdict()}
     return part
 
 

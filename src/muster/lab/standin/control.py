@@ -1,4 +1,4 @@
-"""A running stand-in's address, and the levers that tests and rehearsals pull."""
+"""A running stand-in's address, and the commands with which tests and rehearsals steer it."""
 
 import json
 import ssl

@@ -19,7 +19,7 @@ class Fault(StrEnum):
     CAPACITY = "capacity"
     """The VM is accepted, then fails, and stays until it is deleted."""
     STOP_ERROR = "stop-error"
-    """A deletion is refused for this VM, if the protocol allows inside a reply that says 202."""
+    """The VM's deletion is refused. Where the protocol allows, the error hides inside a 202 reply."""
     # The machines act on this one.
     NEVER_BOOTS = "never-boots"
 

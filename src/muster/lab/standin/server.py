@@ -33,14 +33,15 @@ class Front:
         with self._lock:
             try:
                 if local and request.path.startswith(CONTROL):
-                    return Reply(200, {"result": self._control(request.path.removeprefix(CONTROL), request.json())})
+                    result = self._control(request.path.removeprefix(CONTROL), request.json())
+                    return _encoded(Reply(200, {"result": result}))
                 reply = self._serve(request)
             except Exception as error:
                 traceback.print_exc()
                 reply = Reply(500, f"the stand-in failed: {error!r}".encode())
             entry = {"method": request.method, "path": request.path, "status": reply.status if reply else 0}
             self._log.append(entry | {"time": time.monotonic()})
-            # The stand-in may change what the reply refers to as soon as the lock is free.
+            # Encoded under the lock: the next request may change the records that the reply is made of.
             return reply and _encoded(reply)
 
     def _serve(self, request: Request) -> Reply | None:
@@ -75,7 +76,7 @@ class Front:
                 cloud.machines.remove(machine)
                 cloud.evicted(machine)
             case _:
-                return json.loads(json.dumps(cloud.command(name, arguments)))
+                return cloud.command(name, arguments)
         return None
 
 
@@ -100,7 +101,6 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             self.close_connection = True
             return
-        reply = _encoded(reply)
         self.send_response(reply.status)
         for name, value in {**reply.headers, "Content-Length": str(len(reply.body))}.items():
             self.send_header(name, value)

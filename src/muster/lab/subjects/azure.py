@@ -1,21 +1,16 @@
-import secrets
-from collections.abc import Mapping
+"""A stand-in server takes the place of Azure. It is imported only for a file that uses Azure."""
 
-from muster.lab import machine
-from muster.lab.lab import Lab
-from muster.lab.machine import Progress
+from muster.lab.rehearsal import Rehearsal
 from muster.site.model import Cluster
 
 
-def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: Progress) -> Cluster:
+def rehearse(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
     if cluster.config.azure is None:
         return cluster
     from muster.lab.azure.cloud import AzureStandIn
     from muster.lab.azure.rehearsal import redirected
     from muster.lab.standin.launch import in_lab
 
-    # Anybody who may use the lab must be able to read it; the lab's folder keeps the others out.
-    secret = lab.state_dir / "azure-secret"
-    if not secret.exists():
-        machine.write_file(secret, secrets.token_hex())
-    return redirected(cluster, in_lab(lab, "azure", AzureStandIn, {"secret": secret.read_text()}), secret)
+    secret = rehearsal.secret_file("azure-secret")
+    control = in_lab(rehearsal.lab, "azure", AzureStandIn, {"secret": secret.read_text()})
+    return redirected(cluster, control, secret)

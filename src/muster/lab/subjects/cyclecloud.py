@@ -1,16 +1,15 @@
-from collections.abc import Mapping
+"""A stand-in server takes the place of CycleCloud. It is imported only for a file that uses CycleCloud."""
 
 from muster.errors import InputError
-from muster.lab.lab import Lab
-from muster.lab.machine import Progress
+from muster.lab.rehearsal import Rehearsal
 from muster.site.model import Cluster
 
 
-def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: Progress) -> Cluster:
+def rehearse(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
     if cluster.config.cyclecloud is None:
-        if "cyclecloud_status" in settings and cluster.main is None:
+        if rehearsal.cyclecloud_status and cluster.main is None:
             raise InputError("--cyclecloud-status needs a cyclecloud: section in the file; add one")
         return cluster
     from muster.lab.cyclecloud.rehearsal import rehearsed
 
-    return rehearsed(lab, cluster, settings, progress)
+    return rehearsed(rehearsal, cluster)

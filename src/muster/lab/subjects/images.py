@@ -2,20 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import replace
 
 from muster.config.sections.images import Image
 from muster.images import sif, system
 from muster.images.survey import gallery_queues, region_of
 from muster.lab import disk, machine
 from muster.lab.images import Image as System
-from muster.lab.lab import Lab
-from muster.lab.machine import Progress
+from muster.lab.rehearsal import Rehearsal, with_config
 from muster.lab.repository import Repository
 from muster.lab.standin.images import images_folder
 from muster.lab.standin.launch import running_in
-from muster.lab.state import State
 from muster.render.azure.names import Json
 from muster.site.images import LATEST, InGallery, builder_of, declared_image
 from muster.site.model import Cluster
@@ -23,20 +19,20 @@ from muster.site.model import Cluster
 _FIRST = "1.0.0"
 
 
-def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: Progress) -> Cluster:
-    if cluster.config.azure and (others := _others_images(cluster)):
-        running_in(lab, "azure").command("provide", resources=others)
+def rehearse(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
+    if cluster.config.azure and (existing := _existing_versions(cluster)):
+        running_in(rehearsal.lab, "azure").command("provide", resources=existing)
     images = []
     for image in cluster.config.images:
-        if image.kind == "container" and _needs_outside(lab, cluster, image):
-            progress(f"The lab reaches no outside registry, and leaves out {image.name}")
+        if image.kind == "container" and _needs_outside(rehearsal, cluster, image):
+            rehearsal.progress(f"The lab reaches no outside registry, and leaves out {image.name}")
         else:
-            images.append(_node_image(lab, cluster, image, progress) if image.kind == "node" else image)
-    return replace(cluster, config=cluster.config.model_copy(update={"images": tuple(images)}))
+            images.append(_node_image(rehearsal, cluster, image) if image.kind == "node" else image)
+    return with_config(cluster, images=tuple(images))
 
 
-def _others_images(cluster: Cluster) -> dict[str, Json]:
-    """What the file takes to exist in galleries. A version that it does not name is 1.0.0."""
+def _existing_versions(cluster: Cluster) -> dict[str, Json]:
+    """The gallery versions that the file uses and Muster does not build. Where it names none, 1.0.0 exists."""
     resources: dict[str, Json] = {}
     for queue, source in gallery_queues(cluster):
         image, pin = declared_image(cluster, queue)
@@ -48,17 +44,16 @@ def _others_images(cluster: Cluster) -> dict[str, Json]:
     return resources
 
 
-def _needs_outside(lab: Lab, cluster: Cluster, image: Image) -> bool:
+def _needs_outside(rehearsal: Rehearsal, cluster: Cluster, image: Image) -> bool:
     text = sif.definition(cluster, image).decode(errors="replace")
     is_remote = re.search(r"^bootstrap:\s*(?!scratch|localimage)\w", text, re.IGNORECASE | re.MULTILINE)
     hosts = re.findall(r"^from:\s*([^/:\s]*)", text, re.IGNORECASE | re.MULTILINE)
-    return bool(is_remote) and not (
-        hosts and {"localhost", "127.0.0.1", *lab.hosts(), *lab.hosts().values()} >= {*hosts}
-    )
+    return bool(is_remote) and not (hosts and all(map(rehearsal.reaches, hosts)))
 
 
-def _node_image(lab: Lab, cluster: Cluster, image: Image, progress: Progress) -> Image:
-    own_system, is_root = State.of_config(lab.config_path).require().os, os.geteuid() == 0
+def _node_image(rehearsal: Rehearsal, cluster: Cluster, image: Image) -> Image:
+    lab, progress = rehearsal.lab, rehearsal.progress
+    own_system, is_root = lab.default_system(), os.geteuid() == 0
     changes: dict[str, object] = {"output": str(images_folder(lab))}
     if builder_of(cluster, image) == "azure":
         # The build VM is a lab host like any other.

@@ -1,13 +1,10 @@
 """Lab hosts have no NFS and no way out, so each share gives way to a folder that they all have."""
 
 import posixpath
-from collections.abc import Mapping
-from dataclasses import replace
 
 from muster.config.sections.storage import Storage
 from muster.lab.disk import SHARED
-from muster.lab.lab import Lab
-from muster.lab.machine import Progress
+from muster.lab.rehearsal import Rehearsal, with_config
 from muster.render.shares import BIND
 from muster.site.model import Cluster
 
@@ -17,8 +14,8 @@ def _stand_in(share: Storage) -> Storage:
     return share.model_copy(update={"type": BIND, "export": folder})
 
 
-def rehearse(lab: Lab, cluster: Cluster, settings: Mapping[str, str], progress: Progress) -> Cluster:
+def rehearse(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
     if not cluster.config.storage:
         return cluster
     storage = tuple(map(_stand_in, cluster.config.storage))
-    return replace(cluster, config=cluster.config.model_copy(update={"storage": storage}))
+    return with_config(cluster, storage=storage)
