@@ -16,9 +16,8 @@ APART = {"UV_NATIVE_TLS": "1", "ANSIBLE_COLLECTIONS_PATH": "/nonexistent", "PYTH
 def repository(tmp_path_factory):
     """The checkout as it is now, committed to a repository of its own."""
     root, copy = collection_root(), tmp_path_factory.mktemp("repository")
-    for name in run("git", "-c", "safe.directory=*", "ls-files", "-coz", "--exclude-standard", cwd=root).stdout.split(
-        "\0"
-    ):
+    listed = run("git", "-c", "safe.directory=*", "ls-files", "-coz", "--exclude-standard", cwd=root).stdout
+    for name in listed.split("\0"):
         if (root / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(root / name, copy / name)

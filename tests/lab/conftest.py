@@ -1,5 +1,4 @@
 import os
-import time
 from pathlib import Path
 
 import pytest
@@ -45,17 +44,6 @@ def sh():
         return done.stdout.strip()
 
     return run
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def poll(condition, timeout=120, interval=0.05):
-        deadline = time.monotonic() + timeout
-        while not condition():
-            assert time.monotonic() < deadline, "the condition never held"
-            time.sleep(interval)
-
-    return poll
 
 
 @pytest.fixture(scope="session")

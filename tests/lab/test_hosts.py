@@ -4,6 +4,7 @@ import pytest
 
 from muster.errors import MusterError
 from muster.lab import LabHost
+from tests.support.site import eventually
 
 BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 
@@ -49,7 +50,7 @@ def test_a_host_cannot_set_the_machines_kernel(lab, sh):
     sh(lab, "twelve", "test -w /proc/sys/net/ipv4/ip_forward")
 
 
-def test_a_reboot_brings_the_host_back(lab, host, sh, eventually):
+def test_a_reboot_brings_the_host_back(lab, host, sh):
     before = sh(lab, host, f"touch /root/kept /run/lost; {BOOT_ID}")
     lab.run(host, ["systemctl", "reboot"])
     eventually(lambda: lab.run(host, BOOT_ID.split()).stdout.strip() not in ("", before))
@@ -66,7 +67,7 @@ def test_up_changes_the_gpus_of_a_running_host(new_lab, sh):
     assert sh(new_lab, "one", BOOT_ID) == boot
 
 
-def test_a_host_that_is_off_is_unreachable_and_keeps_its_disk(new_lab, sh, eventually):
+def test_a_host_that_is_off_is_unreachable_and_keeps_its_disk(new_lab, sh):
     new_lab.up([LabHost("one")])
     sh(new_lab, "one", "touch /root/kept")
     new_lab.stop_host("one")

@@ -8,6 +8,7 @@ import urllib.request
 import pytest
 
 from muster.lab import Lab, LabHost, tls
+from tests.support.site import eventually
 
 UP = "import sys; from muster.lab import *; Lab(sys.argv[1]).up([LabHost('one'), LabHost('two')])"
 
@@ -55,7 +56,7 @@ def test_two_labs_share_nothing(new_lab, tmp_path, sh, traces):
     sh(new_lab, "one", "test -e /root/mine")
 
 
-def test_down_ends_masters_services_and_frozen_processes(new_lab, sh, traces, eventually):
+def test_down_ends_masters_services_and_frozen_processes(new_lab, sh, traces):
     new_lab.up([LabHost("one")])
     new_lab.start_service("idle", ["sleep", "1h"])
     sh(
@@ -86,7 +87,7 @@ def up_until_killed(lab, change):
     return subprocess.run([sys.executable, "-c", UP_UNTIL_KILLED, lab.config_path, str(change)]).returncode
 
 
-def test_down_leaves_nothing_wherever_up_was_killed(new_lab, traces, eventually):
+def test_down_leaves_nothing_wherever_up_was_killed(new_lab, traces):
     new_lab.up([])
     new_lab.down()
     change = 1
@@ -105,7 +106,7 @@ def test_the_next_up_finishes_one_that_was_killed(new_lab, sh, change):
     assert sh(new_lab, "one", "hostname") == "one"
 
 
-def test_a_service_answers_on_both_sides_and_its_hosts_outlive_it(new_lab, sh, eventually):
+def test_a_service_answers_on_both_sides_and_its_hosts_outlive_it(new_lab, sh):
     new_lab.up([])
     for _ in range(2):
         new_lab.start_service("cloud", [sys.executable, "-c", SERVER, str(new_lab.config_path)])
@@ -143,7 +144,7 @@ finally:
 
 @pytest.mark.skipif(not os.path.ismount("/sys/fs/cgroup/unified"), reason="only a hybrid machine has both layouts")
 @pytest.mark.parametrize("system", ["debian-12", "debian-13"])
-def test_a_lab_runs_on_cgroup_v2(new_lab, traces, eventually, system):
+def test_a_lab_runs_on_cgroup_v2(new_lab, traces, system):
     script = 'mount --bind /sys/fs/cgroup/unified /sys/fs/cgroup && exec "$@"'
     argv = ["unshare", "--mount", "sh", "-c", script, "sh", sys.executable, "-c", ON_CGROUP_V2]
     done = subprocess.run([*argv, new_lab.config_path, system], capture_output=True, text=True, timeout=600)

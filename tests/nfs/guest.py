@@ -3,17 +3,12 @@
 It has neither an initramfs nor cloud-init, since every second of a boot costs many under emulation.
 """
 
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
-
-import testinfra
 
 from muster.lab import disk, machine
 from muster.lab.images import Image
 from muster.lab.repository import Repository
 from tests.support import qemu
-from tests.support.site import eventually, run
 
 _PACKAGES = ("nfs-kernel-server", "nfs-common", "kmod", "udev", "ufw")
 _KERNEL = "linux-image-cloud-amd64"
@@ -41,7 +36,7 @@ def build(folder: Path) -> None:
     repository = Repository(image)
     repository.provide([*_PACKAGES, _KERNEL], print)
     machine.run(["cp", "--archive", image.rootfs, tree])
-    machine.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key"])
+    machine.make_ssh_key(folder / "key")
     disk.personalise(tree, "vm", (folder / "key.pub").read_text())
     machine.write_file(tree / "etc/systemd/system/ssh.service.d/network.conf", _NETWORK)
     machine.write_file(tree / "etc/systemd/system.conf.d/slow.conf", "[Manager]\nDefaultTimeoutStartSec=infinity\n")
@@ -55,30 +50,11 @@ def build(folder: Path) -> None:
     machine.remove_tree(tree)
 
 
-@contextmanager
 def booted(folder: Path):
-    """Gives a testinfra host for root. The guest reaches nothing; only its sshd is reached, from loopback."""
-    machine.install_missing({"qemu-system-x86_64": "qemu-system-x86"}, print)
-    port, config = qemu.free_port(), folder / "ssh_config"
-    config.write_text(
-        f"Host vm\nHostName 127.0.0.1\nPort {port}\nUser root\nIdentityFile {folder}/key\nIdentitiesOnly yes\n"
-        f"BatchMode yes\nStrictHostKeyChecking accept-new\nUserKnownHostsFile {folder}/known_hosts\nLogLevel ERROR\n"
-    )
-    argv = [
-        *("setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", "-display", "none", "-m", "1024"),
-        *("-machine", "q35", "-accel", "tcg", "-serial", f"file:{folder}/console.log", "-device", "virtio-rng-pci"),
-        *("-kernel", folder / "vmlinuz", "-append", _KERNEL_OPTIONS, "-device", "nvme,drive=root,serial=root"),
+    """Gives a testinfra host for root."""
+    options = [
+        *("-m", "1024", "-kernel", folder / "vmlinuz", "-append", _KERNEL_OPTIONS),
+        *("-device", "nvme,drive=root,serial=root"),
         *("-drive", f"file={folder}/disk,format=raw,if=none,id=root,snapshot=on"),
-        *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
     ]
-    with subprocess.Popen(argv, stdin=subprocess.DEVNULL) as process:
-
-        def answers():
-            assert process.poll() is None, f"QEMU has ended; see {folder}/console.log"
-            return run("ssh", "-F", config, "-o", "ConnectTimeout=60", "vm", "true", expect=None).returncode == 0
-
-        try:
-            eventually(answers, "a login to the guest", 1800)
-            yield testinfra.get_host("ssh://vm", ssh_config=str(config), timeout=600, controlpersist=600)
-        finally:
-            process.kill()
+    return qemu.running(folder, options, qemu.accepts_logins)
