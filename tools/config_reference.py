@@ -10,6 +10,7 @@ from muster.config.schema import json_schema
 PAGE = Path(__file__).resolve().parent.parent / "docs/config.md"
 Schema = dict[str, Any]
 _WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false", "array": "list", "object": "mapping"}
+_WITHOUT_TABLE = {"Secret": "secret", "ClusterSection": "[the top level](#top-level), without `version` and this key"}
 _INTRODUCTION = """\
 # config.yml
 
@@ -38,15 +39,17 @@ def _kind(field: Schema, path: str, sections: dict[str, str]) -> str:
         return str(field["format"])
     if "$ref" in field:
         name = field["$ref"].rpartition("/")[2]
-        if name in ("Secret", "ClusterSection"):
-            return "secret" if name == "Secret" else "[the top level](#top-level), without `version` and this key"
+        if name in _WITHOUT_TABLE:
+            return _WITHOUT_TABLE[name]
         heading = sections.setdefault(name, path)
         return f"[{heading}](#{heading.replace('.', '')})"
     if "anyOf" in field:
-        kinds = (_kind(choice, path, sections) for choice in field["anyOf"] if choice.get("type") != "null")
+        # The introduction says that one value may stand for a list.
+        unsaid = [{"type": "null"}, *(choice.get("items") for choice in field["anyOf"])]
+        kinds = (_kind(choice, path, sections) for choice in field["anyOf"] if choice not in unsaid)
         return " or ".join(dict.fromkeys(kinds))
-    if choices := field.get("enum") or ([field["const"]] if "const" in field else None):
-        return " or ".join(f"`{choice}`" for choice in choices)
+    if "enum" in field:
+        return " or ".join(f"`{choice}`" for choice in field["enum"])
     kind = field.get("type", "string")
     if kind == "array" and field.get("items"):
         return f"list of {_kind(field['items'], path, sections)}"
@@ -56,6 +59,13 @@ def _kind(field: Schema, path: str, sections: dict[str, str]) -> str:
     return _WORDS.get(kind, kind) if isinstance(kind, str) else "text"
 
 
+def _default(field: Schema) -> str:
+    value = field.get("default")
+    if value in (None, "") or isinstance(value, dict | list):
+        return ""
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
 def _table(section: Schema, path: str, sections: dict[str, str]) -> Iterator[str]:
     yield f"\n## {path or 'Top level'}\n"
     if description := section.get("description"):
@@ -63,9 +73,7 @@ def _table(section: Schema, path: str, sections: dict[str, str]) -> Iterator[str
     yield "| Key | Value | Default | Meaning |\n|---|---|---|---|"
     required = section.get("required", [])
     for key, field in sorted(section.get("properties", {}).items(), key=lambda item: item[0] not in required):
-        value = field.get("default")
-        plain = value is not None and not isinstance(value, dict | list) and value != ""
-        default = "required" if key in required else f"`{json.dumps(value).strip(chr(34))}`" if plain else ""
+        default = "required" if key in required else _default(field)
         kind = _kind(field, f"{path}.{key}".lstrip("."), sections)
         meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")
         yield f"| `{key}` | {kind} | {default} | {meaning} |"
@@ -79,9 +87,9 @@ def page() -> str:
     while waiting := [(name, path) for name, path in sections.items() if path not in tables]:
         for name, path in waiting:
             tables[path] = list(_table(schema["$defs"][name], path, sections))
-    return (
-        "\n".join([_INTRODUCTION.rstrip(), *lines, *(line for path in sorted(tables) for line in tables[path])]) + "\n"
-    )
+    for path in sorted(tables):
+        lines += tables[path]
+    return "\n".join([_INTRODUCTION.rstrip(), *lines]) + "\n"
 
 
 if __name__ == "__main__":

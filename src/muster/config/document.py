@@ -35,6 +35,7 @@ class Node:
     value: Any
     """Text, None, a list of nodes or a dict of nodes."""
     size: int = 1
+    """How many values it holds, with aliases expanded."""
     depth: int = 0
 
     def plain(self) -> Any:
@@ -99,13 +100,13 @@ class _Builder:
                 raise self.refuse(line, "this alias has no finished anchor above it; quote text that starts with *")
             node = self.anchors[event.anchor]
         elif depth > MAX_DEPTH:
-            node = Node(line, None)
+            node = Node(line, None)  # Read no deeper; it is refused below.
         else:
             node = self._fresh(event, line, depth)
         if depth + node.depth > MAX_DEPTH:
             raise self.refuse(line, f"nested more than {MAX_DEPTH} levels deep")
         if node.size > MAX_VALUES:
-            raise self.refuse(line, f"more than {MAX_VALUES:,} values once aliases are expanded")
+            raise self.refuse(line, f"more than {MAX_VALUES:,} values once aliases are expanded; use fewer aliases")
         return node
 
     def _fresh(self, event: Any, line: int, depth: int) -> Node:
@@ -138,7 +139,7 @@ class _Builder:
             if name == "<<":
                 for source in value.value if isinstance(value.value, list) else [value]:
                     if not isinstance(source.value, dict):
-                        raise self.refuse(key.line, "<< merges only mappings")
+                        raise self.refuse(key.line, "<< merges only mappings; give it a mapping's alias")
                     merged = source.value | merged
             elif name in own:
                 self.faults.append(f"{self.name}:{key.line}: {name}: also set on line {own[name].line}; keep one")
@@ -152,7 +153,17 @@ def _decode(data: bytes, name: str) -> str:
         raise ConfigError([f"{name}:1: larger than {MAX_BYTES // 2**20} MiB; name nodes by range, as in n[1-999]"])
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     text = data.decode(encoding, "replace")  # Harmless in a comment, and refused in a value.
-    return re.sub(r"[ \t]*(?:\r*\n|\r)", "\n", text.rstrip("\x1a")) if "\r" in text or "\t" in text else text
+    text = text.rstrip("\x1a")  # DOS's end of file.
+    if "\r" in text or "\t" in text:
+        # Any line end will do, and YAML would refuse a tab on an otherwise empty line.
+        return re.sub(r"[ \t]*(?:\r*\n|\r)", "\n", text)
+    return text
+
+
+def _line_with_odd_space(lines: list[str], index: int) -> int | None:
+    """The parser may stumble only on the next line that is not blank or a comment."""
+    earlier = [number for number in range(index) if lines[number].partition("#")[0].strip(" ")]
+    return next((number for number in (index, *earlier[-1:]) if _ODD_SPACE.search(lines[number])), None)
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
@@ -166,8 +177,8 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
     opened = getattr(error, "context_mark", None) or mark
     if "\t" in lines[index][: mark.column + 1]:
         hint = "indent with spaces, not tabs"
-    elif odd := [number for number in (index, max(0, index - 1)) if _ODD_SPACE.search(lines[number])]:
-        index, hint = odd[0], "the line holds a no-break space; use plain spaces"
+    elif (odd := _line_with_odd_space(lines, index)) is not None:
+        index, hint = odd, "the line holds a no-break space; use plain spaces"
     elif lines[index].startswith("```"):
         hint = "remove the Markdown fence"
     elif bare := _BARE_RANGE.search(lines[index]):

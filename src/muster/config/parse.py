@@ -36,14 +36,14 @@ def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
         return SiteSection.model_validate(values), []
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
-    problems = [_word(error) for error in errors]
+    problems = [_problem(error) for error in errors]
     for problem in problems:
         _drop(values, problem.path)
     return _salvage(values), problems
 
 
 def _salvage(values: Any) -> SiteSection | None:
-    """Stand-ins take the place of names that are missing."""
+    """What is left once the faulty keys are gone, with a made-up name wherever a required one is missing."""
     try:
         return SiteSection.model_validate(values)
     except ValidationError as failure:
@@ -51,7 +51,7 @@ def _salvage(values: Any) -> SiteSection | None:
     if not all(error["type"] == "missing" and error["loc"][-1] in _NAMES for error in errors):
         return None
     for number, error in enumerate(errors):
-        *_, (holder, _) = _walk(values, error["loc"])
+        holder, _ = list(_walk(values, error["loc"]))[-1]
         holder[error["loc"][-1]] = f"unnamed{number}"
     return _salvage(values)
 
@@ -67,10 +67,16 @@ def _mentions(value: Any) -> Iterator[int]:
                 yield size
 
 
-def _word(error: ErrorDetails) -> Problem:
+def _shown(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(value[:80])
+    return {type(None): "nothing", list: "a list", dict: "a mapping"}.get(type(value), "this")
+
+
+def _problem(error: ErrorDetails) -> Problem:
     path: KeyPath = tuple(part for part in error["loc"] if part != "[key]")
     kind, value = error["type"], error["input"]
-    shown = repr(value[:80]) if isinstance(value, str) else "nothing" if value is None else "this"
+    shown = _shown(value)
     if kind == "extra_forbidden":
         keys = _keys_at(path[:-1])
         message = f"unknown key; {suggestion(str(path[-1]), keys, 'the keys here are ' + ', '.join(keys))}"
@@ -80,7 +86,7 @@ def _word(error: ErrorDetails) -> Problem:
         message = str(error["ctx"]["error"])
     elif kind == "too_short":
         message = "is empty; add at least one entry"
-    elif expected := _EXPECTED.get(kind.split("_")[0] if kind.endswith(("_type", "_parsing")) else ""):
+    elif kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.partition("_")[0])):
         message = f"expected {expected}, not {shown}"
     else:
         message = f"{shown} is not allowed; {error['msg'].replace('Input should be', 'it must be')}"
@@ -121,12 +127,15 @@ def _walk(values: Any, path: KeyPath) -> Iterator[tuple[Any, str | int | None]]:
 def _drop(values: Any, path: KeyPath) -> None:
     """Remove the innermost key on the path. List entries stay, so that their numbers still match the file."""
     steps = list(_walk(values, path))
-    if not steps or steps[-1][1] is None:
+    if not steps:
         return
-    holder: Any
     holder, key = steps[-1]
+    if key is None:
+        return
     if isinstance(key, int) and path[-2] == "queues":
-        holder[key] = {}
-    elif mappings := [step for step in steps if isinstance(step[0], dict)]:
-        holder, key = mappings[-1]
-        del holder[key]
+        holder[key] = {}  # Without `queues` there would be no cluster left to check.
+        return
+    for holder, key in reversed(steps):
+        if isinstance(holder, dict):
+            del holder[key]
+            return

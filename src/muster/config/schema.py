@@ -2,35 +2,58 @@
 
 import ast
 import inspect
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core.core_schema import ModelSchema
+from pydantic_core.core_schema import BeforeValidatorFunctionSchema, ModelSchema
 
 from muster.config.sections.cluster import SiteSection
-from muster.config.types import Section
+from muster.config.types import Section, as_list, format_size, on_or_off
+from muster.slurm.times import format_duration
+
+_FORMATTERS = {"time span": format_duration, "size": format_size}
 
 
 def json_schema() -> dict[str, Any]:
-    return SiteSection.model_json_schema(schema_generator=_Described)
+    schema = SiteSection.model_json_schema(schema_generator=_AsWritten)
+    return schema | {"patternProperties": {"^x-": {}}}
 
 
-class _Described(GenerateJsonSchema):
-    """pydantic can read the docstrings under fields itself, but then does so at every start."""
+class _AsWritten(GenerateJsonSchema):
+    """Describes what people may type, where pydantic would describe what that is turned into."""
 
     def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
         generated = super().model_schema(schema)
-        sections = [base for base in reversed(schema["cls"].__mro__) if issubclass(base, Section)]
-        for name, text in (entry for section in sections for entry in _docstrings(section)):
-            generated["properties"][name]["description"] = text
+        section, properties = schema["cls"], generated["properties"]
+        for name, text in _descriptions(section).items():
+            properties[name]["description"] = text
+        for field in properties.values():
+            if field.get("default") and field.get("format") in _FORMATTERS:
+                field["default"] = _FORMATTERS[field["format"]](field["default"])
+        if section.shorthand:
+            generated["type"] = ["object", "string", "number"]
+        return generated
+
+    def function_before_schema(self, schema: BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        generated = super().function_before_schema(schema)
+        validator = schema["function"]["function"]
+        if validator is as_list:
+            return {"anyOf": [generated, generated["items"]]}
+        if validator is on_or_off:
+            return {"anyOf": [*generated["anyOf"], {"type": "boolean"}]}
         return generated
 
 
-def _docstrings(section: type[Section]) -> Iterator[tuple[str, str]]:
-    (definition,) = ast.parse(inspect.getsource(section)).body
-    for pair in pairwise(ast.iter_child_nodes(definition)):
-        match pair:
-            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                yield name, inspect.cleandoc(text)
+def _descriptions(section: type[Section]) -> dict[str, str]:
+    """The docstrings under its fields. pydantic can read them itself, but then does so at every start."""
+    descriptions = {}
+    for base in reversed(section.__mro__):
+        if base is Section or not issubclass(base, Section):
+            continue
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    descriptions[name] = inspect.cleandoc(text)
+    return descriptions

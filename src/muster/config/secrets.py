@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, model_serializer, model_validator
 
-from muster.config.types import Section, Text
+from muster.config.types import OR_TEXT, Section, Text
 from muster.errors import InputError
 
 MASK = "********"
@@ -15,6 +15,8 @@ _FORMS = "write {env: NAME}, {file: PATH} or an Ansible Vault string"
 
 
 class Secret(Section):
+    model_config = OR_TEXT
+
     env: Text | None = None
     """The environment variable that holds it, on the control node."""
     file: Text | None = None
@@ -42,8 +44,9 @@ class Secret(Section):
             if not os.environ.get(self.env):
                 raise InputError(f"the environment variable {self.env} is not set; export it and run again")
             return os.environ[self.env]
-        path = directory / Path(self.file or "").expanduser()
+        path = directory / os.path.expanduser(self.file or "")
         try:
             return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
         except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"cannot read the secret in {path}: {getattr(error, 'strerror', 'not text')}") from None
+            cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
+            raise InputError(f"cannot read the secret in {path}: {cause}; check the file and its path") from None

@@ -4,7 +4,7 @@ import ipaddress
 import posixpath
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -19,6 +19,7 @@ from pydantic import (
 
 from muster.config.document import plain_key
 from muster.slurm import grammar, hostlist, times
+from muster.slurm.values import YAML_BOOLEANS
 from muster.slurm.version import SlurmVersion
 
 T = TypeVar("T")
@@ -34,9 +35,14 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, str_strip_whitespace=True)
 
+    shorthand: ClassVar[str | None] = None
+    """The key that a single value stands for, as `gpus: 2` does for `gpus: {count: 2}`."""
+
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, data: Any) -> Any:
+        if cls.shorthand and isinstance(data, str):
+            return {cls.shorthand: data}
         if not isinstance(data, dict):
             return data
         tidy: dict[str, Any] = {}
@@ -48,6 +54,10 @@ class Section(BaseModel):
         return {key: value for key, value in tidy.items() if value is not None or key not in known}
 
 
+OR_TEXT = ConfigDict(json_schema_extra={"type": ["object", "string"]})
+"""Tells editors of a section whose own validator also takes text."""
+
+
 def matching(pattern: str, expected: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
@@ -57,7 +67,7 @@ def matching(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def from_text(parse: Callable[[str], Any], example: str) -> BeforeValidator:
+def _from_text(parse: Callable[[str], Any], example: str) -> BeforeValidator:
     def convert(value: Any) -> Any:
         if isinstance(value, dict | list):
             raise ValueError(f"expected one value, such as {example}")
@@ -66,18 +76,25 @@ def from_text(parse: Callable[[str], Any], example: str) -> BeforeValidator:
     return BeforeValidator(convert)
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def on_or_off(value: Any) -> Any:
+    """`true` is the section with its defaults, and `false` is none."""
+    if isinstance(value, str | bool) and (word := str(value).strip().lower()) in YAML_BOOLEANS:
+        return {} if YAML_BOOLEANS[word] else None
+    return value
 
 
 def expand_hosts(value: Any) -> tuple[str, ...]:
     names: list[str] = []
-    for part in _as_list(value):
+    for part in as_list(value):
         if not isinstance(part, str):
             raise ValueError("expected host names, such as n[1-4] or a list of names")
         names += hostlist.expand(part.strip())
         if len(names) > hostlist.MAX_HOSTS:
-            raise ValueError(f"more than {hostlist.MAX_HOSTS:,} hosts")
+            raise ValueError(f"more than {hostlist.MAX_HOSTS:,} hosts; check the ranges")
     if not names:
         raise ValueError("names no host; give a name or a range, such as n[1-4]")
     for name in names:
@@ -95,13 +112,18 @@ def _megabytes(text: str) -> int:
     return size
 
 
+def format_size(megabytes: int) -> str:
+    gigabytes, rest = divmod(megabytes, 1024)
+    return f"{megabytes}M" if rest else f"{gigabytes}G"
+
+
 def _seconds(text: str) -> int:
     seconds = times.parse_duration(text)
     return UNLIMITED if seconds is None else seconds
 
 
 def _slurm_value(value: Any) -> str:
-    parts = _as_list(value)
+    parts = as_list(value)
     if not all(isinstance(part, str) for part in parts):
         raise ValueError("expected a value or a list of values; to leave an option unset, remove the key")
     text = ",".join(part.strip() for part in parts)
@@ -131,8 +153,9 @@ _SCALAR = {"type": ["string", "number", "boolean"]}
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
 _HOSTLIST = WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}, "format": "hosts"})
 
-Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Many = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 """A list, where one value stands for a list of one."""
+OnOrOff = BeforeValidator(on_or_off)
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Text = Annotated[str, matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]*", "one line of text"), WithJsonSchema(_SCALAR)]
 Name = Annotated[
@@ -141,6 +164,10 @@ Name = Annotated[
     _TEXT_OR_NUMBER,
 ]
 UnixName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}", "a letter, then up to 31 letters, digits, . - _")]
+VariableName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name")]
+FileMode = Annotated[str, matching(r"[0-7]{3,4}", "an octal mode, such as 0644")]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Subnet = Annotated[str, matching(r"[\w().-]{1,90}(/[\w.-]{1,80}){2}", "resource-group/network/subnet")]
 PackageName = Annotated[str, matching(r"[A-Za-z0-9][A-Za-z0-9+._-]*", "a package's name")]
 Url = Annotated[str, matching(r"(https?|file):[^\s\"'\\#;]+", "an http, https or file URL")]
 AbsolutePath = Annotated[str, AfterValidator(_absolute)]
@@ -155,16 +182,16 @@ HostsOrNone = Annotated[
 ]
 """As Hosts, but `[]` is allowed."""
 Megabytes = Annotated[
-    int, from_text(_megabytes, "192G"), WithJsonSchema({"type": ["string", "number"], "format": "size"})
+    int, _from_text(_megabytes, "192G"), WithJsonSchema({"type": ["string", "number"], "format": "size"})
 ]
 Duration = Annotated[
     int,
-    from_text(_seconds, "96h"),
+    _from_text(_seconds, "96h"),
     PlainSerializer(lambda seconds: "unlimited" if seconds == UNLIMITED else f"{seconds}s"),
     WithJsonSchema({"type": ["string", "number"], "format": "time span"}),
 ]
 """Seconds, or UNLIMITED. Written as 96h, 90m, 30s or in Slurm's forms, where a bare number is minutes."""
-Version = Annotated[Any, from_text(SlurmVersion.parse, "24.11"), PlainSerializer(str), _TEXT_OR_NUMBER]
+Version = Annotated[Any, _from_text(SlurmVersion.parse, "24.11"), PlainSerializer(str), _TEXT_OR_NUMBER]
 SlurmOptions = dict[
     Annotated[str, matching(r"[A-Za-z][A-Za-z0-9_]*", "an option's name")],
     Annotated[

@@ -18,8 +18,7 @@ MEMORY_MARGIN = 0.08
 
 def scaled_queues(cluster: Cluster) -> tuple[Queue, ...]:
     """The queues whose VMs Muster's own controller starts."""
-    cyclecloud = cluster.config.cyclecloud
-    if cyclecloud and cyclecloud.scheduler == "existing":
+    if cluster.has_own_scheduler:
         return ()
     return tuple(queue for queue in cluster.cloud_queues if queue.nodes)
 

@@ -1,6 +1,7 @@
 """Which of the cluster's and a queue's job options holds, and which of Slurm's hooks are Muster's to use."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from muster.config.sections.jobs import JobOptions
 from muster.site.model import Cluster, Queue
@@ -20,10 +21,9 @@ BIND_VARIABLES = ("APPTAINER_BIND", "SINGULARITY_BIND")
 
 def effective(cluster: Cluster, queue: Queue) -> JobOptions:
     """Not for `environment` and the scripts, which add up."""
-    levels = (cluster.config, queue.config)
-    given = {
-        key: getattr(level, key) for level in levels for key in level.model_fields_set & JobOptions.model_fields.keys()
-    }
+    given: dict[str, Any] = {}
+    for level in (cluster.config, queue.config):
+        given |= {key: getattr(level, key) for key in level.model_fields_set.intersection(JobOptions.model_fields)}
     return JobOptions.model_construct(**given)
 
 
@@ -49,7 +49,9 @@ def grace_times(cluster: Cluster) -> dict[str, int]:
 
 def priority_tier(cluster: Cluster, queue: Queue) -> int:
     own = next((value for key, value in queue.config.slurm.items() if key.lower() == "prioritytier"), "")
-    return int(own) if own.isdigit() else 1 if effective(cluster, queue).preemptible else 2
+    if own.isdecimal():
+        return int(own)
+    return 1 if effective(cluster, queue).preemptible else 2
 
 
 def passed_through(cluster: Cluster, option: str) -> Iterator[tuple[str, str]]:
@@ -59,25 +61,32 @@ def passed_through(cluster: Cluster, option: str) -> Iterator[tuple[str, str]]:
 
 def is_taken(cluster: Cluster, option: str) -> bool:
     """Whether `slurm:` fills this hook with a script of the admin's own."""
-    return any("Plugins" not in option or "lua" in value.lower() for _, value in passed_through(cluster, option))
+    values = [value for _, value in passed_through(cluster, option)]
+    if option.endswith("Plugins"):
+        return any("lua" in value.lower() for value in values)
+    return bool(values)
 
 
 def checks_gpus(cluster: Cluster) -> bool:
     config = cluster.config
+    if config.gpu.check_before_jobs is not None:
+        return config.gpu.check_before_jobs
     by_default = config.defaults == "muster" and not is_taken(cluster, "Prolog")
     withholds = any(group.gpus and group.gpus.usable is not None for group in config.nodes)
-    return by_default or withholds if config.gpu.check_before_jobs is None else config.gpu.check_before_jobs
+    return by_default or withholds
 
 
 def routes_jobs(cluster: Cluster) -> bool:
     policy = cluster.config.gpu
+    if policy.route_jobs is not None:
+        return policy.route_jobs
     by_default = cluster.config.defaults == "muster" and not is_taken(cluster, "JobSubmitPlugins")
-    return by_default or bool(policy.default_queue) if policy.route_jobs is None else policy.route_jobs
+    return by_default or bool(policy.default_queue)
 
 
 def has_private_tmp(cluster: Cluster) -> bool:
-    given = getattr(cluster.config, "private_tmp", None)
-    return any(group.tmp_root for group in cluster.config.nodes) if given is None else bool(given)
+    given = cluster.config.private_tmp
+    return any(group.tmp_root for group in cluster.config.nodes) if given is None else given
 
 
 def own_kill_rules(cluster: Cluster) -> dict[str, bool]:

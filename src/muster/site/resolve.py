@@ -11,7 +11,7 @@ from muster.config.sections.queues import QueueSection
 from muster.config.types import expand_hosts, is_ip
 from muster.site.cloud import cloud_queue
 from muster.site.model import Cluster, Queue
-from muster.site.topology import check_topology, resolve_switches
+from muster.site.topology import resolve_switches
 from muster.slurm.hostlist import MAX_HOSTS, expand, fold
 
 UNDESCRIBED = NodeGroup.model_construct(names=())
@@ -37,18 +37,18 @@ def resolve_cluster(config: ClusterSection, assets: Mapping[str, bytes], problem
             nodes |= dict.fromkeys(queue.nodes, group)
             queues.append(queue)
     if len(nodes) > MAX_HOSTS:
-        problems.append(Problem(("queues",), f"more than {MAX_HOSTS:,} nodes in one cluster"))
-    problems += check_topology(config, static)
+        problems.append(Problem(("queues",), f"more than {MAX_HOSTS:,} nodes in one cluster; split it"))
     addresses = _addresses(config, problems)
     switches = resolve_switches(config, static, queues)
     return Cluster(config.name.lower(), config, tuple(queues), nodes, addresses, switches, assets)
 
 
 def _members(queue: QueueSection, nodes: Mapping[str, NodeGroup]) -> tuple[str, ...]:
-    features = {node_set.pair[1] for node_set in queue.node_sets}
-    if not features:
+    if not queue.node_sets:
         return queue.nodes
-    in_sets = (name for name, group in nodes.items() if features.intersection(("", *group.features)))
+    features = dict(node_set.pair for node_set in queue.node_sets)
+    wanted = set(features.values())
+    in_sets = (name for name, group in nodes.items() if "ALL" in features or wanted.intersection(group.features))
     return tuple(dict.fromkeys((*queue.nodes, *in_sets)))
 
 
@@ -70,21 +70,27 @@ def _addresses(config: ClusterSection, problems: list[Problem]) -> dict[str, str
     addresses: dict[str, str] = {}
     for names, values in config.addresses.items():
         try:
-            hosts, given = expand_hosts(names), [values] if is_ip(values) else expand(values)
-            # In a file written by hand this is a slip, but Slurm allows it for nodes that share a machine.
-            if len(given) == 1 and config.defaults == "slurm":
-                given *= len(hosts)
-            if len(hosts) != len(given):
-                raise ValueError(f"{len(hosts)} hosts but {len(given)} addresses; give one for each")
-            for address in given:
-                if not is_ip(address) and not re.fullmatch(r"(?![\d.]+$)\w[\w.-]*", address):
-                    raise ValueError(f"{address!r} is neither an IP address nor a host name")
-            if twice := [host for host in hosts if host in addresses]:
-                raise ValueError(f"{fold(twice)} has an address already; keep one")
+            # In a file written by hand one address for many is a slip, but Slurm allows it for an imported site.
+            paired = _paired(names, values, may_share=config.defaults == "slurm")
         except ValueError as error:
             problems.append(Problem(("addresses", names), str(error)))
-        else:
-            addresses.update(zip(hosts, given, strict=True))
+            continue
+        if twice := [host for host in paired if host in addresses]:
+            problems.append(Problem(("addresses", names), f"{fold(twice)} has an address already; keep one"))
+        addresses |= paired
     # As in Slurm, a node with no address is looked for under its host name.
     hostnames = {name: host for group in config.nodes for name, host in group.hostname_by_node().items()}
     return hostnames | addresses
+
+
+def _paired(names: str, values: str, may_share: bool) -> dict[str, str]:
+    hosts = expand_hosts(names)
+    given = [values] if is_ip(values) else expand(values)
+    if len(given) == 1 and may_share:
+        given *= len(hosts)
+    if len(hosts) != len(given):
+        raise ValueError(f"{len(hosts)} hosts but {len(given)} addresses; give one for each")
+    for address in given:
+        if not is_ip(address) and not re.fullmatch(r"(?![\d.]+$)\w[\w.-]*", address):
+            raise ValueError(f"{address!r} is neither an IP address nor a host name; correct it")
+    return dict(zip(hosts, given, strict=True))

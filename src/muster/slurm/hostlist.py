@@ -114,7 +114,7 @@ def _shown(text: str) -> str:
 def fold(names: Iterable[str]) -> str:
     """A short hostlist for a set of names, the same whatever their order. Every Slurm from 22.05 reads it."""
     numbers: defaultdict[str, list[str]] = defaultdict(list)
-    items: list[tuple[str, str]] = []
+    items: list[tuple[str, str]] = []  # The first name, to sort by, and the text.
     for name in dict.fromkeys(names):  # Not a set: names mostly come in order, which makes sorting them linear.
         prefix = name.rstrip(_DIGITS)
         digits = name[len(prefix) :]
@@ -124,7 +124,8 @@ def fold(names: Iterable[str]) -> str:
             items.append((name, name))
     for prefix, group in numbers.items():
         if len(group) == 1:
-            items.append((prefix + group[0],) * 2)
+            name = prefix + group[0]
+            items.append((name, name))
             continue
         ranges = sorted(_ranges(group))
         first = prefix + str(ranges[0].low).zfill(ranges[0].width)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from muster.slurm.catalog import Option, Scope, lookup, options_of
 from muster.slurm.grammar import KEY, quote
-from muster.slurm.times import format_slurm_time, is_slurm_time, parse_duration
+from muster.slurm.values import expected_instead, slurm_value
 from muster.slurm.version import DEFAULT, NEWEST_KNOWN, OLDEST, RELEASES, SlurmVersion
 
 __all__ = ["LIST_OPTIONS", "Finding", "Scope", "canonical", "check", "slurm_value"]
@@ -84,20 +84,6 @@ _SCOPE_NAMES: dict[Scope, str] = {
     "gres": "gres.conf",
     "slurmdbd": "slurmdbd.conf",
 }
-_BOOLEANS = frozenset({"yes", "up", "true", "1", "no", "down", "false", "0"})
-_YAML_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_YES_NO_TEXTS = frozenset({"EnforcePartLimits", "Exclusive", "OverSubscribe"})
-_FORMS = {
-    "PriorityUsageResetPeriod": ("none|now|daily|(week|month|quarter|year)ly", "NONE, NOW or DAILY to YEARLY"),
-    # These also reach systemd units and command lines.
-    "SlurmUser": (r"\w[\w.@-]*", "a user's name"),
-    "SlurmdUser": (r"\w[\w.@-]*", "a user's name"),
-    "SlurmctldPort": (r"\d+(-\d+)?", "a port or a range of ports"),
-}
-_NO_LIMIT = frozenset({"unlimited", "infinite"})
-# As C reads numbers: 0x starts hexadecimal and 0 octal. Slurm adds k for 1024, except to its 16-bit options.
-_INTEGER = re.compile(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,30}))(k?)")
-_FLOAT = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?")
 
 
 def canonical(scope: Scope, key: str) -> str | None:
@@ -106,25 +92,11 @@ def canonical(scope: Scope, key: str) -> str | None:
     return option.name if option else None
 
 
-def slurm_value(scope: Scope, key: str, value: str) -> str:
-    """YAML's true and false, as this option spells them. Any other value stays."""
-    option, truth = lookup(scope, key), _YAML_BOOLEANS.get(value.lower())
-    if option is None or truth is None:
-        return value
-    if option.kind == "flag":
-        return str(int(truth))
-    if option.name == "PreemptMode" and not truth and value.lower() != "off":
-        return "OFF"
-    if (option.kind == "bool" or option.name in _YES_NO_TEXTS) and value.lower() not in ("yes", "no"):
-        word = "YES" if truth else "NO"
-        return word.lower() if scope == "cgroup" else word
-    return value
-
-
 def check(scope: Scope, key: str, value: str, version: SlurmVersion | None) -> Finding | None:
     """What is wrong with a setting. With no version, only what every release refuses is an error."""
     if not KEY.fullmatch(key):
-        return Finding("error", f"{key[:80]!r} cannot be the name of a Slurm option{_suggestion(scope, key)[0]}")
+        hint, _ = _suggestion(scope, key)
+        return Finding("error", f"{key[:80]!r} cannot be the name of a Slurm option{hint}")
     try:
         quote(value)
     except ValueError as error:
@@ -151,10 +123,8 @@ def _check_known(scope: Scope, option: Option, value: str, version: SlurmVersion
         return Finding("error", f"{name} needs Slurm {option.since} or later; {_before(scope, option, version)}")
     if name == "FastSchedule" and value != "1":
         return Finding("error", f"Slurm {option.ignored} and later refuse FastSchedule={value}; remove it")
-    if wanted := _wanted(option.kind, value.lower()):
+    if wanted := expected_instead(option, value):
         return Finding("error", f"{name} takes {wanted}, not {value!r}")
-    if name in _FORMS and not re.fullmatch(_FORMS[name][0], value, re.ASCII | re.IGNORECASE):
-        return Finding("error", f"{name} takes {_FORMS[name][1]}, not {value!r}")
     if option.ignored and version >= option.ignored:
         return Finding("warning", f"Slurm {option.ignored} and later ignore {name}; {advice}")
     if option.outdated and version >= option.outdated:
@@ -173,7 +143,8 @@ def _before(scope: Scope, option: Option, version: SlurmVersion) -> str:
 def _check_flags(scope: Scope, name: str, value: str, version: SlurmVersion) -> Finding | None:
     flags = {flag.strip().rpartition("/")[2].lower(): flag.strip() for flag in value.split(",")}
     for rule in _VALUE_RULES.get((scope, name), ()):
-        if rule.value not in flags or (version >= rule.release) == (rule.event == "since"):
+        applies = version < rule.release if rule.event == "since" else version >= rule.release
+        if rule.value not in flags or not applies:
             continue
         setting = f"{name}={flags[rule.value]}"
         if rule.event == "since":
@@ -182,38 +153,6 @@ def _check_flags(scope: Scope, name: str, value: str, version: SlurmVersion) -> 
             return Finding("error", f"Slurm {rule.release} and later refuse {setting}; {rule.advice}")
         return Finding("warning", f"Slurm {rule.release} and later ignore {setting}; {rule.advice}")
     return None
-
-
-def _wanted(kind: str, value: str) -> str:
-    """What Slurm's parser wants in place of this lower-case value; empty when the value will do."""
-    if kind == "bool":
-        return "" if value in _BOOLEANS else "yes or no"
-    if kind == "time":
-        return "" if is_slurm_time(value) else f"minutes or a time like {_as_slurm_time(value)}"
-    if kind in ("text", "line") or value in _NO_LIMIT:
-        return ""
-    if kind == "float":
-        return "" if _FLOAT.fullmatch(value) else "a number"
-    return _wanted_integer(kind, value)
-
-
-def _wanted_integer(kind: str, value: str) -> str:
-    bits = 16 if kind == "flag" else int(kind.removeprefix("u"))
-    match = _INTEGER.fullmatch(value)
-    if not match or (match[4] and bits == 16):
-        if kind == "flag":
-            return "a number (1 for yes, 0 for no)"
-        return "a whole number, with no unit, sign or leading zero"
-    hexadecimal, octal, decimal, kilo = match.groups()
-    number = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
-    return "" if number * (1024 if kilo else 1) < 2**bits else f"a number up to {2**bits - 1}"
-
-
-def _as_slurm_time(value: str) -> str:
-    try:
-        return format_slurm_time(parse_duration(value))
-    except ValueError:
-        return "1-12:00:00"
 
 
 def _unknown(scope: Scope, key: str, version: SlurmVersion | None) -> Finding:

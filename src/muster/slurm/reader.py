@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from muster.slurm.grammar import Line, read_lines
 from muster.slurm.hostlist import MAX_HOSTS
 from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, uses_blocks
+from muster.slurm.reading import Reading, brief, require_new
 from muster.slurm.side_files import read_topology, with_gres
-from muster.slurm.values import Reading, brief, require_new
 
 _OLD_CONTROLLER_KEYS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
 _LINES_NOT_KEPT = ("FrontendName", "PowerAction")
@@ -103,7 +103,7 @@ class _SlurmConf:
             return
         names = self.reading.names(line, hostlist)
         if not names or hostlist.upper() == "ALL":
-            raise line.error(f"a node cannot be called {hostlist!r}")
+            raise line.error(f"a node cannot be called {hostlist!r}; choose another name")
         if len(self.nodes) + len(names) > MAX_HOSTS:
             raise line.error(f"more than {MAX_HOSTS:,} nodes are defined")
         options = self.node_defaults | own
@@ -127,8 +127,9 @@ class _SlurmConf:
         return [self._shared(options | dict(zip(lists, row, strict=True))) for row in rows]
 
     def _shared(self, options: dict[str, str]) -> NodeDefinition:
+        """Equal nodes get the same object, so that later work is done once for all of them."""
         pairs = tuple(options.items())
-        return self.definitions.get(pairs) or self.definitions.setdefault(pairs, NodeDefinition(pairs))
+        return self.definitions.setdefault(pairs, NodeDefinition(pairs))
 
     def _add_partition(self, line: Line, name: str, own: dict[str, str]) -> None:
         if name.upper() == "DEFAULT":
@@ -195,5 +196,5 @@ class _SlurmConf:
             else:
                 undefined.append(name)
         if undefined:
-            raise line.error(f"Nodes names {brief(undefined)}, which no NodeName line defines")
+            raise line.error(f"Nodes names {brief(undefined)}, which no NodeName line defines; mend the list")
         return tuple(dict.fromkeys(members))

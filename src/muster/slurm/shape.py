@@ -50,7 +50,8 @@ def devices(node: NodeDefinition) -> list[Pairs]:
             files = []
         if files and options.get("Count") == str(len(files)):
             del options["Count"]
-        found += [tuple(sorted(each.items())) for each in [options | {"File": file} for file in files] or [options]]
+        one_per_file = [options | {"File": file} for file in files]
+        found += [tuple(sorted(device.items())) for device in one_per_file or [options]]
     return found
 
 

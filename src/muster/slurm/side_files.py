@@ -2,45 +2,56 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from muster.slurm.grammar import Line
-from muster.slurm.model import NodeDefinition, Pairs, Switch
-from muster.slurm.values import Reading, require_new
+from muster.slurm.model import NodeDefinition, Switch
+from muster.slurm.reading import Reading, require_new
+
+
+class _GresLine(NamedTuple):
+    line: Line
+    options: dict[str, str]
+    """Without NodeName."""
+    nodes: tuple[str, ...] | None
+    """None if it has no NodeName."""
+
+
+def _gres_line(line: Line, nodes: Collection[str], reading: Reading) -> _GresLine:
+    options = dict(reading.spelt("gres", line))
+    hostlists = [options.pop(key) for key in list(options) if key.lower() == "nodename"]
+    if not hostlists and "Name" not in options and "AutoDetect" not in options:
+        raise line.error("a line of gres.conf needs a Name or an AutoDetect; add one")
+    return _GresLine(line, options, reading.known_nodes(line, hostlists[-1], nodes) if hostlists else None)
 
 
 def with_gres(nodes: dict[str, NodeDefinition], lines: Iterable[Line], reading: Reading) -> dict[str, NodeDefinition]:
     """Attach gres.conf's lines. A line's index stands for it, so that equal nodes are worked out once."""
-    entries: list[Pairs] = []
-    general: dict[int, Line] = {}
-    named: defaultdict[str, list[int]] = defaultdict(list)
-    for line in lines:
-        options = dict(reading.spelt("gres", line))
-        hostlists = [options.pop(key) for key in list(options) if key.lower() == "nodename"]
-        if not hostlists and "Name" not in options and "AutoDetect" not in options:
-            raise line.error("a line of gres.conf needs a Name or an AutoDetect")
-        if hostlists:
-            for name in reading.known_nodes(line, hostlists[-1], nodes):
-                named[name].append(len(entries))
-        else:
-            general[len(entries)] = line
-        entries.append(tuple(options.items()))
+    entries = [_gres_line(line, nodes, reading) for line in lines]
     if not entries:
         return nodes
+    general = [index for index, entry in enumerate(entries) if entry.nodes is None]
+    named: defaultdict[str, list[int]] = defaultdict(list)
+    for index, entry in enumerate(entries):
+        for name in entry.nodes or ():
+            named[name].append(index)
     shared: dict[NodeDefinition, NodeDefinition] = {}
-    by_lines: dict[tuple[int, ...], NodeDefinition] = {}
+    worked_out: dict[tuple[int, ...], NodeDefinition] = {}
     attached = {}
-    unused = dict(general)
+    unused = set(general)
     for name, definition in nodes.items():
         own = named.get(name, [])
-        if (key := (id(definition), *own)) not in by_lines:
-            detects = any("AutoDetect" in dict(entries[index]) for index in own)
-            applying = [index for index in general if _applies(dict(entries[index]), definition, detects)]
-            unused = {index: line for index, line in unused.items() if index not in applying}
-            complete = NodeDefinition(definition.options, tuple(entries[index] for index in sorted(own + applying)))
-            by_lines[key] = shared.setdefault(complete, complete)
-        attached[name] = by_lines[key]
-    for line in unused.values():
-        reading.note(line, "this line is left out, since it applies to no node that slurm.conf defines")
+        key = (id(definition), *own)
+        if key not in worked_out:
+            detects = any("AutoDetect" in entries[index].options for index in own)
+            applying = [index for index in general if _applies(entries[index].options, definition, detects)]
+            unused.difference_update(applying)
+            gres = tuple(tuple(entries[index].options.items()) for index in sorted(own + applying))
+            complete = NodeDefinition(definition.options, gres)
+            worked_out[key] = shared.setdefault(complete, complete)
+        attached[name] = worked_out[key]
+    for index in sorted(unused):
+        reading.note(entries[index].line, "this line is left out, since it applies to no node that slurm.conf defines")
     return attached
 
 

@@ -36,6 +36,14 @@ def _slurm_seconds(days: str | None, fields: list[int]) -> int:
     return int(days or 0) * 86400 + sum(field * unit for field, unit in zip(fields, units, strict=False))
 
 
+def format_duration(seconds: int) -> str:
+    """As people write it, in the largest unit that loses nothing."""
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds % size == 0:
+            return f"{seconds // size}{unit}"
+    return f"{seconds}s"
+
+
 def format_slurm_time(seconds: int | None) -> str:
     """A time limit as scontrol prints it. Slurm keeps whole minutes, and rounds up."""
     if seconds is None:

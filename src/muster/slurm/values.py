@@ -1,68 +1,76 @@
-"""The keys and values of a line, with errors that name its place."""
+"""The values that Slurm's parser takes for each kind of option."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+import re
 
-from muster.slurm.catalog import Scope, options_of
-from muster.slurm.grammar import Line
-from muster.slurm.hostlist import MAX_MENTIONS, expand, fold
+from muster.slurm.catalog import Option, Scope, lookup
+from muster.slurm.times import format_slurm_time, is_slurm_time, parse_duration
 
-
-@dataclass(slots=True)
-class Reading:
-    """What one reading of a site's files has come across."""
-
-    notes: list[str] = field(default_factory=list)
-    """A "file:line: remark" for each thing that a SlurmConfig does not keep."""
-    places: dict[tuple[Scope, str], str] = field(default_factory=dict)
-    """Where each option was last set."""
-    mentions: int = 0
-
-    def note(self, line: Line, remark: str) -> None:
-        self.notes.append(f"{line.place}: {remark}")
-
-    def spelt(self, scope: Scope, line: Line, start: int = 0) -> Iterator[tuple[str, str]]:
-        known = options_of(scope)
-        for key, value in line.pairs[start:]:
-            name = option.name if (option := known.get(key.lower())) else key
-            self.places[scope, name] = line.place
-            yield name, value
-
-    def set(self, settings: dict[str, str], key: str, value: str, line: Line) -> None:
-        if settings.get(key, value) != value:
-            self.note(line, f"{key} is set again; only its last value is kept")
-        settings[key] = value
-
-    def names(self, line: Line, hostlist: str) -> list[str]:
-        try:
-            names = expand(hostlist)
-        except ValueError as error:
-            raise line.error(str(error)) from None
-        self.mentions += len(names)
-        if self.mentions > MAX_MENTIONS:
-            raise line.error(f"the ranges so far come to more than {MAX_MENTIONS:,} names")
-        return names
-
-    def known_nodes(self, line: Line, hostlist: str, nodes: Collection[str]) -> tuple[str, ...]:
-        """Stale names are no error: Slurm skips them in gres.conf, and reads topology.conf only when told to."""
-        names = dict.fromkeys(self.names(line, hostlist))
-        if undefined := [name for name in names if name not in nodes]:
-            self.note(line, f"{brief(undefined)} is left out, since no NodeName line defines it")
-        return tuple(name for name in names if name in nodes)
-
-    def one_each(self, line: Line, key: str, hostlist: str, count: int) -> list[str]:
-        """The values of a list that pairs with NodeName by position. A single value serves all the nodes."""
-        values = self.names(line, f"[{hostlist}]" if key == "Port" and "[" not in hostlist else hostlist)
-        if len(values) not in (1, count):
-            raise line.error(f"{key} has {len(values)} values for {count} nodes; give one for each")
-        return values * count if len(values) == 1 else values
+SLURM_YES = frozenset({"yes", "up", "true", "1"})
+_BOOLEANS = SLURM_YES | {"no", "down", "false", "0"}
+YAML_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_YES_NO_TEXTS = frozenset({"EnforcePartLimits", "Exclusive", "OverSubscribe"})
+_FORMS = {
+    "PriorityUsageResetPeriod": ("none|now|daily|(week|month|quarter|year)ly", "NONE, NOW or DAILY to YEARLY"),
+    # These also reach systemd units and command lines.
+    "SlurmUser": (r"\w[\w.@-]*", "a user's name"),
+    "SlurmdUser": (r"\w[\w.@-]*", "a user's name"),
+    "SlurmctldPort": (r"\d+(-\d+)?", "a port or a range of ports"),
+}
+_NO_LIMIT = frozenset({"unlimited", "infinite"})
+# As C reads numbers: 0x starts hexadecimal and 0 octal. Slurm adds k for 1024, except to its 16-bit options.
+_INTEGER = re.compile(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,30}))(k?)")
+_FLOAT = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?")
 
 
-def require_new(what: str, name: str, defined: Collection[str], line: Line) -> None:
-    if name in defined:
-        raise line.error(f"the {what} {name} is defined twice; keep one definition")
+def slurm_value(scope: Scope, key: str, value: str) -> str:
+    """YAML's true and false, as this option spells them. Any other value stays."""
+    option, truth = lookup(scope, key), YAML_BOOLEANS.get(value.lower())
+    if option is None or truth is None:
+        return value
+    if option.kind == "flag":
+        return str(int(truth))
+    if option.name == "PreemptMode" and not truth and value.lower() != "off":
+        return "OFF"
+    if (option.kind == "bool" or option.name in _YES_NO_TEXTS) and value.lower() not in ("yes", "no"):
+        word = "YES" if truth else "NO"
+        return word.lower() if scope == "cgroup" else word
+    return value
 
 
-def brief(names: Collection[str]) -> str:
-    folded = fold(names)
-    return folded if len(folded) <= 100 else f"{folded[:97]}..."
+def expected_instead(option: Option, value: str) -> str:
+    """What Slurm wants in place of this value; empty when the value will do."""
+    if option.name in _FORMS:
+        pattern, expected = _FORMS[option.name]
+        return "" if re.fullmatch(pattern, value, re.ASCII | re.IGNORECASE) else expected
+    return _expected_of_kind(option.kind, value.lower())
+
+
+def _expected_of_kind(kind: str, value: str) -> str:
+    if kind == "bool":
+        return "" if value in _BOOLEANS else "yes or no"
+    if kind == "time":
+        return "" if is_slurm_time(value) else f"minutes or a time like {_as_slurm_time(value)}"
+    if kind in ("text", "line") or value in _NO_LIMIT:
+        return ""
+    if kind == "float":
+        return "" if _FLOAT.fullmatch(value) else "a number"
+    return _expected_integer(kind, value)
+
+
+def _expected_integer(kind: str, value: str) -> str:
+    bits = 16 if kind == "flag" else int(kind.removeprefix("u"))
+    match = _INTEGER.fullmatch(value)
+    if not match or (match[4] and bits == 16):
+        if kind == "flag":
+            return "a number (1 for yes, 0 for no)"
+        return "a whole number, with no unit, sign or leading zero"
+    hexadecimal, octal, decimal, kilo = match.groups()
+    number = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
+    return "" if number * (1024 if kilo else 1) < 2**bits else f"a number up to {2**bits - 1}"
+
+
+def _as_slurm_time(value: str) -> str:
+    try:
+        return format_slurm_time(parse_duration(value))
+    except ValueError:
+        return "1-12:00:00"

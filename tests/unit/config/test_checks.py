@@ -52,6 +52,7 @@ def test_two_clusters_whose_names_differ_in_case(errors):
         ("queues: [{name: a, nodes: ALL}]", "Slurm reserves"),
         ("queues: [{name: a, nodes: n1, default: yes}, {name: b, nodes: n1, default: on}]", "keep it on one queue"),
         ("queues: [{name: a, nodes: n1, max_time: 1h, default_time: 2h}]", "longer than max_time"),
+        ("queues: [{name: a, nodes: n1, max_time: 1h, default_time: unlimited}]", "longer than max_time"),
         ("queues: [{name: a, nodes: n1, max_time: soon}]", "'soon' is not a length of time"),
         ("queues: [{name: a, nodes: n1, vm_size: x}]", "only for cloud queues"),
         ("queues: [{name: a, node_sets: gpu}]", "set MaxNodeCount"),
@@ -87,6 +88,10 @@ def test_two_clusters_whose_names_differ_in_case(errors):
         ("slurm: {SlurmctldPort: '1 -f $HOME'}", "takes a port"),
         ("users: [{name: a, uid: 5}, {name: b, uid: 5}]", "5 is used twice"),
         ("files: [{path: /etc/x, source: absent}]", "cannot read absent"),
+        ("health: {scripts: absent}", "cannot read absent"),
+        ("images: [{name: a, id: /b/c}, {name: a, id: /b/d}]", "another image has this name"),
+        ("login: {a: b}", "expected host names"),
+        ("ssh: [admin]", "expected a mapping of keys to values, not a list"),
         ("packages: {slurm: {version: 21.08}}", "too old"),
         ("packages: {slurm: {version: 23.10}}", "no release 23.10; did you mean 23.02 or 23.11"),
         ("version: 2", "upgrade Muster"),
@@ -102,6 +107,59 @@ def test_options_are_checked_for_the_release(site, errors):
     assert site(text, versions=SlurmVersion(22, 5)).warnings == ()
     assert "use select/cons_tres" in errors(text, versions=SlurmVersion(24, 11))[0]
     assert "warning" in site("slurm: {QuantumLeaps: 3}", versions=SlurmVersion(27, 5)).warnings[0]
+
+
+def test_options_of_slurmdbd_are_checked_for_the_running_release(errors):
+    text = "accounting: {slurmdbd: {AuthType: auth/slurm}}"
+    assert "needs Slurm 23.11" in errors(text, versions=SlurmVersion(22, 5))[0]
+
+
+def test_a_faulty_cloud_queue_is_still_counted_and_known(errors):
+    text = """\
+queues:
+  - {name: a, backend: azure, max_nodes: 1}
+  - {name: b, nodes: n1, grace_time: 1m}
+gpu: {default_queue: a}"""
+    assert [message.split(": ")[0] for message in errors(text)] == ["config.yml:4", "config.yml:4", "config.yml:5"]
+
+
+def test_a_fault_in_an_inherited_section_is_reported_once_where_it_stands(errors):
+    text = """\
+users: [{name: a, uid: 5}, {name: b, uid: 5}]
+additional_clusters: [{name: south, controller: c2, queues: [{name: a, nodes: s1}]}]
+queues: [{name: a, nodes: n1}]"""
+    (message,) = errors(text)
+    assert message.startswith("config.yml:3: users[1].uid: 5 is used twice")
+
+
+def test_two_clusters_cannot_share_a_cyclecloud_cluster_by_spelling_its_url_otherwise(errors):
+    rest = "username: u, password: {env: P}, region: r, subnet: a/b/c, cluster: one"
+    queues = "queues: [{name: q, backend: cyclecloud, vm_size: Standard_F2s_v2, max_nodes: 1}]"
+    (message,) = errors(f"""\
+cyclecloud: {{url: 'https://cc.example.org', {rest}}}
+{queues}
+additional_clusters:
+  - {{name: south, controller: c2, cyclecloud: {{url: 'https://CC.example.org/', {rest}}}, {queues}}}""")
+    assert "two clusters have the CycleCloud cluster one" in message
+
+
+@pytest.mark.parametrize("key", ["accounting", "containers", "firewall", "health", "monitoring", "rest"])
+def test_a_section_is_switched_by_the_same_words_as_any_flag(site, key):
+    sections = [getattr(site(f"{key}: {word}").clusters[0].config, key) for word in ("true", "Yes", "false", "off")]
+    assert [section is not None for section in sections] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (b"", "does not begin with #!"),
+        (b"#!/bin/sh\r\n", "Windows line endings"),
+        ("#!/bin/sh\n".encode("utf-8-sig"), "byte-order mark"),
+    ],
+)
+def test_a_script_that_could_not_start_is_refused(errors, script, cause):
+    (message,) = errors("health: {scripts: check}", read_file=lambda name: script)
+    assert cause in message
 
 
 def test_a_placeholder_left_by_an_import_is_a_warning(site):

@@ -1,13 +1,12 @@
 """YAML as people write it, and its traps."""
 
-import random
-
 import pytest
 
 from muster.config.document import MAX_BYTES
 from muster.config.problems import ConfigError
 from muster.render.offline import render_site
 from muster.site.load import load, read_site
+from tests.support.damage import damaged
 
 WHOLE = """\
 name: north
@@ -103,6 +102,7 @@ def test_traps_are_named(errors, text, message):
         (b'name: a\ncontroller: "ct', "is the file cut off?"),
         (b"name: a\ncontroller: c\nqueues:\n", "queues: required"),
         (b"name: a\ncontroller: c\xe9\n", "config.yml:2: not UTF-8"),
+        ("name:\u00a0a # b\n# c\n\ncontroller: c\n".encode(), "no-break space"),
         (b"name: a\n\x00", "config.yml:2: holds a control character"),
     ],
 )
@@ -127,14 +127,10 @@ def test_limits(errors):
 
 
 def test_damaged_files_are_rendered_or_refused_with_a_line():
-    dice = random.Random(1)
     outcomes = set()
-    for _ in range(600):
-        text = list(WHOLE)
-        for _ in range(dice.randint(1, 3)):
-            text[dice.randrange(len(text))] = dice.choice(["", "\n  ", "~", *"\n\t \\#\"':[]{},&*!|>-09é%$"])
+    for text in damaged(WHOLE, 600, ["\n  ", *"~\n\t \\#\"':[]{},&*!|>-09é%$"], most=3):
         try:
-            outcomes.add(bool(render_site(load("".join(text).encode()))))
+            outcomes.add(bool(render_site(load(text.encode()))))
         except ConfigError as error:
             outcomes.add(False)
             assert all(message.split(":")[1].isdigit() for message in error.messages)

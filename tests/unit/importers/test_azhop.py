@@ -1,4 +1,3 @@
-import random
 import re
 
 import pytest
@@ -10,6 +9,7 @@ from muster.errors import InputError
 from muster.importers.azhop import import_azhop
 from muster.render.offline import render_site
 from muster.site.load import load
+from tests.support.damage import damaged
 
 SITE = """\
 location: northeurope
@@ -121,13 +121,10 @@ def test_bad_input_is_refused(imported, old, new, message):
 
 
 def test_damaged_files_are_imported_or_refused(imported):
-    dice = random.Random(1)
     outcomes = set()
-    for _ in range(150):
-        text = list(SITE)
-        text[dice.randrange(len(text))] = dice.choice(["", "~", *"\n #:[]{},-0$"])
+    for text in damaged(SITE, 150, "~\n #:[]{},-0$"):
         try:
-            outcomes.add(bool(arrays(imported("".join(text)).text)))
+            outcomes.add(bool(arrays(imported(text).text)))
         except InputError:
             outcomes.add(False)
     assert outcomes == {True, False}

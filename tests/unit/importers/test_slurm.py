@@ -1,4 +1,3 @@
-import random
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ from muster.slurm.reader import read_config
 from muster.slurm.shape import shape
 from muster.slurm.times import parse_duration
 from muster.slurm.version import DEFAULT, OLDEST, SlurmVersion
+from tests.support.damage import damaged
 
 HEAD = "ClusterName=north\nSlurmctldHost=ctl\n"
 SMALL = HEAD + "NodeName=n[1-4]\nPartitionName=p Nodes=ALL\n"
@@ -244,16 +244,13 @@ def test_bad_input_is_refused(write, text, message):
         import_slurm(write(slurm=text))
 
 
-def test_damaged_sites_are_imported_or_refused(write):
-    dice = random.Random(1)
+@pytest.mark.parametrize(("name", "times"), [("slurm", 60), ("gres", 30), ("topology", 30), ("cgroup", 30)])
+def test_damaged_sites_are_imported_or_refused(write, name, times):
     outcomes = set()
-    for _ in range(150):
-        name = dice.choice(["slurm", *WILD])
-        text = list(WILD[name])
-        for _ in range(dice.randint(1, 2)):
-            text[dice.randrange(len(text))] = dice.choice(["", *'\n\0 \\#"=[](),:-09é$'])
+    write(**WILD)
+    for text in damaged(WILD[name], times, '\n\0 \\#"=[](),:-09é$', most=2):
         try:
-            outcomes.add(bool(rendered(import_slurm(write(**WILD | {name: "".join(text)}))).nodes))
+            outcomes.add(bool(rendered(import_slurm(write(**{name: text}))).nodes))
         except InputError:
             outcomes.add(False)
     assert outcomes == {True, False}

@@ -1,4 +1,3 @@
-import random
 import re
 
 import pytest
@@ -7,6 +6,7 @@ from muster.errors import InputError
 from muster.slurm.model import Partition, SlurmConfig, Switch
 from muster.slurm.options import canonical
 from muster.slurm.reader import read_config, read_with_notes
+from tests.support.damage import damaged
 
 SITE = {
     "slurm": """
@@ -149,22 +149,18 @@ def test_errors_name_the_file_and_line(name, text, cause):
         read_config(files(**{name: text}))
 
 
-def test_damaged_files_are_read_or_refused_with_a_place():
-    dice = random.Random(1)
+@pytest.mark.parametrize("name", SITE)
+def test_damaged_files_are_read_or_refused_with_a_place(name):
     refused = 0
-    for _ in range(1000):
-        name = dice.choice(list(SITE))
-        text = list(SITE[name])
-        for _ in range(dice.randint(1, 3)):
-            text[dice.randrange(len(text))] = dice.choice(["", "Include ", *'\n\r\0 \\#"=[],-09'])
+    for text in damaged(SITE[name], 250, ["Include ", *'\n\r\0 \\#"=[],-09'], most=3):
         try:
-            config = read_config(files(**SITE | {name: "".join(text)}))
+            config = read_config(files(**SITE | {name: text}))
         except InputError as error:
             assert re.match(r"/etc/slurm/\w+\.conf:\d+: ", str(error))
             refused += 1
         else:
             assert all(set(partition.nodes) <= set(config.nodes) for partition in config.partitions.values())
-    assert 100 < refused < 900
+    assert 25 < refused < 225
 
 
 @pytest.mark.parametrize("name", SAMPLES)

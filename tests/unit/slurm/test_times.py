@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muster.slurm.times import format_slurm_time, parse_duration
+from muster.slurm.times import format_duration, format_slurm_time, parse_duration
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,8 @@ def test_a_time_that_would_overflow_in_slurm_is_refused():
 @given(st.integers(0, 10**9))
 def test_a_printed_time_reads_back_rounded_up(seconds):
     assert 0 <= parse_duration(format_slurm_time(seconds)) - seconds < 60
+
+
+@pytest.mark.parametrize("text", ["90s", "90m", "36h", "15d"])
+def test_a_duration_is_written_in_its_largest_whole_unit(text):
+    assert format_duration(parse_duration(text)) == text

@@ -1,11 +1,11 @@
 """`accounting:`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from muster.config.secrets import Secret
-from muster.config.types import AnyCase, Duration, Many, Megabytes, Section, SlurmOptions, UnixName, matching
+from muster.config.types import AnyCase, Duration, Many, Megabytes, Port, Section, SlurmOptions, UnixName, matching
 
 DatabaseName = Annotated[str, matching(r"[A-Za-z][A-Za-z0-9_]{0,31}", "a letter, then up to 31 letters, digits and _")]
 Label = Annotated[str, AnyCase, matching(r"[a-z0-9][a-z0-9_.-]{0,62}", "up to 63 letters, digits, dots, - and _")]
@@ -32,7 +32,7 @@ class Limits(Section):
 class Database(Section):
     host: Annotated[str, matching(r"[A-Za-z0-9:][A-Za-z0-9_.:-]*", "a host name or an address")] | None = None
     """A MariaDB or MySQL server of your own. Default: Muster runs MariaDB on the controller."""
-    port: Annotated[int, Field(ge=1, le=65535)] = 3306
+    port: Port = 3306
     name: DatabaseName = "slurm_acct_db"
     user: DatabaseName = "slurm"
     password: Secret | None = None
@@ -96,11 +96,6 @@ class Accounting(Section):
     accounts: Many[Account] = ()
     users: Many[AccountingUser] = ()
     qos: Many[Qos] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _switched_on(cls, data: Any) -> Any:
-        return {} if str(data).lower() == "true" else data
 
     @property
     def enforced(self) -> bool:

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from muster.config.secrets import Secret
-from muster.config.sections.azure_queue import Subnet, Tags
-from muster.config.types import AnyCase, LocalPath, Many, Megabytes, Name, Section, Text, matching
+from muster.config.sections.azure_queue import Tags
+from muster.config.types import AnyCase, LocalPath, Many, Megabytes, Name, Section, Subnet, Text, matching
 
 
 def _network(text: str) -> str:
@@ -64,6 +64,7 @@ class Azure(Section):
     subnet: Subnet | None = None
     """An existing subnet, as resource-group/network/subnet. Without it, `bootstrap` makes a network."""
     gallery: Name | None = None
+    """The compute gallery in which Muster publishes the images that it builds."""
     credential: Credential = Credential.model_construct(kind="cli")
     """How the control node signs in. Default: as the Azure CLI's user."""
     controller_credential: Credential | None = None

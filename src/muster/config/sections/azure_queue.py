@@ -4,9 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from muster.config.types import Section, Text, matching
+from muster.config.types import Section, Subnet, Text, matching
 
-Subnet = Annotated[str, matching(r"[\w().-]{1,90}(/[\w.-]{1,80}){2}", "resource-group/network/subnet")]
 Tags = Annotated[
     dict[
         Annotated[Text, matching(r"(?i)(?!muster-)[^<>%&\\?/]{1,512}", "a name without < > % & \\ ? / or muster-")],

@@ -39,8 +39,10 @@ class CloudOptions(Section):
     backend: Annotated[Literal["static", "cyclecloud", "azure"], AnyCase] = "static"
     """Where the queue's nodes come from."""
     vm_size: Name | None = None
+    """Such as Standard_HB120rs_v3. Required for a cloud queue."""
     hardware: VmHardware = VmHardware.model_construct()
     max_nodes: Amount | None = None
+    """The most VMs that the queue may have. A cloud queue needs this or max_cores."""
     max_cores: Amount | None = None
     """A limit in virtual CPUs. With max_nodes, the tighter one wins."""
     placement_group_size: Count | None = None

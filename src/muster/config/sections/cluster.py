@@ -13,11 +13,11 @@ from muster.config.sections.health import Health
 from muster.config.sections.hosts import GroupSection, Packages, SiteFile, Ssh, UserSection
 from muster.config.sections.images import Image
 from muster.config.sections.jobs import ClusterJobOptions
-from muster.config.sections.monitoring import Monitoring, Rest, on_or_off
+from muster.config.sections.monitoring import Monitoring, Rest
 from muster.config.sections.nodes import NodeGroup, Topology
 from muster.config.sections.queues import QueueSection, Reconcile
 from muster.config.sections.storage import Firewall, Storage
-from muster.config.types import AnyCase, Hosts, SlurmOptions, Text, matching
+from muster.config.types import AnyCase, Hosts, OnOrOff, SlurmOptions, Text, matching
 
 FORMAT_VERSION = 1
 INHERITED = ("ssh", "packages", "users", "groups", "storage", "images", "cyclecloud", "azure")
@@ -55,32 +55,22 @@ class ClusterSection(ClusterJobOptions):
     """Local accounts, with the same ids on every host."""
     groups: tuple[GroupSection, ...] = ()
     gpu: GpuPolicy = GpuPolicy.model_construct()
-    containers: Containers | None = None
-    accounting: Accounting | None = None
+    containers: Annotated[Containers | None, OnOrOff] = None
+    accounting: Annotated[Accounting | None, OnOrOff] = None
     storage: tuple[Storage, ...] = ()
     mpi: bool = False
     """Install PMIx, and have srun start MPI programs through it."""
-    firewall: Firewall | None = None
-    """Default: ports are opened where a firewall is on, except with `defaults: slurm`. Also `true` or `false`."""
+    firewall: Annotated[Firewall | None, OnOrOff] = None
+    """Default: ports are opened where a firewall is on, except with `defaults: slurm`."""
     keep_time: bool | None = None
     """Install chrony on hosts that have no time service. Default: true, except with `defaults: slurm`."""
-    health: Health | None = None
-    monitoring: Monitoring | None = None
-    rest: Rest | None = None
+    health: Annotated[Health | None, OnOrOff] = None
+    monitoring: Annotated[Monitoring | None, OnOrOff] = None
+    rest: Annotated[Rest | None, OnOrOff] = None
     images: tuple[Image, ...] = ()
     cyclecloud: CycleCloud | None = None
     azure: Azure | None = None
     reconcile: Reconcile = Reconcile.model_construct()
-
-    @field_validator("containers", "accounting", mode="before")
-    @classmethod
-    def _switched_off(cls, value: object) -> object:
-        return None if str(value).lower() == "false" else value
-
-    @field_validator("health", "monitoring", "rest", "firewall", mode="before")
-    @classmethod
-    def _switched_on_or_off(cls, value: object) -> object:
-        return on_or_off(value)
 
     @field_validator("queues")
     @classmethod

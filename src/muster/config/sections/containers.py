@@ -6,7 +6,19 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from muster.config.secrets import Secret
-from muster.config.types import AbsolutePath, AnyCase, Many, Name, Section, Text, UnixName, Url, matching
+from muster.config.types import (
+    OR_TEXT,
+    AbsolutePath,
+    AnyCase,
+    Many,
+    Name,
+    Section,
+    Text,
+    UnixName,
+    Url,
+    VariableName,
+    matching,
+)
 
 _REGISTRY = r"[A-Za-z0-9][A-Za-z0-9.-]*(?::\d{1,5})?"
 _REFERENCE = re.compile(
@@ -41,10 +53,13 @@ def package_form(name: str) -> str:
 
 
 Capability = Annotated[str, AfterValidator(_capability)]
+Directive = Annotated[str, matching(r"[a-z][a-z0-9_ -]*", "a directive, in lower case with spaces")]
 
 
 class Bind(Section):
     """Also written as text: /raid, /raid:/data or /raid:/data:ro."""
+
+    model_config = OR_TEXT
 
     source: AbsolutePath
     """The path on the host. A host that lacks it leaves the bind out."""
@@ -72,6 +87,8 @@ class Bind(Section):
 class Install(Section):
     """Also written as the source alone."""
 
+    shorthand = "source"
+
     source: Annotated[Literal["release", "package", "conda-forge", "file"], AnyCase] | None = None
     """Default: `file` if one is named, else the makers' release."""
     version: Annotated[str, matching(r"\d+\.\d+\.\d+", "a version, such as 1.4.5")] = "1.4.5"
@@ -84,11 +101,6 @@ class Install(Section):
     """A .deb, an .rpm, or a tar archive of a relocatable prefix; relative to config.yml."""
     setuid: bool = False
     """Also install the setuid starter. Only with the makers' release or a distribution's package."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_source(cls, data: Any) -> Any:
-        return {"source": data} if isinstance(data, str) else data
 
     @property
     def origin(self) -> str:
@@ -128,9 +140,7 @@ class Containers(Section):
     gpu: bool = True
     """On a node with GPUs, every container gets that vendor's support."""
     binds: Many[Bind] = ()
-    environment: dict[Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name")], Text] = Field(
-        default_factory=dict
-    )
+    environment: dict[VariableName, Text] = Field(default_factory=dict)
     """Variables in every container, unless the user sets them."""
     writable_tmpfs: bool = False
     """Containers may write anywhere; what they write is lost at their end."""
@@ -143,12 +153,5 @@ class Containers(Section):
     images: Many[ContainerImage] = ()
     image_dir: AbsolutePath = "/srv/containers"
     """Where named images lie on every host."""
-    apptainer: dict[Annotated[str, matching(r"[a-z][a-z0-9_ -]*", "a directive, in lower case with spaces")], Text] = (
-        Field(default_factory=dict)
-    )
+    apptainer: dict[Directive, Text] = Field(default_factory=dict)
     """Any directive of apptainer.conf."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _switched_on(cls, data: Any) -> Any:
-        return {} if str(data).lower() == "true" else data

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from muster.config.secrets import Secret
-from muster.config.types import AnyCase, LocalPath, Many, Megabytes, Name, Section, Text, matching
+from muster.config.types import AnyCase, LocalPath, Many, Megabytes, Name, Section, Subnet, Text, as_list, matching
 
 UNWRITABLE = re.compile(r"[\"`#$\\\x00-\x1f\x7f\x85\u2028\u2029]|'''")
 """What a template has no documented way to escape."""
@@ -22,7 +22,7 @@ def _writable(text: str) -> str:
 
 
 def _value(value: Any) -> str | tuple[str, ...]:
-    parts = value if isinstance(value, list | tuple) else [value]
+    parts = as_list(value)
     if not parts or not all(isinstance(part, str) for part in parts):
         raise ValueError("expected a value or a list of values; to take an attribute away, name it under drop")
     for part in parts:
@@ -56,7 +56,6 @@ def _dotted(tree: Any) -> Any:
 TemplateText = Annotated[Text, AfterValidator(_writable)]
 Key = Annotated[str, matching(rf"{KEY_PART}(\.{KEY_PART})*", "letters, digits, - and _, with dots between the parts")]
 PartName = Annotated[str, matching(KEY_PART, "letters, digits, - and _")]
-Subnet = Annotated[str, matching(r"[\w.()-]+/[\w.-]+/[\w.-]+", "the form resource-group/network/subnet")]
 Attributes = Annotated[
     dict[Key, Annotated[str | tuple[str, ...], BeforeValidator(_value)]],
     BeforeValidator(_dotted),
@@ -66,6 +65,10 @@ Attributes = Annotated[
 
 
 class ClusterInit(Section):
+    """Also written as the spec alone."""
+
+    shorthand = "spec"
+
     spec: Annotated[str, matching(SPEC, "project:spec or project:spec:version")]
     attributes: Attributes = Field(default_factory=dict)
     """Such as Optional or Locker."""
@@ -93,9 +96,7 @@ class NetworkInterface(Section):
 class ArrayParts(Section):
     """What a node array carries. A queue's entries are added to the cluster's, and win."""
 
-    cluster_init: Many[
-        Annotated[ClusterInit, BeforeValidator(lambda spec: {"spec": spec} if isinstance(spec, str) else spec)]
-    ] = ()
+    cluster_init: Many[ClusterInit] = ()
     """Specs in the order that they run, such as cyclecloud/slurm:execute:3.0.12."""
     volumes: tuple[Volume, ...] = ()
     network_interfaces: tuple[NetworkInterface, ...] = ()

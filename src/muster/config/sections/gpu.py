@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from muster.config.sections.hosts import Repository
-from muster.config.types import AnyCase, Many, Name, PackageName, Section, UnixName
+from muster.config.types import OR_TEXT, AnyCase, Many, Name, PackageName, Section, UnixName
 
 Vendor = Literal["nvidia", "amd"]
 
 
 class Driver(Section):
     """Also written as the word `distribution`."""
+
+    model_config = OR_TEXT
 
     repository: Repository | None = None
     """The vendor's repository. Without it, the distribution's packages are used."""
@@ -27,6 +29,10 @@ class Driver(Section):
 
 
 class Gpus(Section):
+    """Also written as the count alone."""
+
+    shorthand = "count"
+
     count: Annotated[int, Field(ge=0, le=256)] | None = None
     """Cards in each node. Read from the host if left out; 0 gives Slurm none."""
     type: Name | None = None
@@ -39,11 +45,6 @@ class Gpus(Section):
     """How many jobs may share a card, each asking for --gres=shard:1."""
     driver: Driver | None = None
     """The driver to install. If left out, Muster does not touch the driver."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_count(cls, data: Any) -> Any:
-        return {"count": data} if isinstance(data, str) else data
 
     @field_validator("usable")
     @classmethod

@@ -37,6 +37,7 @@ class Health(Section):
     """A check that each node runs on itself. It drains the node while it fails."""
 
     interval: Duration = 300
+    """How often the check runs."""
     mounts: Many[AbsolutePath] = ()
     """Paths that must be mounted and answer, besides those under `storage:`."""
     free_space: dict[AbsolutePath, Space] = Field(default_factory=lambda: {"/": FreeSpace(1024, "M")})

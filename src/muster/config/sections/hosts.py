@@ -8,9 +8,11 @@ from pydantic import AfterValidator, Field
 from muster.config.types import (
     AbsolutePath,
     AnyCase,
+    FileMode,
     LocalPath,
     Many,
     PackageName,
+    Port,
     Section,
     Text,
     UnixName,
@@ -33,7 +35,7 @@ def _public_key(line: str) -> str:
 class Ssh(Section):
     user: Annotated[str, matching(r"\w[\w.@-]*", "a login name")] | None = None
     """Root, or a user who may use sudo."""
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    port: Port | None = None
     key: Annotated[str, matching(r"[^{}\"\x00-\x1f]+", "a file's path")] | None = None
     """The private key's file, relative to config.yml."""
 
@@ -74,10 +76,11 @@ class Packages(Section):
 class SiteFile(Section):
     path: AbsolutePath
     source: LocalPath
-    mode: Annotated[str, matching(r"[0-7]{3,4}", "an octal mode, such as 0644")] = "0644"
+    mode: FileMode = "0644"
     owner: UnixName = "root"
     group: UnixName = "root"
     hosts: Many[Annotated[HostKind, AnyCase]] = ("controller", "login", "compute")
+    """The kinds of host that get it. Default: all."""
 
 
 class UserSection(Section):

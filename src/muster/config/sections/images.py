@@ -54,7 +54,7 @@ class Image(Section):
     timeout: Duration = 2 * 3600
     """How long a build may take."""
     formats: Many[Annotated[Literal["qcow2", "vhd", "rootfs"], AnyCase]] = ("qcow2",)
-    """What the local builder gives."""
+    """What the local builder gives. Default: qcow2."""
     output: Text = "images"
     """The folder for disks, manifests and logs, relative to config.yml."""
     upload: bool = False
@@ -76,4 +76,6 @@ class Image(Section):
 
     @property
     def kind(self) -> Literal["existing", "container", "node"]:
-        return "existing" if self.id else "container" if self.definition or "://" in (self.base or "") else "node"
+        if self.id:
+            return "existing"
+        return "container" if self.definition or "://" in (self.base or "") else "node"

@@ -5,10 +5,22 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from muster.config.sections.containers import Bind
-from muster.config.types import AbsolutePath, Count, Duration, LocalPath, Many, Megabytes, Section, Text, matching
+from muster.config.types import (
+    AbsolutePath,
+    Count,
+    Duration,
+    LocalPath,
+    Many,
+    Megabytes,
+    Section,
+    Text,
+    VariableName,
+    matching,
+)
 
 _LONGEST_GRACE = 18 * 3600
 """Slurm keeps KillWait in 16 bits."""
+InterfaceName = Annotated[str, matching(r"[A-Za-z0-9][\w.-]{0,14}", "an interface's name, such as ib0")]
 
 
 class JobOptions(Section):
@@ -18,13 +30,9 @@ class JobOptions(Section):
     """CPUs that a job gets for each GPU, unless it names its own."""
     memory_per_gpu: Megabytes | None = None
     """Memory that a job gets for each GPU, unless it names its own."""
-    network_interface: (
-        Annotated[str, matching(r"[A-Za-z0-9][\w.-]{0,14}", "an interface's name, such as ib0")] | None
-    ) = None
+    network_interface: InterfaceName | None = None
     """The interface for NCCL, Gloo and MPI, unless the job sets their variables."""
-    environment: dict[Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name")], Text] = Field(
-        default_factory=dict
-    )
+    environment: dict[VariableName, Text] = Field(default_factory=dict)
     """Variables for jobs that do not set them. A queue's are added to the cluster's."""
     container_binds: Many[Bind] | None = None
     """Paths that Apptainer binds in jobs that do not set APPTAINER_BIND."""

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, field_validator
 
 from muster.config.secrets import Secret
-from muster.config.types import Duration, LocalPath, Name, Section, is_ip
+from muster.config.types import Duration, LocalPath, Name, OnOrOff, Section, is_ip
 
 
 def _address(text: str) -> str:
@@ -15,7 +15,7 @@ def _address(text: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Port = Annotated[int, Field(ge=1024, le=65535)]
+UnprivilegedPort = Annotated[int, Field(ge=1024, le=65535)]
 
 
 class Prometheus(Section):
@@ -25,15 +25,17 @@ class Prometheus(Section):
     """One of the cluster's hosts. Default: the controller."""
     listen: Address = "127.0.0.1"
     """It asks for no password, so by default only its own host can query it."""
-    port: Port = 9090
+    port: UnprivilegedPort = 9090
     interval: Duration = 30
+    """How often it scrapes."""
     retention: Duration = 15 * 86400
+    """How long it keeps samples."""
 
     @field_validator("interval", "retention")
     @classmethod
     def _finite(cls, seconds: int) -> int:
         if seconds < 1:
-            raise ValueError("give a time, such as 30s or 15d")
+            raise ValueError("must be 1s or more; write a time such as 30s or 15d")
         return seconds
 
 
@@ -42,14 +44,9 @@ class Monitoring(Section):
     """Prometheus's node exporter on every host, on port 9100."""
     queue_metrics: bool = True
     """Each queue's nodes, CPUs, GPUs and jobs, served by the controllers."""
-    queue_metrics_port: Port = 9341
-    prometheus: Prometheus | None = None
+    queue_metrics_port: UnprivilegedPort = 9341
+    prometheus: Annotated[Prometheus | None, OnOrOff] = None
     """`true` runs a server on the controller. Without it, point your own at the exporters."""
-
-    @field_validator("prometheus", mode="before")
-    @classmethod
-    def _switch(cls, value: object) -> object:
-        return on_or_off(value)
 
 
 class RestTls(Section):
@@ -58,18 +55,13 @@ class RestTls(Section):
     key: Secret
     """Its private key, in PEM and without a passphrase."""
     listen: Address = "0.0.0.0"
-    port: Port = 6821
+    port: UnprivilegedPort = 6821
 
 
 class Rest(Section):
     """slurmrestd on the controllers, for holders of a token from `scontrol token`."""
 
-    port: Port = 6820
+    port: UnprivilegedPort = 6820
     """On loopback."""
     tls: RestTls | None = None
     """Also serve other machines, over TLS."""
-
-
-def on_or_off(value: object) -> object:
-    """`true` is the section with its defaults, and `false` is none."""
-    return {"true": {}, "false": None}.get(str(value).lower(), value)

@@ -1,8 +1,6 @@
 """`queues:` and `reconcile:`."""
 
-from typing import Any
-
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from muster.config.sections.cloud import CloudOptions
 from muster.config.sections.jobs import JobOptions
@@ -10,18 +8,18 @@ from muster.config.types import Duration, HostsOrNone, Many, Name, Section, Slur
 
 
 class NodeSet(Section):
+    """Also written as the name alone."""
+
+    shorthand = "name"
+
     name: Name
     """The NodeSet's name, or ALL for every node."""
     feature: Name | None = None
     """Nodes with this feature belong to it. Default: its name."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_name(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
-
     @property
     def pair(self) -> tuple[str, str]:
+        """The name and the feature, as in `Partition.sets`."""
         return ("ALL", "") if self.name.upper() == "ALL" else (self.name, self.feature or self.name)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, field_validator
 
 from muster.config.sections.hosts import HostKind
-from muster.config.types import AbsolutePath, AnyCase, Many, Section, matching
+from muster.config.types import AbsolutePath, AnyCase, FileMode, Many, Section, matching
 
 _SYSTEM_FOLDERS = frozenset({"/", "/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sys", "/usr", "/var"})
 
@@ -37,12 +37,12 @@ class Storage(Section):
     options: _Options | None = None
     """As for `mount -o`."""
     hosts: Many[Annotated[HostKind, AnyCase]] = ("controller", "login", "compute")
-    """The kinds of host that mount it."""
+    """The kinds of host that mount it. Default: all."""
     clients: Many[Network] = ()
     """Who may mount what Muster exports, besides the cluster's own hosts: the subnets of cloud nodes, for one."""
     root_squash: bool = True
     """On what Muster exports, a client's root has no special rights."""
-    mode: Annotated[str, matching(r"[0-7]{3,4}", "an octal mode, such as 1777")] = "0755"
+    mode: FileMode = "0755"
     """Of the exported folder, if Muster has to make it."""
 
     @field_validator("path")

@@ -8,6 +8,7 @@ from muster.config.problems import KeyPath
 from muster.importers.azhop.source import Source
 from muster.importers.result import given
 from muster.site.vm_sizes import known_sizes
+from muster.slurm.times import format_duration
 
 _GALLERY_IMAGE = re.compile(r"(.*/galleries/[^/]+/images/([^/]+))/(?:versions/)?([^/]+)", re.IGNORECASE)
 _GIGABYTES_PER_CPU = 2
@@ -59,17 +60,16 @@ class Queues:
                 **limits,
                 "image": self._image(path),
                 "spot": source.flag(*path, "spot") or None,
-                "idle_time": f"{idle}s" if idle % 60 else f"{idle // 60}m",
+                "idle_time": format_duration(idle),
                 "cyclecloud": self._array(path),
             }
         )
 
     def _hardware(self, path: KeyPath, size: str) -> dict[str, Any]:
         if known := known_sizes().get(size.lower()):
-            # Muster gives InfiniBand sizes placement groups.
-            return (
-                {"infiniband": False} if known.infiniband and self.source.flag(*path, "ColocateNodes") is False else {}
-            )
+            # Muster would give an InfiniBand size the placement groups that this queue has turned off.
+            is_scattered = known.infiniband and self.source.flag(*path, "ColocateNodes") is False
+            return {"infiniband": False} if is_scattered else {}
         digits = re.search("[1-9][0-9]{0,3}", size)
         cpus = int(digits[0]) if digits else 1
         self.source.remark((*path, "vm_size"), f"Muster does not know {size}; correct its guess under hardware:")

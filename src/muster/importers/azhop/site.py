@@ -30,12 +30,13 @@ def storage(source: Source) -> Iterator[dict[str, str]]:
         path = ("mounts", name)
         if source.text(*path, "type").lower() not in ("", "anf", "existing"):
             source.remark(path, "check its server and options, which az-hop worked out when it was deployed")
-        stock = "anf_home_opts" in source.raw(*path, "options") and "anf_home_opts" not in source.variables
+        is_default = "anf_home_opts" in source.raw(*path, "options") and "anf_home_opts" not in source.variables
+        options = "" if is_default else source.text(*path, "options").replace(" ", "")
         yield {
             "path": source.required(*path, "mountpoint"),
             "server": source.required(*path, "server"),
             "export": "/" + source.required(*path, "export").lstrip("/"),
-            "options": _MOUNT_OPTIONS if stock else source.text(*path, "options").replace(" ", "") or _MOUNT_OPTIONS,
+            "options": options or _MOUNT_OPTIONS,
         }
 
 
@@ -56,14 +57,14 @@ def accounts(source: Source) -> dict[str, Any]:
         else:
             source.remark(path, f"{group['name']} is not carried over; it cannot be a local group")
     for path in source.entries("users"):
-        gids = [_EVERYONE, *(source.number(*entry) for entry in source.entries(*path, "groups"))]
-        if unknown := [str(gid) for gid in gids[1:] if gid not in groups]:
+        gids = [source.number(*entry) for entry in source.entries(*path, "groups")]
+        if unknown := [str(gid) for gid in gids if gid not in groups]:
             source.remark((*path, "groups"), f"not carried over: {', '.join(unknown)}")
         source.handled(*path, "groups")
         user = {
             "name": source.required(*path, "name"),
             "uid": source.number(*path, "uid"),
-            "groups": [groups[gid]["name"] for gid in dict.fromkeys(gids) if gid in groups],
+            "groups": [groups[gid]["name"] for gid in dict.fromkeys((_EVERYONE, *gids)) if gid in groups],
             "shell": source.text(*path, "shell"),
         }
         if _fits(UserSection, given(user)):
@@ -76,6 +77,7 @@ def accounts(source: Source) -> dict[str, Any]:
 
 
 def _stated(source: Source, key: str) -> str:
+    """From the file, else from --set, else a placeholder."""
     return source.text(key) or source.filled((key,), f"{{{{{key}}}}}")
 
 

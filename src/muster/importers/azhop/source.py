@@ -8,9 +8,9 @@ from typing import Any
 from muster.config.document import Document, plain_key
 from muster.config.problems import ConfigError, KeyPath, Problem
 from muster.config.types import PLACEHOLDER
+from muster.slurm.values import YAML_BOOLEANS
 
 _VARIABLE = re.compile(r"\{\{\s*([\w.]+)\s*\}\}")
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _KINDS: dict[type, str] = {str: "one value", list: "a list", dict: "a mapping of keys to values"}
 
 
@@ -74,9 +74,9 @@ class Source:
 
     def flag(self, *path: str | int) -> bool | None:
         text = self.text(*path)
-        if text and text.lower() not in _TRUTHS:
+        if text and text.lower() not in YAML_BOOLEANS:
             raise self.error(path, f"expected true or false, not {text[:80]!r}")
-        return _TRUTHS.get(text.lower())
+        return YAML_BOOLEANS.get(text.lower())
 
     def filled(self, path: KeyPath, text: str) -> str:
         """Plain variables are replaced. Nothing is evaluated."""

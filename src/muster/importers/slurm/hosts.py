@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from string import digits
 from typing import Any
 
 from muster.config.types import is_ip
@@ -28,11 +29,13 @@ def folded_addresses(addresses: Mapping[str, str]) -> dict[str, str]:
     """Hosts share an entry where their names and their addresses each fold into one range."""
     families: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, address in addresses.items():
-        is_v6 = ":" in address and is_ip(address)
-        families[name if is_v6 else name.rstrip("0123456789"), address.rstrip("0123456789")].append(name)
+        is_v6 = ":" in address and is_ip(address)  # These do not fold.
+        stem = name if is_v6 else name.rstrip(digits)
+        families[stem, address.rstrip(digits)].append(name)
     entries: dict[str, str] = {}
     for names in families.values():
-        values = in_order(folded := fold(names), addresses)
+        folded = fold(names)
+        values = in_order(folded, addresses)
         is_short = "," not in values or values.endswith("]")
         entries |= {folded: values} if is_short else {name: addresses[name] for name in names}
     return entries
@@ -61,6 +64,7 @@ def _with_nodes(switches: Mapping[str, Switch]) -> dict[str, Switch]:
     waiting = [name for name, switch in switches.items() if switch.nodes]
     kept = set()
     while waiting:
-        kept.add(name := waiting.pop())
+        name = waiting.pop()
+        kept.add(name)
         waiting += parents.pop(name, [])
     return {name: switch for name, switch in switches.items() if name in kept}

@@ -8,14 +8,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from muster.config.sections.nodes import NodeGroup
+from muster.config.types import format_size
 from muster.importers.result import given
 from muster.importers.slurm.options import Carrier
 from muster.render.facts import Facts
 from muster.render.nodes import define
 from muster.slurm.hostlist import expand, fold
 from muster.slurm.model import NodeDefinition, SlurmConfig
+from muster.slurm.reading import brief
 from muster.slurm.shape import devices, layout, resources
-from muster.slurm.values import brief
 
 _LAYOUT = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _NUMBER = re.compile("[1-9][0-9]{0,11}")
@@ -62,6 +63,7 @@ def _rendered(keys: Mapping[str, Any]) -> NodeDefinition | None:
 
 
 def _keys(node: NodeDefinition, gres_types: Sequence[str]) -> dict[str, Any]:
+    """What config.yml's own keys cannot say stays in Slurm's words, under `slurm:` and `gres_conf:`."""
     rest = dict(node.options)
     if rest.get("State", "").upper() == "UNKNOWN":
         del rest["State"]
@@ -100,10 +102,7 @@ def _layout(node: NodeDefinition) -> dict[str, int]:
 
 
 def _memory(megabytes: str) -> dict[str, str]:
-    if not _NUMBER.fullmatch(megabytes):
-        return {}
-    gigabytes, rest = divmod(int(megabytes), 1024)
-    return {"memory": f"{megabytes}M" if rest else f"{gigabytes}G"}
+    return {"memory": format_size(int(megabytes))} if _NUMBER.fullmatch(megabytes) else {}
 
 
 def _resources(node: NodeDefinition, gres_types: Sequence[str]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from muster.render.slurm import merge_settings
 from muster.slurm.catalog import Scope, lookup
 from muster.slurm.model import Settings, SlurmConfig
 from muster.slurm.options import check
-from muster.slurm.values import Reading
+from muster.slurm.reading import Reading
 from muster.slurm.version import DEFAULT, OLDEST, RELEASES, SlurmVersion
 
 _SUCCESSORS: Mapping[tuple[str, str], tuple[str, str]] = {
@@ -29,7 +29,7 @@ def _all_options(config: SlurmConfig) -> Iterator[tuple[Scope, str, str]]:
 
 def earliest_release(config: SlurmConfig) -> SlurmVersion:
     """The default release, or a later one if the files use what only that has."""
-    options = {option for option in _all_options(config) if lookup(*option[:2])}
+    options = {(scope, key, value) for scope, key, value in _all_options(config) if lookup(scope, key)}
 
     def refused(release: SlurmVersion) -> int:
         findings = filter(None, (check(*option, release) for option in options))
@@ -71,8 +71,8 @@ class Carrier:
         option, finding = lookup(scope, key), check(scope, key, value, self.target)
         if finding is None:
             return value
-        idle = option and option.ignored and option.ignored <= (self.target if self.is_stated else OLDEST)
-        if finding.level == "warning" and not idle:
+        has_no_effect = option and option.ignored and option.ignored <= (self.target if self.is_stated else OLDEST)
+        if finding.level == "warning" and not has_no_effect:
             self.remark(scope, key, f"kept, but {finding.message}")
             return value
         flags = value.split(",") if option and option.kind == "text" else []

@@ -1,22 +1,22 @@
 """Partitions as queues."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from muster.importers.result import given
 from muster.importers.slurm.options import Carrier
 from muster.slurm.hostlist import fold
-from muster.slurm.model import SlurmConfig
-from muster.slurm.times import parse_duration
-
-_YES = ("yes", "up", "true", "1")
+from muster.slurm.model import Partition, SlurmConfig
+from muster.slurm.times import format_duration, parse_duration
+from muster.slurm.values import SLURM_YES
 
 
 def queues(config: SlurmConfig, carrier: Carrier) -> Iterator[dict[str, Any]]:
-    defaults = [name for name, queue in config.partitions.items() if queue.options.get("Default", "").lower() in _YES]
+    defaults = [name for name, partition in config.partitions.items() if _is_default(partition)]
     if len(defaults) > 1:
         carrier.remark("partition", "Default", f"{', '.join(defaults)} are all the default; the last one wins")
-    folded: dict[int, str] = {}
+    folded: dict[int, str] = {}  # Partitions of the same nodes share one tuple, which may be long.
     for name, partition in config.partitions.items():
         rest = carrier.options("partition", partition.options)
         rest.pop("Default", None)
@@ -28,6 +28,10 @@ def queues(config: SlurmConfig, carrier: Carrier) -> Iterator[dict[str, Any]]:
         members = {"nodes": folded[id(partition.nodes)], "node_sets": sets}
         keys = {"default": name in defaults[-1:] or None, **_times(name, rest, carrier), "slurm": rest}
         yield {"name": name} | (given(members) or {"nodes": []}) | given(keys)
+
+
+def _is_default(partition: Partition) -> bool:
+    return partition.options.get("Default", "").lower() in SLURM_YES
 
 
 def _times(name: str, options: dict[str, str], carrier: Carrier) -> dict[str, str]:
@@ -46,6 +50,5 @@ def _times(name: str, options: dict[str, str], carrier: Carrier) -> dict[str, st
 
 
 def _duration(seconds: int) -> str:
-    minutes = -(-seconds // 60)
-    unit, size = next(pair for pair in (("d", 1440), ("h", 60), ("m", 1)) if minutes % pair[1] == 0)
-    return f"{minutes // size}{unit}"
+    """Slurm keeps whole minutes, and rounds up."""
+    return format_duration(math.ceil(seconds / 60) * 60)

@@ -16,12 +16,18 @@ from muster.site.checks import (
     names,
     slurm_options,
     storage,
+    topology,
 )
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 
+_SUBJECTS = (topology, names, gpu, jobs, containers, cloud, cyclecloud, azure, images, monitoring, storage)
+
 
 def check_cluster(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
+    """`version` is the Slurm that the cluster runs, where that is known."""
+    version = version or cluster.config.packages.slurm.version
     yield from slurm_options.check(cluster, version)
-    for subject in (names, gpu, jobs, containers, accounting, cloud, cyclecloud, azure, images, monitoring, storage):
+    yield from accounting.check(cluster, version)
+    for subject in _SUBJECTS:
         yield from subject.check(cluster)

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.accounting import Account, Accounting, AccountingUser, Qos
+from muster.site.checks.common import repeated
 from muster.site.checks.slurm_options import check_options
 from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
 
 _DATABASE_KEYS = {
     "storagehost": "host",
@@ -16,28 +18,28 @@ _DATABASE_KEYS = {
 }
 
 
-def check(cluster: Cluster) -> Iterator[Problem]:
+def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     accounting = cluster.config.accounting
     if accounting is None:
         return
     for key in cluster.config.slurm:
         if key.lower() in ("accountingstoragetype", "accountingstoragehost", "accountingstorageport"):
             yield Problem(("slurm", key), "Muster writes this itself while accounting: is set; remove one of the two")
-    yield from _server(cluster, accounting)
+    yield from _server(cluster, accounting, version)
     yield from _names("accounts", accounting.accounts)
     yield from _names("users", accounting.users)
     yield from _names("qos", accounting.qos)
     yield from _parents(accounting)
     yield from _users(accounting)
     yield from _qos_references(cluster, accounting)
-    yield from _ceiling(cluster, accounting)
+    yield from _user_limits(cluster, accounting)
 
 
 def _at(*path: str | int) -> KeyPath:
     return "accounting", *path
 
 
-def _server(cluster: Cluster, accounting: Accounting) -> Iterator[Problem]:
+def _server(cluster: Cluster, accounting: Accounting, version: SlurmVersion | None) -> Iterator[Problem]:
     if accounting.shared:
         main = cluster.main and cluster.main.config.accounting
         if not main or main.shared:
@@ -57,17 +59,15 @@ def _server(cluster: Cluster, accounting: Accounting) -> Iterator[Problem]:
             yield Problem(_at("slurmdbd", key), f"Muster writes this itself; use database.{own} instead")
         else:
             options[key] = value
-    yield from check_options("slurmdbd", options, _at("slurmdbd"), cluster.config.packages.slurm.version)
+    yield from check_options("slurmdbd", options, _at("slurmdbd"), version)
 
 
 def _names(key: str, entries: Sequence[Account | AccountingUser | Qos]) -> Iterator[Problem]:
-    seen: dict[str, int] = {}
+    for name, index, first in repeated(entry.name.lower() for entry in entries):
+        yield Problem(_at(key, index, "name"), f"{name} is declared twice; keep one", see_also=_at(key, first, "name"))
     for index, entry in enumerate(entries):
-        path = _at(key, index, "name")
-        if (first := seen.setdefault(entry.name.lower(), index)) != index:
-            yield Problem(path, f"{entry.name} is declared twice; keep one", see_also=_at(key, first, "name"))
         if entry.name == "root" or entry.name.startswith("muster-"):
-            yield Problem(path, f"the name {entry.name} is reserved; choose another")
+            yield Problem(_at(key, index, "name"), f"the name {entry.name} is reserved; choose another")
 
 
 def _parents(accounting: Accounting) -> Iterator[Problem]:
@@ -107,7 +107,7 @@ def _qos_references(cluster: Cluster, accounting: Accounting) -> Iterator[Proble
             yield Problem(path, f"there is no QOS {name}; {suggestion(name, known, 'declare it under qos:')}")
 
 
-def _ceiling(cluster: Cluster, accounting: Accounting) -> Iterator[Problem]:
+def _user_limits(cluster: Cluster, accounting: Accounting) -> Iterator[Problem]:
     if not accounting.user_limits.model_fields_set:
         return
     if accounting.enforce is None and not accounting.accounts:

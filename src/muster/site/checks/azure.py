@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from muster.config.problems import KeyPath, Problem
 from muster.config.sections.azure import Azure, Bootstrap, Credential
+from muster.site.checks.common import is_azure_image, with_paths
 from muster.site.model import Cluster, Queue
 
 _NEEDS = {"service_principal": ("tenant", "client_id", "secret"), "workload_identity": ("tenant", "client_id")}
@@ -20,16 +21,14 @@ _LARGEST_GROUP = 300
 
 def check(cluster: Cluster) -> Iterator[Problem]:
     azure = cluster.config.azure
-    queues = []
     for index, section in enumerate(cluster.config.queues):
         if section.backend == "cyclecloud" and "azure" in section.model_fields_set:
             yield Problem(("queues", index, "azure"), "only for backend: azure; remove it")
-        queues += [(index, queue) for queue in cluster.cloud_queues if queue.config is section]
     if azure is None:
         return
-    queues = [(index, queue) for index, queue in queues if queue.config.backend == "azure"]
-    for index, queue in queues:
-        yield from _queue(cluster, azure, queue, ("queues", index))
+    for path, queue in with_paths(cluster, cluster.cloud_queues):
+        if queue.config.backend == "azure":
+            yield from _queue(cluster, azure, queue, path)
     yield from _credential(azure.credential, ("azure", "credential"))
     if azure.controller_credential:
         yield from _credential(azure.controller_credential, ("azure", "controller_credential"))
@@ -47,17 +46,13 @@ def _credential(credential: Credential, path: KeyPath) -> Iterator[Problem]:
         yield Problem((*path, key), f"not used by kind: {credential.kind}; remove it, or change the kind")
 
 
-def _is_image(text: str) -> bool:
-    return re.fullmatch(r"(/[^/\s]+){2,}|[^:\s]+(:[^:\s]+){3}", text) is not None
-
-
 def _queue(cluster: Cluster, azure: Azure, queue: Queue, path: KeyPath) -> Iterator[Problem]:
     config = queue.config
     if not (azure.subnet or azure.bootstrap or config.azure.subnet):
         yield Problem(("azure", "subnet"), "required; name an existing subnet, or add bootstrap: to have one made")
     declared = {image.name: image.id for image in cluster.config.images}
     image = declared.get((config.image or "").partition("@")[0], config.image)
-    if image and not _is_image(image):
+    if image and not is_azure_image(image):
         way_out = "use a name under images:, an image's id, or publisher:offer:sku:version"
         yield Problem((*path, "image"), f"{image[:80]!r} names no Azure image; {way_out}")
     if config.spot and (config.vm_size or "").lower().startswith("standard_b"):
@@ -70,7 +65,7 @@ def _queue(cluster: Cluster, azure: Azure, queue: Queue, path: KeyPath) -> Itera
         message = f"a placement group holds 100 VMs, or {_LARGEST_GROUP} after a support request; lower it"
         yield Problem((*path, "placement_group_size"), message)
     if re.search(r"(?i)[^a-z0-9]pg\d+$", queue.name):
-        yield Problem((*path, "name"), "Muster names placement groups' scale sets so; choose a name with another end")
+        yield Problem((*path, "name"), "Muster names placement groups' scale sets NAME-pg1; end it otherwise")
 
 
 def _bootstrap(cluster: Cluster, azure: Azure, bootstrap: Bootstrap) -> Iterator[Problem]:
@@ -81,7 +76,7 @@ def _bootstrap(cluster: Cluster, azure: Azure, bootstrap: Bootstrap) -> Iterator
         yield Problem((*path, "public_key"), message)
     if "0.0.0.0/0" in bootstrap.ssh_from:
         yield Problem((*path, "ssh_from"), "0.0.0.0/0 opens SSH to the whole internet", "warning")
-    if bootstrap.image and not _is_image(bootstrap.image):
+    if bootstrap.image and not is_azure_image(bootstrap.image):
         yield Problem((*path, "image"), "names no Azure image; use an image's id, or publisher:offer:sku:version")
     space = ipaddress.IPv4Network(bootstrap.address_space)
     if azure.subnet and "address_space" in bootstrap.model_fields_set:

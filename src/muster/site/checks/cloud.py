@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from muster.config.problems import KeyPath, Problem
 from muster.config.types import UNLIMITED
+from muster.site.checks.common import check_scripts, with_paths
 from muster.site.cloud import scaled_queues
 from muster.site.model import Cluster, Queue
 
@@ -15,11 +16,12 @@ _OWN_PROGRAMS = ("resumeprogram", "suspendprogram", "resumefailprogram")
 
 def check(cluster: Cluster) -> Iterator[Problem]:
     queues = scaled_queues(cluster)
-    for queue in queues:
-        path = ("queues", cluster.config.queues.index(queue.config))
+    if not queues:
+        return
+    for path, queue in with_paths(cluster, queues):
         yield from _times(queue, path)
         yield from _vms(cluster, queue, path)
-    for key, value in cluster.config.slurm.items() if queues else ():
+    for key, value in cluster.config.slurm.items():
         if key.lower() in _OWN_PROGRAMS:
             yield Problem(("slurm", key), "cloud queues need Muster's own program here; remove it")
         elif key.lower() == "suspendexcnodes" and any(queue.config.warm_nodes for queue in queues):
@@ -47,13 +49,8 @@ def _vms(cluster: Cluster, queue: Queue, path: KeyPath) -> Iterator[Problem]:
     if queue.nodes[-1].startswith("-") or len(queue.nodes[-1]) > _LONGEST_HOST_NAME:
         message = f"{queue.nodes[-1]} cannot be a host name; use a shorter name, with a letter or digit in it"
         yield Problem((*path, "name"), message)
-    if clash := next((host for host in cluster.hosts if host in cluster.cloud_nodes and host in queue.nodes), None):
-        yield Problem((*path, "name"), f"its node {clash} has the name of a host; rename the queue")
+    if clashes := [host for host in cluster.hosts if cluster.cloud_nodes.get(host) is queue]:
+        yield Problem((*path, "name"), f"its node {clashes[0]} has the name of a host; rename the queue")
     if config.backend != "cyclecloud" and "cyclecloud" in config.model_fields_set:
         yield Problem((*path, "cyclecloud"), "only for backend: cyclecloud; remove it")
-    for index, script in enumerate(config.startup):
-        first_line = cluster.assets.get(script, b"#!").partition(b"\n")[0]
-        if not first_line.startswith(b"#!"):
-            yield Problem((*path, "startup", index), f"{script} does not begin with #!; add a line such as #!/bin/sh")
-        elif first_line.endswith(b"\r"):
-            yield Problem((*path, "startup", index), f"{script} has Windows line ends; save it with Unix ones")
+    yield from check_scripts(cluster, config.startup, (*path, "startup"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.containers import Containers, Install
+from muster.site.checks.common import repeated
 from muster.site.model import Cluster
 
 _SWITCHES = """
@@ -47,10 +48,8 @@ def _at(*path: str | int) -> KeyPath:
 
 
 def _twice(key: str, names: Iterable[str]) -> Iterator[Problem]:
-    seen: dict[str, int] = {}
-    for index, name in enumerate(names):
-        if (first := seen.setdefault(name, index)) != index:
-            yield Problem(_at(key, index), f"{name} is named twice; keep one", see_also=_at(key, first))
+    for name, index, first in repeated(names):
+        yield Problem(_at(key, index), f"{name} is named twice; keep one", see_also=_at(key, first))
 
 
 def _install(install: Install) -> Iterator[Problem]:

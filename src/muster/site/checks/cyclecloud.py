@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from muster.config.problems import KeyPath, Problem
 from muster.config.sections.cluster import INHERITED
 from muster.config.sections.cyclecloud import UNWRITABLE, ArrayParts, CycleCloud
-from muster.site.checks.names import repeats
+from muster.site.checks.common import repeats
 from muster.site.model import Cluster
 
 _OWN_KEYS = {
@@ -66,7 +66,7 @@ def check(cluster: Cluster) -> Iterator[Problem]:
 def _connection(config: CycleCloud, cluster: Cluster) -> Iterator[Problem]:
     if config.url.startswith("http:"):
         yield Problem(("cyclecloud", "url"), "the password would cross the network in the clear; use https", "warning")
-    if config.ca_file and (content := cluster.assets[config.ca_file]):
+    if config.ca_file and (content := cluster.assets.get(config.ca_file)):
         import ssl  # Slow to load, and few files need it.
 
         try:
@@ -80,6 +80,7 @@ def _parts(parts: ArrayParts, path: KeyPath) -> Iterator[Problem]:
         for key in getattr(parts, section):
             if instead := own_keys.get(key.lower()) or own_keys.get(key.lower().partition(".")[0]):
                 yield Problem((*path, section, key), f"Muster sets this itself; use {instead}")
+    # Compared as project:spec, without the locker and the version.
     specs = (re.sub(r"^(?:.*/)?([^:]+:[^:]+).*", r"\1", entry.spec.lower()) for entry in parts.cluster_init)
     yield from repeats(specs, (*path, "cluster_init"), "spec", "keep one")
     for section in ("volumes", "network_interfaces"):

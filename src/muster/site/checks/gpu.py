@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.gpu import Gpus
+from muster.config.sections.nodes import NodeGroup
 from muster.site.model import Cluster
 
 
@@ -24,7 +25,7 @@ def check(cluster: Cluster) -> Iterator[Problem]:
         if group.gpus:
             yield from _usable(cluster, group.gpus, ("nodes", index, "gpus"))
         if group.gpus and group.gpus.driver and group.gpus.vendor is None:
-            yield Problem(("nodes", index, "gpus", "driver"), "whose driver? Add vendor: nvidia or vendor: amd")
+            yield Problem(("nodes", index, "gpus", "driver"), "needs a vendor. Add vendor: nvidia or vendor: amd")
     for index, queue in enumerate(config.queues):
         for key in ("driver", "usable"):
             if getattr(queue.hardware.gpus, key, None) is not None:
@@ -36,13 +37,19 @@ def check(cluster: Cluster) -> Iterator[Problem]:
         yield from _default_queue(cluster, policy.default_queue)
 
 
+def _has_no_gpus(group: NodeGroup) -> bool:
+    """Where the file is silent, the host may yet report some."""
+    return group.gpus is not None and group.gpus.count == 0
+
+
 def _default_queue(cluster: Cluster, name: str) -> Iterator[Problem]:
     path = ("gpu", "default_queue")
     queues = {queue.name: queue for queue in cluster.queues}
-    if name not in queues:
-        way_out = suggestion(name, queues, f"the queues are {', '.join(queues)}")
+    declared = [queue.name for queue in cluster.config.queues]
+    if name not in declared:
+        way_out = suggestion(name, declared, f"the queues are {', '.join(declared)}")
         yield Problem(path, f"there is no queue {name}; {way_out}")
-    elif all((gpus := cluster.nodes[node].gpus) and gpus.count == 0 for node in queues[name].nodes):
+    elif name in queues and all(_has_no_gpus(cluster.nodes[node]) for node in queues[name].nodes):
         yield Problem(path, f"{name} has no GPUs; name a queue that has")
     if cluster.config.gpu.route_jobs is False:
         yield Problem(path, "needs the routing that route_jobs: false turns off; remove one of them")

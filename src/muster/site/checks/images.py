@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.cluster import SiteSection
 from muster.config.sections.images import Image
+from muster.site.checks.common import check_scripts, is_azure_image, repeated, with_paths
 from muster.site.images import AZURE_BASES, LOCAL_BASES, VERSION, builder_of, declared_image, in_gallery, is_published
 from muster.site.model import Cluster, Queue
 
@@ -20,23 +21,22 @@ _KEYS = {
     | {"keep", "output", "formats", "upload", "kernel", "datasources", "mirror", "mounts", "replicas"},
     "the azure builder": _NODE | {"keep", "output", "source", "vm_size", "replicas"},
 }
+_CONTAINER_BASE = re.compile(r"(docker|oras)://[\w.:-]+(/[\w.-]+)*(:[\w.-]+|@sha256:[0-9a-f]{64})?")
 _LONGEST_BUILD = 24 * 3600
 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
-    seen: dict[str, int] = {}
+    # Gallery definitions and folders are named without case and punctuation.
+    for _, index, first in repeated(re.sub(r"[\W_]+", "-", image.name.lower()) for image in cluster.config.images):
+        message = "another image has this name, or nearly; rename one"
+        yield Problem(("images", index, "name"), message, see_also=("images", first))
     for index, image in enumerate(cluster.config.images):
-        path = ("images", index)
-        # Gallery definitions and folders are named without case and punctuation.
-        if (first := seen.setdefault(re.sub(r"[\W_]+", "-", image.name.lower()), index)) != index:
-            yield Problem(
-                (*path, "name"), "another image has this name, or nearly; rename one", see_also=("images", first)
-            )
+        path: KeyPath = ("images", index)
         yield from _keys(cluster, image, path)
         if image.kind != "existing":
             yield from _built(cluster, image, path)
-    for queue in cluster.cloud_queues:
-        yield from _queue(cluster, queue, ("queues", cluster.config.queues.index(queue.config), "image"))
+    for path, queue in with_paths(cluster, cluster.cloud_queues):
+        yield from _queue(cluster, queue, (*path, "image"))
 
 
 def _keys(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Problem]:
@@ -53,13 +53,8 @@ def _keys(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Problem]:
 def _built(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Problem]:
     if not 0 < image.timeout <= _LONGEST_BUILD:
         yield Problem((*path, "timeout"), "must be from 1s to 24h")
-    for key, names in (("scripts", image.scripts), ("tests", image.tests)):
-        for index, name in enumerate(names):
-            first_line = (cluster.assets.get(name) or b"#!").partition(b"\n")[0]
-            if not first_line.startswith(b"#!") or first_line.endswith(b"\r"):
-                yield Problem(
-                    (*path, key, index), f"{name} must begin with a line such as #!/bin/sh, with Unix line ends"
-                )
+    yield from check_scripts(cluster, image.scripts, (*path, "scripts"))
+    yield from check_scripts(cluster, image.tests, (*path, "tests"))
     yield from _container(cluster, image, path) if image.kind == "container" else _node(cluster, image, path)
 
 
@@ -70,9 +65,7 @@ def _container(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Proble
         yield Problem(path, "a container image needs Apptainer; add containers: true")
     if containers and any(other.name == image.name for other in containers.images):
         yield Problem((*path, "name"), "containers.images has this name too; rename one")
-    if image.base and not re.fullmatch(
-        r"(docker|oras)://[\w.:-]+(/[\w.-]+)*(:[\w.-]+|@sha256:[0-9a-f]{64})?", image.base
-    ):
+    if image.base and not _CONTAINER_BASE.fullmatch(image.base):
         yield Problem((*path, "base"), "use docker://REGISTRY/NAME:TAG or oras://, with no login")
     for index, name in enumerate(image.files):
         if name.startswith(("/", "~")) or ".." in PurePosixPath(name).parts:
@@ -112,7 +105,7 @@ def _published(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Proble
         yield Problem(("azure", "subnet"), f"required, for the VM that builds {image.name}; name a subnet")
     if containers and containers.install.file:
         yield Problem(path, "a build VM cannot be sent containers.install.file; use install.url, or builder: local")
-    if image.source and not re.fullmatch(r"(/[^/\s]+){2,}|[^:\s]+(:[^:\s]+){3}", image.source):
+    if image.source and not is_azure_image(image.source):
         yield Problem((*path, "source"), "use an image's id, or publisher:offer:sku:version")
 
 

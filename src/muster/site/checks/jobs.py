@@ -4,26 +4,36 @@ from collections.abc import Iterator
 
 from muster.config.problems import KeyPath, Problem
 from muster.config.sections.jobs import JobOptions
+from muster.config.types import UNLIMITED
 from muster.site import job_options
+from muster.site.checks.common import with_paths
 from muster.site.model import Cluster
 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
     levels: dict[KeyPath, JobOptions] = {(): cluster.config}
-    levels |= {("queues", index): queue.config for index, queue in enumerate(cluster.queues)}
+    levels |= {("queues", index): queue for index, queue in enumerate(cluster.config.queues)}
     for path, level in levels.items():
         for key in ("prolog", "epilog"):
             if b"\r\n" in cluster.assets.get(getattr(level, key) or "", b"")[:200]:
                 yield Problem((*path, key), "has Windows line endings, so it would fail and drain nodes; convert it")
     yield from _contested_hooks(cluster, list(levels.values()))
+    yield from _time_limits(cluster)
     yield from _preemption(cluster)
     for index, group in enumerate(cluster.config.nodes):
         if group.tmp_root and not job_options.has_private_tmp(cluster):
             yield Problem(("nodes", index, "tmp_root"), "does nothing with private_tmp: false", "warning")
 
 
+def _time_limits(cluster: Cluster) -> Iterator[Problem]:
+    for index, queue in enumerate(cluster.config.queues):
+        default, longest = queue.default_time, queue.max_time
+        if default and longest and longest != UNLIMITED and (default == UNLIMITED or default > longest):
+            yield Problem(("queues", index, "default_time"), "longer than max_time; shorten it")
+
+
 def _contested_hooks(cluster: Cluster, levels: list[JobOptions]) -> Iterator[Problem]:
-    """Slurm has one of each, and `slurm:` would silently win."""
+    """Slurm has one of each of these options, so a value under `slurm:` would silently replace Muster's."""
     prolog = job_options.checks_gpus(cluster) or any(level.prolog for level in levels)
     submit = job_options.routes_jobs(cluster) or any(level.job_submit for level in levels)
     preempts = bool(job_options.grace_times(cluster))
@@ -46,16 +56,16 @@ def _preemption(cluster: Cluster) -> Iterator[Problem]:
     grace = job_options.grace_times(cluster)
     if cluster.config.grace_time and not grace:
         yield Problem(("grace_time",), "does nothing, as no queue has preemptible: true", "warning")
-    for index, queue in enumerate(cluster.queues):
+    for path, queue in with_paths(cluster, cluster.queues):
         if queue.name not in grace:
             if queue.config.grace_time:
-                yield Problem(("queues", index, "grace_time"), "does nothing without preemptible: true", "warning")
+                yield Problem((*path, "grace_time"), "does nothing without preemptible: true", "warning")
             continue
         tier, nodes = job_options.priority_tier(cluster, queue), set(queue.nodes)
         above = (other for other in cluster.queues if job_options.priority_tier(cluster, other) > tier)
         if all(nodes.isdisjoint(other.nodes) for other in above):
             message = f"nothing can preempt {queue.name}; put its nodes in a queue with preemptible: false as well"
-            yield Problem(("queues", index, "preemptible"), message, "warning")
+            yield Problem((*path, "preemptible"), message, "warning")
         if queue.config.grace_time and grace[queue.name] < max(grace.values()):
             message = f"Slurm keeps one such time for the cluster, so its jobs get the longest, {max(grace.values())}s"
-            yield Problem(("queues", index, "grace_time"), message, "warning")
+            yield Problem((*path, "grace_time"), message, "warning")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from muster.config.problems import KeyPath, Problem
+from muster.config.problems import KeyPath, Problem, format_path
+from muster.site.checks.common import check_scripts
 from muster.site.job_options import passed_through
 from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
@@ -24,12 +25,8 @@ def _health(cluster: Cluster) -> Iterator[Problem]:
     for key, _ in passed_through(cluster, "HealthCheckProgram"):
         yield Problem(("slurm", key), "would replace the check that health: asks for; name it under health.scripts")
     if unknown := [name for name in health.infiniband_nodes if name not in cluster.nodes]:
-        yield Problem(("health", "infiniband_nodes"), f"{fold(unknown)} is no node of this cluster")
-    for index, name in enumerate(health.scripts):
-        first_line = cluster.assets.get(name, b"#!").partition(b"\n")[0]
-        if not first_line.startswith(b"#!") or first_line.endswith(b"\r"):
-            message = "would fail and drain every node; start it with a line such as #!/bin/sh, in Unix line endings"
-            yield Problem(("health", "scripts", index), message)
+        yield Problem(("health", "infiniband_nodes"), f"{fold(unknown)} is no node of this cluster; remove it here")
+    yield from check_scripts(cluster, health.scripts, ("health", "scripts"))
 
 
 def _prometheus(cluster: Cluster) -> Iterator[Problem]:
@@ -54,12 +51,14 @@ def _ports(cluster: Cluster) -> Iterator[Problem]:
     ports: dict[KeyPath, int] = {}
     if monitoring:
         ports["monitoring", "queue_metrics_port"] = monitoring.queue_metrics_port
-        ports |= {("monitoring", "prometheus", "port"): monitoring.prometheus.port} if monitoring.prometheus else {}
+        if monitoring.prometheus:
+            ports["monitoring", "prometheus", "port"] = monitoring.prometheus.port
     if rest:
         ports["rest", "port"] = rest.port
-        ports |= {("rest", "tls", "port"): rest.tls.port} if rest.tls else {}
+        if rest.tls:
+            ports["rest", "tls", "port"] = rest.tls.port
     taken = dict(_TAKEN_PORTS)
     for path, port in ports.items():
         if port in taken:
             yield Problem(path, f"{port} is taken by {taken[port]}; choose another port")
-        taken[port] = ".".join(map(str, path))
+        taken[port] = format_path(path)

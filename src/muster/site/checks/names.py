@@ -1,19 +1,11 @@
 """Names and ids that must be unique, or must refer to something."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
-from muster.config.problems import KeyPath, Problem
+from muster.config.problems import Problem
+from muster.site.checks.common import repeats
 from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
-
-
-def repeats(values: Iterable[Hashable], section: KeyPath, key: str, way_out: str) -> Iterator[Problem]:
-    """A problem for each entry of a list whose `key` an earlier entry has too. None never repeats."""
-    first: dict[Hashable, int] = {}
-    for index, value in enumerate(values):
-        if value is not None and first.setdefault(value, index) != index:
-            message = f"{value} is used twice; {way_out}"
-            yield Problem((*section, index, key), message, see_also=(*section, first[value], key))
 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
@@ -31,14 +23,10 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     yield from repeats((group.name for group in config.groups), ("groups",), "name", "keep one")
     yield from repeats((group.gid for group in config.groups), ("groups",), "gid", "give each group its own")
     yield from repeats((file.path for file in config.files), ("files",), "path", "keep one")
-    yield from repeats((image.name for image in config.images), ("images",), "name", "rename one")
     yield from _respelt_hosts(cluster)
     hosts = {*cluster.hosts, *cluster.nodes}
     if unknown := [host for host in cluster.addresses if host not in hosts]:
-        yield Problem(("addresses",), f"{fold(unknown)} is not a host of this cluster", "warning")
-    for index, queue in enumerate(config.queues):
-        if queue.default_time and queue.max_time and 0 < queue.max_time < queue.default_time:
-            yield Problem(("queues", index, "default_time"), "longer than max_time; shorten it")
+        yield Problem(("addresses",), f"{fold(unknown)} is not a host of this cluster; remove it here", "warning")
 
 
 def _respelt_hosts(cluster: Cluster) -> Iterator[Problem]:
@@ -60,22 +48,3 @@ def _node_sets(cluster: Cluster) -> Iterator[Problem]:
         for name, feature in (node_set.pair for node_set in queue.node_sets):
             if name in cluster.nodes or features.setdefault(name, feature) != feature:
                 yield Problem(path, f"{name} is the name of a node or of another set; rename it")
-
-
-def check_site(clusters: Sequence[tuple[KeyPath, Cluster]]) -> Iterator[Problem]:
-    """What two clusters must not share."""
-    owners: dict[tuple[str, str], KeyPath] = {}
-    for path, cluster in clusters:
-        claims: dict[tuple[str, str], KeyPath] = {("the name", cluster.name): (*path, "name")}
-        cyclecloud = cluster.config.cyclecloud
-        if cyclecloud and any(queue.config.backend == "cyclecloud" for queue in cluster.queues):
-            name = (cyclecloud.cluster or cluster.name).lower()
-            claims["the CycleCloud cluster", f"{name} at {cyclecloud.url}"] = (*path, "cyclecloud", "cluster")
-        if len(clusters) > 1:
-            claims |= {("the host", host): (*path, "name") for host in cluster.hosts}
-        shared = [claim for claim in claims if claim in owners]
-        for kind in dict.fromkeys(kind for kind, _ in shared):
-            claim = next(claim for claim in shared if claim[0] == kind)
-            message = f"two clusters have {kind} {claim[1]}; give each its own"
-            yield Problem(claims[claim], message, see_also=owners[claim])
-        owners = claims | owners

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from muster.config.problems import KeyPath, Problem
+from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.nodes import NodeGroup
 from muster.site.model import Cluster
 from muster.slurm import options
 from muster.slurm.model import uses_blocks
+from muster.slurm.values import slurm_value
 from muster.slurm.version import OLDEST, SlurmVersion
 
 _OWNED: Mapping[options.Scope, Mapping[str, str]] = {
@@ -40,7 +42,7 @@ def check_options(
             yield Problem((*path, key), f"Muster writes this itself; use {own_key}: instead")
         elif seen.setdefault((options.canonical(scope, key) or key).lower(), key) != key:
             yield Problem((*path, key), "set twice, in different spellings; keep one")
-        elif finding := options.check(scope, key, options.slurm_value(scope, key, value), version):
+        elif finding := options.check(scope, key, slurm_value(scope, key, value), version):
             yield Problem((*path, key), finding.message, finding.level)
 
 
@@ -55,33 +57,40 @@ def _check_group(group: NodeGroup, path: KeyPath, version: SlurmVersion | None) 
             yield Problem((*path, "gres_conf", number), "needs a Name or an AutoDetect; add one")
 
 
+def _check_cpus(group: NodeGroup, path: KeyPath) -> Iterator[Problem]:
+    if group.cpus and group.sockets and group.cores_per_socket:
+        cores = group.sockets * group.cores_per_socket
+        threads = cores * (group.threads_per_core or 1)
+        if group.cpus not in (group.sockets, cores, threads):
+            yield Problem((*path, "cpus"), f"does not fit the sockets, cores and threads; use {threads}")
+
+
+def _check_blocks(config: ClusterSection, version: SlurmVersion | None) -> Iterator[Problem]:
+    has_blocks = bool(config.topology.blocks)
+    if has_blocks and (finding := options.check("slurm", "TopologyPlugin", "topology/block", version)):
+        yield Problem(("topology", "blocks"), finding.message, finding.level)
+    if config.defaults == "slurm":
+        return
+    for key, value in config.slurm.items():
+        if key.lower() == "topologyplugin" and uses_blocks({"TopologyPlugin": value}) != has_blocks:
+            yield Problem(("slurm", key), "topology/block and topology.blocks go together; set both or neither")
+
+
 def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     config = cluster.config
     declared = config.packages.slurm.version
     if declared and declared < OLDEST:
         yield Problem(("packages", "slurm", "version"), f"Slurm {declared} is too old; use {OLDEST} or later")
         return
-    version = version or declared
     # An imported site may give its controller another address as a controller than as a node.
     exempt = "SlurmctldHost" if config.defaults == "slurm" else None
     settings = {key: value for key, value in config.slurm.items() if key != exempt}
     yield from check_options("slurm", settings, ("slurm",), version)
-    if config.topology.blocks and (finding := options.check("slurm", "TopologyPlugin", "topology/block", version)):
-        yield Problem(("topology", "blocks"), finding.message, finding.level)
-    plugin = next((key for key in settings if key.lower() == "topologyplugin"), None)
-    if (
-        plugin
-        and uses_blocks({"TopologyPlugin": settings[plugin]}) != bool(config.topology.blocks)
-        and config.defaults == "muster"
-    ):
-        yield Problem(("slurm", plugin), "topology/block and topology.blocks go together; set both or neither")
+    yield from _check_blocks(config, version)
     yield from check_options("cgroup", config.cgroup, ("cgroup",), version)
     for index, group in enumerate(config.nodes):
         yield from _check_group(group, ("nodes", index), version)
-        if group.cpus and group.sockets and group.cores_per_socket and config.defaults == "muster":
-            cores = group.sockets * group.cores_per_socket
-            threads = cores * (group.threads_per_core or 1)
-            if group.cpus not in (group.sockets, cores, threads):
-                yield Problem(("nodes", index, "cpus"), f"does not fit the sockets, cores and threads; use {threads}")
+        if config.defaults == "muster":
+            yield from _check_cpus(group, ("nodes", index))
     for index, queue in enumerate(config.queues):
         yield from check_options("partition", queue.slurm, ("queues", index, "slurm"), version)
