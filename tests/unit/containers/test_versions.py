@@ -1,9 +1,9 @@
 import os
-from types import SimpleNamespace
 
 import pytest
 
 from muster.backends.container_files import describe
+from muster.backends.context import Context
 from muster.errors import InputError
 from muster.plan.container_images import pinned, queries, versions
 from muster.plan.observed import Answer, ControllerView, Observed
@@ -66,7 +66,7 @@ def test_an_image_that_is_there_outlives_its_registry(look, error, present, fail
 @pytest.fixture
 def local(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    context = SimpleNamespace(cluster=cluster("{images: {name: i, source: i.sif}}"), config_path=tmp_path / "c.yml")
+    context = Context(cluster("{images: {name: i, source: i.sif}}"), tmp_path / "c.yml", Options(), str, print)
     return lambda: describe(context)["files"]["i.sif"]["digest"]
 
 

@@ -10,21 +10,8 @@ from muster.render.facts import Facts, Host
 from muster.render.roles.gpu import ROLE
 from muster.site.load import load
 
-DRIVERS = [
-    "mem",
-    "tty",
-    "misc",
-    "input",
-    "infiniband_verbs",
-    "nvme",
-    "nvme-generic",
-    "ndctl",
-    "dax",
-    "dimmctl",
-    "kvm",
-    "usb_device",
-    "ptp",
-]
+DRIVERS = ["mem", "tty", "misc", "input", "infiniband_verbs", "usb_device", "ptp"]
+DRIVERS += ["nvme", "nvme-generic", "ndctl", "dax", "dimmctl", "kvm"]  # These start as a GPU's driver does.
 NVIDIA = ["nvidia", "nvidiactl", "nvidia-frontend", "nvidia-uvm", "nvidia-caps", "nvidia-modeset", "nvidia-nvswitch"]
 EL9 = {
     "sshd": "#%PAM-1.0\naccount    required     pam_nologin.so\naccount    include      password-auth\n",

@@ -3,7 +3,7 @@
 import pytest
 
 from muster.render.gpu_driver import PROGRAM
-from tests.support.model_site import ModelSite, pending, said, steps
+from tests.support.model_site import CONF, ModelSite, pending, said, steps
 
 
 @pytest.fixture
@@ -35,6 +35,16 @@ def test_mig_and_shares_are_refused_together_where_slurm_would_miscount(site):
     assert "Slurm 22.05 miscounts MIG" in said(apply(site, {"shares": 2}, 1, instances=instances), "errors")
 
 
+def test_fewer_gpus_wait_for_the_job_on_the_node(site):
+    assert apply(site, {"count": 4}, cards=4)["exit_code"] == 0
+    job = site.slurm.submit("q")
+    assert pending(apply(site, {"count": 2}, cards=4)) == {"g": [job.id]}
+    assert "Gres=gpu:4" in site.files[CONF]
+    site.slurm.finish(job)
+    assert pending(apply(site, {"count": 2}, cards=4)) == {}
+    assert "Gres=gpu:2" in site.files[CONF]
+
+
 def test_a_host_with_no_driver_gets_one_though_it_shows_no_card_yet(site):
     outcome = apply(site, {"count": 2, "vendor": "nvidia", "driver": "distribution"}, cards=0)
     assert ("run", "install the GPU driver") in steps(outcome)
@@ -60,4 +70,4 @@ def test_a_prolog_under_slurm_is_kept_and_its_cost_is_told(site):
     site.hosts["g"].hardware["gpus"] = [{"vendor": "nvidia", "file": "/dev/nvidia0"}]
     site.declare({"slurm": {"Prolog": "/opt/mine"}}, q="g")
     assert "GPUs are not checked before jobs" in said(site.apply(), "notes")
-    assert "Prolog=/opt/mine\n" in site.files["/etc/slurm/slurm.conf"]
+    assert "Prolog=/opt/mine\n" in site.files[CONF]

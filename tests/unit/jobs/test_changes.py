@@ -3,7 +3,7 @@
 import pytest
 
 from muster.render.job_hooks import FOLDER
-from tests.support.model_site import ModelSite, pending, said
+from tests.support.model_site import CONF, ModelSite, pending, said
 
 
 @pytest.fixture
@@ -20,11 +20,11 @@ def test_a_removed_queue_keeps_its_variables_and_scripts_until_its_jobs_have_end
     site.write({"queues": [stays]})
     assert "b" in pending(site.apply())
     assert site.hosts["n"].roles["jobs"]["files"].keys() >= {f"{FOLDER}/task-prolog", f"{FOLDER}/epilog.d/queue-b"}
-    assert "Epilog=" in site.files["/etc/slurm/slurm.conf"]
+    assert "Epilog=" in site.files[CONF]
     site.slurm.finish(job)
     assert site.apply()["exit_code"] == 0
     assert not site.hosts["n"].roles["jobs"]
-    assert "Epilog=" not in site.files["/etc/slurm/slurm.conf"]
+    assert "Epilog=" not in site.files[CONF]
     assert not site.plan()["steps"]
 
 

@@ -82,11 +82,8 @@ def test_nodes_and_queues():
         "RealMemory": "196608",
         "Features": "avx,ib",
     }
-    assert (config.controllers, config.addresses["c08"], config.hostnames["v2"]) == (
-        ("ctl(192.0.2.2)",),
-        "192.0.2.14",
-        "big",
-    )
+    assert config.controllers == ("ctl(192.0.2.2)",)
+    assert (config.addresses["c08"], config.hostnames["v2"]) == ("192.0.2.14", "big")
     assert (config.nodes["g2"].get("Gres"), config.settings["GresTypes"]) == ("gpu:a100:4,nic:2", "gpu,nic")
     assert [dict(line)["File"] for line in config.nodes["g2"].gres] == ["/dev/nvidia[0-3]", "/dev/a", "/dev/b"]
     wanted = {"MaxTime": "1-12:00:00", "DefaultTime": "00:02:00", "DefMemPerCPU": "4915"}

@@ -40,6 +40,11 @@ def test_on_an_existing_server_only_the_controller_makes_homes(site):
     assert not [name for host in site.hosts.values() for name in host.packages if "nfs" in name]
 
 
+def test_a_node_makes_the_homes_that_only_nodes_mount(site):
+    shared(site, {"path": "/home", "server": "filer", "hosts": "compute"})
+    assert [name for name, host in site.hosts.items() if "make the users' homes" in host.checks] == ["n1"]
+
+
 def test_a_removed_share_stays_mounted_and_exported_until_the_job_ends(site):
     shared(site)
     job = site.slurm.submit("a")

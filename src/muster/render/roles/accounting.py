@@ -21,10 +21,11 @@ from muster.slurm.model import Settings
 PASSWORD = "database"
 _CLIENT_CONF = "/etc/muster/accounting/slurm.conf"
 _PATIENCE_SECONDS = 90
+# A server that does not answer may hold anything, so it is left as it is.
 _STOP_IF_UNSHARED = """
-others=$(mysql --skip-column-names --execute="SHOW DATABASES;
-    SELECT 'in use' FROM information_schema.processlist WHERE db IS NOT NULL" |
-    grep -cvxF -e "$1" -e mysql -e sys -e test -e information_schema -e performance_schema)
+listed=$(mysql --skip-column-names --execute="SHOW DATABASES;
+    SELECT 'in use' FROM information_schema.processlist WHERE db IS NOT NULL") || exit 0
+others=$(echo "$listed" | grep -cvxF -e "$1" -e mysql -e sys -e test -e information_schema -e performance_schema)
 [ "$others" != 0 ] || systemctl disable --now mariadb
 """
 

@@ -37,7 +37,7 @@ def _ports(host: Host) -> Iterator[int | str]:
     if "compute" in host.kinds:
         yield own_setting(cluster, "SlurmdPort", "6818")
     yield own_setting(cluster, "SrunPortRange", SRUN_PORTS)
-    if config.accounting and host.name == cluster.controller:
+    if config.accounting and not config.accounting.shared and host.name == cluster.controller:
         yield slurmdbd_port(cluster)
     if config.rest and config.rest.tls and is_controller:
         yield config.rest.tls.port

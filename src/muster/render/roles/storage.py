@@ -88,4 +88,9 @@ def _state(host: Host) -> RoleState | None:
     )
 
 
-ROLE = Role("storage", _state)
+def _named_hosts(cluster: Cluster) -> list[str]:
+    makers = (_home_maker(cluster, share) for share in cluster.config.storage if share.path == shares.HOMES)
+    return [name for name in makers if name]
+
+
+ROLE = Role("storage", _state, named_hosts=_named_hosts)
