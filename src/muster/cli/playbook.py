@@ -39,6 +39,8 @@ def run_playbook(
             with ansible_process.start(name, target, limit, variables, output) as process:
                 result = _await_result(events, process, target)
         if result is None:
+            if limit:
+                _check_input(target)
             said = "\n".join(line for line in log.read_text().splitlines()[-_LOG_LINES:] if line.strip())
             raise MusterError(f"ansible-playbook stopped early, with status {process.returncode}\n{said}".strip())
         return result
@@ -60,6 +62,16 @@ def _refuse_blanks(choices: Mapping[str, object]) -> None:
         values = value if isinstance(value, list) else [value]
         if any(isinstance(text, str) and not text.strip(", ") for text in values):
             raise InputError(f"--{name.replace('_', '-')} is empty; give it a value, or leave it out")
+
+
+def _check_input(target: Target) -> None:
+    """With --limit the inventory plugin reads the file first, and Ansible buries what it says among its own errors."""
+    from muster.lab.site import existing_lab
+    from muster.site.load import read_site
+
+    read_site(target.config).select(target.clusters or ())
+    if target.lab:
+        existing_lab(target.config)
 
 
 def _as_yaml(variables: Mapping[str, object]) -> str:

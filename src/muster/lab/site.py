@@ -40,12 +40,16 @@ def _hosts(cluster: Cluster) -> Iterator[LabHost]:
             yield LabHost(name)
 
 
-def rehearse(path: Path, site: Site, progress: Progress) -> Site:
-    """The site as a run under --lab sees it."""
+def existing_lab(path: Path) -> Lab:
     lab = Lab(path)
     if not lab.exists:
         raise InputError(f"{path} has no lab; start one with `muster lab up {path}`")
-    return _fitted(Rehearsal(lab, progress), site)
+    return lab
+
+
+def rehearse(path: Path, site: Site, progress: Progress) -> Site:
+    """The site as a run under --lab sees it."""
+    return _fitted(Rehearsal(existing_lab(path), progress), site)
 
 
 def _fitted(rehearsal: Rehearsal, site: Site) -> Site:

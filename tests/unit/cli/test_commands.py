@@ -88,19 +88,28 @@ def variables(monkeypatch):
 
 
 def test_flags_become_the_playbooks_variables(muster, variables):
-    flags = "--lab --adopt --force a --force b --cluster one --wait 2h --limit login"
+    flags = "--adopt --force a --force b --cluster one --wait 2h --limit login"
     said = "ansible-playbook stopped early, with status 4\nbroken\n"
-    assert muster("apply", "config.yml", *flags.split()) == (1, "", said)
+    assert muster("apply", "config.yml", *flags.split(), config=SMALL) == (1, "", said)
     assert variables == {
         "playbook": "site",
         "limit": "login",
         "config": "config.yml",
-        "lab": "True",
+        "lab": "False",
         "muster_adopt": "True",
         "muster_force": "a,b",
         "muster_cluster": "one",
         "muster_wait": "2h",
     }
+
+
+def test_bad_input_is_reported_alike_with_limit(muster, variables):
+    said = "config.yml:3: queues[0].nods: unknown key; did you mean nodes?"
+    status, _, errors = muster("plan", "config.yml", "--limit", "solo", config=SMALL.replace("nodes", "nods"))
+    assert status == 2 and said in errors
+    status, _, errors = muster("plan", "config.yml", "--limit", "solo", "--lab", config=SMALL)
+    assert status == 2 and "has no lab" in errors
+    assert variables["lab"] == "True"
 
 
 @pytest.mark.parametrize(("command", "flag"), [("maintain", "--nodes"), ("apply", "--limit"), ("destroy", "--cluster")])
