@@ -39,8 +39,8 @@ def converged(cluster: Cluster) -> Observed:
     texts = slurm_files(bare.desired)
     files = slurm_config.SlurmFiles(cluster, texts)
     for kind, hosts in {kinds[hosts.names[0]]: hosts for hosts in bare.host_classes}.items():
-        for role, state in {**hosts.states, slurm_config.NAME: files.on(hosts.host)}.items():
-            machines[kind].converge({"role": role, "state": state.wire(), "prune": True})
+        for role, wanted in {**hosts.states, slurm_config.NAME: files.on(hosts.host)}.items():
+            machines[kind].converge({"role": role, "state": wanted.wire(), "prune": True})
         for unit in machines[kind].units.values():
             unit["active"] = True
     partitions = {queue.name: {"Nodes": fold(queue.nodes)} for queue in cluster.queues}
