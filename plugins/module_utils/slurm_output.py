@@ -14,15 +14,8 @@ _DERIVED = frozenset({"PartitionName", "TotalCPUs", "TotalNodes", "TRES"})
 _NODE_KEYS = ("NodeAddr", "CPUTot", "Boards", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "Gres")
 _RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
 OWN_DRAIN = "muster:"
-REGISTRATION_FAULTS = (
-    *(
-        "Low RealMemory",
-        "Low CPUs",
-        "Low socket",
-        "Low TmpDisk",
-    ),
-    *("gres/", "Count of gres", "GresPlugin"),
-)
+_TOO_LITTLE = ("Low RealMemory", "Low CPUs", "Low socket", "Low TmpDisk")
+REGISTRATION_FAULTS = (*_TOO_LITTLE, "gres/", "Count of gres", "GresPlugin")
 """How slurmctld's own reasons start. In full, since an admin may well write "Low disk space"."""
 
 
