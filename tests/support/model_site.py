@@ -9,6 +9,7 @@ from base64 import b64decode
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 import yaml
 
@@ -23,7 +24,7 @@ from plugins.module_utils.controller_state import Outdated, seal
 from tests.support.model_slurm import ModelSlurm, Refused
 
 CONF = "/etc/slurm/slurm.conf"
-_DEAD_PID = 2**22 + 1
+DEAD_PID = 2**22 + 1
 
 
 class Killed(Exception):
@@ -116,6 +117,17 @@ class ModelSite:
         self.meanwhile = lambda: None
         """Called wherever the world can move on during a run. It may raise Killed."""
 
+    def kill_at(self, moment, watch=lambda: None):
+        """Kills the next run at that moment of it. `watch` is called at every moment of that run and later ones."""
+        moments = count()
+
+        def meanwhile():
+            watch()
+            if next(moments) == moment:
+                raise Killed
+
+        self.meanwhile = meanwhile
+
     def write(self, config):
         self.path.write_text(yaml.safe_dump({"name": "alpha", "controller": "ctl"} | config))
 
@@ -150,7 +162,7 @@ class ModelSite:
                 if outcome := planned["outcome"] or rounds.review(session, console)["outcome"]:
                     return outcome
         except Killed:
-            self.lock = self.lock and self.lock | {"pid": _DEAD_PID}
+            self.lock = self.lock and self.lock | {"pid": DEAD_PID}
             return None
 
     def _exchange(self, exchange, host, *stage):
@@ -225,10 +237,15 @@ class _Operations:
         memory = json.loads(self.site.state or "{}").get("memory", {}) | {key: value}
         self.save({"memory": {name: kept for name, kept in memory.items() if kept is not None}})
 
-    def make_secret(self, name, size, **_):
-        self.site.secrets.setdefault(name, os.urandom(size))
+    def make_secret(self, name, size, replace=False, **_):
+        if replace or name not in self.site.secrets:
+            self.site.secrets[name] = os.urandom(size)
 
     def run(self, argv, harmless, outdated, **_):
+        if argv[0] == "/bin/mv":
+            source, target = map(os.path.basename, argv[1:])
+            self.site.secrets[target] = self.site.secrets.pop(source)
+            return
         try:
             self.slurm.command(*argv)
         except Refused as refusal:

@@ -152,7 +152,6 @@ class ModelSlurm:
                 "states": ["IDLE", *(["DRAIN"] if node in self.drained else [])],
                 "reason": self.drained.get(node, ""),
                 "problem": "does not respond to the controller" if silent(node) else "",
-                "details": {},
             }
             for node in self.config.nodes
         }

@@ -6,15 +6,28 @@ from typing import Any
 
 from muster.errors import InputError
 from muster.plan import operations
-from muster.plan.model import HostTask, Locally, OnController, OnHosts, Operation, Phase, Plan, Stage, Step, Work
+from muster.plan.model import (
+    ALWAYS,
+    HostTask,
+    Locally,
+    OnController,
+    OnHosts,
+    Operation,
+    Phase,
+    Plan,
+    Stage,
+    Step,
+    Work,
+)
 from muster.plan.situation import Situation
 from muster.render import layout
 
 FOLDER = "/var/lib/muster/backups"
 RESTORING = "restoring"
 """In the controller's memory from the first change of a restore until its jobs and history are back."""
-SECONDS = 6 * 3600
-LOCAL = "muster.backends.archives"
+LOCK_SECONDS = 6 * 3600
+"""How long the lock is held for an archive to be made, sent or loaded."""
+ACTIONS = "muster.backends.archives"
 IN_TRANSIT = f"{FOLDER}/in-transit.tar.gz"
 DISCARD = operations.run("/bin/rm", "-f", IN_TRANSIT, doing="remove the archive from the controller")
 
@@ -32,7 +45,7 @@ def places(situation: Situation) -> dict[str, Any]:
 
 def back_up(situation: Situation, path: str, **options: bool) -> Iterator[Operation]:
     about = {"cluster": situation.cluster.name, "slurm": str(situation.facts.version)}
-    yield operations.hold_lock(SECONDS)
+    yield operations.hold_lock(LOCK_SECONDS)
     yield {"op": "back_up", "path": path, "about": about, "places": places(situation), **options}
 
 
@@ -56,12 +69,12 @@ def plan(situation: Situation) -> Plan:
         return Plan()
     landing = f"{folder}/.{cluster.name}-{situation.options.run_id}"
     stages = (
-        Locally(f"{LOCAL}:make_room", {"landing": landing}),
-        OnController((*back_up(situation, IN_TRANSIT, for_login=True), operations.hold_lock(SECONDS))),
+        Locally(f"{ACTIONS}:make_room", {"landing": landing}),
+        OnController((*back_up(situation, IN_TRANSIT, for_login=True), operations.hold_lock(LOCK_SECONDS))),
         transfer(situation, fetch_to=f"{landing}/archive"),
         OnController((DISCARD,)),
-        Locally(f"{LOCAL}:keep", {"landing": landing}),
+        Locally(f"{ACTIONS}:keep", {"landing": landing}),
     )
     database = ", the accounting database" if places(situation)["dbd_conf"] else ""
     step = Step("back-up", folder, f"Slurm's state{database}, the keys and Muster's state", (cluster.controller,))
-    return Plan(work=(Work(Phase.HOSTS, (step,), stages, ("always",), final=True),))
+    return Plan(work=(Work(Phase.HOSTS, (step,), stages, ALWAYS, final=True),))

@@ -17,7 +17,7 @@ def blend(
     old_queues: Mapping[str, Partition],
     old_members: Mapping[str, Collection[str]],
 ) -> SlurmConfig:
-    """`desired`, but with these nodes as they run, without those, and with these queues and members as well."""
+    """`desired` without `absent_nodes`, and with the old nodes, queues and members of queues as they run now."""
     if not (old_nodes or absent_nodes or old_queues or old_members):
         return desired
     nodes = {name: node for name, node in desired.nodes.items() if name not in absent_nodes}
@@ -25,18 +25,18 @@ def blend(
     undeclared = {name for name in old_nodes if name not in desired.nodes}
 
     def per_node(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
-        return {name: new[name] for name in new if name in nodes} | {
-            name: old[name] for name in undeclared & old.keys()
-        }
+        declared = {name: value for name, value in new.items() if name in nodes}
+        return declared | {name: old[name] for name in undeclared & old.keys()}
 
     partitions = {
         name: replace(queue, nodes=tuple(node for node in (*queue.nodes, *old_members.get(name, ())) if node in nodes))
         for name, queue in {**desired.partitions, **old_queues}.items()
     }
     in_use = distinct_definitions(old_nodes, running.nodes)
+    old_gres = gres_types(in_use) if any(node.get("Gres") for node in in_use) else {}
     return replace(
         desired,
-        settings=merge_settings(desired.settings, gres_types(in_use) if any(n.get("Gres") for n in in_use) else {}),
+        settings=merge_settings(desired.settings, old_gres),
         nodes=nodes,
         addresses=per_node(desired.addresses, running.addresses),
         hostnames=per_node(desired.hostnames, running.hostnames),
@@ -47,13 +47,17 @@ def blend(
 
 def _with_old_places(new: Mapping[str, Switch], old: Mapping[str, Switch], nodes: set[str]) -> dict[str, Switch]:
     """Nodes that are leaving stay under their switches, so that a queued job can still span them."""
+    if not new:
+        return {}
     switches = dict(new)
     parents = {child: name for name, switch in old.items() for child in switch.switches}
-    for name, switch in old.items() if new else ():
+    for name, switch in old.items():
         below = Switch(tuple(node for node in switch.nodes if node in nodes))
         place = name if below.nodes else None
+        # Up the old tree, until it meets the new one.
         while place:
             own = place
+            # A switch holds either nodes or switches, so a name that is now of the other kind cannot be reused.
             while own in switches and bool(switches[own].nodes) != bool(below.nodes):
                 own += "_"
             there = switches.get(own, Switch())

@@ -27,9 +27,12 @@ def changes(before: SlurmConfig, after: SlurmConfig, version: SlurmVersion) -> l
         found.append(
             Change(Step("change-topology", "topology.conf", "switches or their nodes differ"), Cost.RECONFIGURE)
         )
-    hosts = [{"SlurmctldHost": ",".join(config.controllers)} for config in (before, after)]
-    found += _settings("slurm", {**hosts[0], **before.settings}, {**hosts[1], **after.settings}, version)
+    found += _settings("slurm", _with_controllers(before), _with_controllers(after), version)
     return found + list(_settings("cgroup", before.cgroup, after.cgroup, version))
+
+
+def _with_controllers(config: SlurmConfig) -> dict[str, str]:
+    return {"SlurmctldHost": ",".join(config.controllers), **config.settings}
 
 
 def differences(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:

@@ -13,6 +13,10 @@ def is_mass_removal(removed: int, of: int) -> bool:
     return removed > _FEW and removed > of / 2
 
 
+def mass_removal_refusal(what: str) -> str:
+    return f"this removes most of the cluster: {what}. If that is meant, pass --allow-mass-removal"
+
+
 def refusals(situation: Situation, transition: Transition) -> Iterator[str]:
     options, state, leaving = situation.options, situation.state, transition.leaving
     foreign = _named(leaving.queues - state.charge.queues, leaving.nodes - state.charge.nodes)
@@ -24,13 +28,14 @@ def refusals(situation: Situation, transition: Transition) -> Iterator[str]:
     before = transition.before
     # A cloud queue's nodes are only names, and many.
     static = {name for name, node in before.nodes.items() if node.get("State") != "CLOUD"} if leaving.nodes else set()
-    queues, nodes = leaving.queues - state.leaving.queues, static & leaving.nodes - state.leaving.nodes
+    queues = leaving.queues - state.leaving.queues
+    nodes = static & (leaving.nodes - state.leaving.nodes)
     many = _named(
         queues if is_mass_removal(len(queues), len(before.partitions)) else (),
         nodes if is_mass_removal(len(nodes), len(static)) else (),
     )
     if many and not options.allow_mass_removal:
-        yield f"this removes most of the cluster: {many}. If that is meant, pass --allow-mass-removal"
+        yield mass_removal_refusal(many)
 
 
 def _named(queues: Collection[str], nodes: Collection[str]) -> str:

@@ -56,14 +56,13 @@ def pinned(version: Version) -> str:
 
 def queries(cluster: Cluster) -> dict[str, Sequence[str]]:
     containers = cluster.config.containers
+    if containers is None:
+        return {}
     asked: dict[str, Sequence[str]] = {}
-    for image in containers.images if containers else ():
-        if containers and not image.is_local:
-            asked[f"image {image.name}"] = (
-                "readlink",
-                "--canonicalize-existing",
-                f"{containers.image_dir}/{image.name}.sif",
-            )
+    for image in containers.images:
+        if not image.is_local:
+            link = f"{containers.image_dir}/{image.name}.sif"
+            asked[f"image {image.name}"] = "readlink", "--canonicalize-existing", link
             if "@" not in image.source:
                 asked[f"digest {image.name}"] = IMAGE_HELPER, "digest", image.source, protocol(containers, image)
     return asked
@@ -80,8 +79,7 @@ def _cause(answer: Answer) -> str:
 
 
 def versions(situation: Situation, containers: Containers) -> Versions:
-    answers = situation.observed.controller.answers if situation.observed.controller else {}
-    requested = situation.options.arguments.get("pull", "").split(",")
+    answers, requested = situation.answers, situation.options.names("pull")
     again = "-" + re.sub(r"\W", "", situation.options.run_id)[:6]
     found = Versions()
     for image in containers.images:

@@ -20,6 +20,7 @@ _CLOSED = ("DRAIN", "INACTIVE")
 def plan(situation: Situation) -> Plan:
     cluster, live = situation.cluster, situation.live
     survey: Survey | None = situation.observed.extras.get(KEY)
+    # With the controller's own VM, the whole cluster goes.
     whole = survey is not None and azure.has_host(place_of(cluster), survey, cluster.controller)
     arrays = cyclecloud.plan(situation)
     # A failure in Phase.DELETE would have the run restore Slurm's files, which destroy never changes.

@@ -5,6 +5,7 @@ from typing import Any
 
 from muster.plan.model import Step
 from muster.plan.observed import HostView
+from muster.plan.situation import HostClass
 from muster.render.resources import Directory, File, RoleState, User
 
 SLURM_DAEMONS = ("slurmctld", "slurmd")
@@ -80,15 +81,23 @@ def _packages(state: RoleState, reply: Mapping[str, Any]) -> Iterator[Step]:
 
 
 def _access(wanted: File | Directory, found: Mapping[str, Any]) -> str:
-    has, wants = (
-        (found.get("owner"), found.get("group"), found.get("mode", 0)),
-        (wanted.owner, wanted.group, wanted.mode),
-    )
+    has = found.get("owner"), found.get("group"), found.get("mode", 0)
+    wants = wanted.owner, wanted.group, wanted.mode
     return "" if has == wants else "is {}:{} {:04o}, not {}:{} {:04o}".format(*has, *wants)
 
 
 def found_file(file: File, view: HostView) -> Mapping[str, Any]:
     return view.reply["blocks" if file.block else "paths"].get(file.path) or {}
+
+
+def is_in_place(file: File, view: HostView) -> bool:
+    return found_file(file, view).get("digest") == file.digest
+
+
+def follows_changed_file(hosts: HostClass, daemon: str, action: str = "restarts") -> bool:
+    """Whether a role is about to change a file that names the daemon under `restarts`, or under `reloads`."""
+    files = (file for state in hosts.states.values() for file in state.files if daemon in getattr(file, action))
+    return not all(is_in_place(file, hosts.view) for file in files)
 
 
 def _file_steps(file: File, view: HostView) -> Iterator[Step]:
@@ -109,7 +118,9 @@ def _paths(state: RoleState, view: HostView) -> Iterator[Step]:
     paths = view.reply["paths"]
     for directory in state.directories:
         found = paths.get(directory.path)
-        if wrong := ("" if directory.as_found else _access(directory, found)) if found else "is missing":
+        if not found:
+            yield Step("make-directory", directory.path, "is missing")
+        elif not directory.as_found and (wrong := _access(directory, found)):
             yield Step("make-directory", directory.path, wrong)
     for file in (*state.sources, *state.files):
         yield from _file_steps(file, view)

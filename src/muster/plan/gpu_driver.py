@@ -18,7 +18,8 @@ def driver_swaps(situation: Situation) -> tuple[DriverSwap, ...]:
     """The hosts that run a driver, and lack some of the packages that the file names."""
     waiting: dict[tuple[str, ...], list[str]] = {}
     for hosts in situation.host_classes:
-        gpus, view = hosts.host.group.gpus if hosts.host.group else None, hosts.view
+        group, view = hosts.host.group, hosts.view
+        gpus = group.gpus if group else None
         if gpus and view.hardware.gpus and not is_in_kernel(gpus):
             packages = driver_packages(gpus, hosts.host.distribution)
             if any(name not in view.reply["packages"] for name in packages):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from muster.config.sections.nodes import NodeGroup
 from muster.plan.observed import HostView
@@ -15,10 +16,16 @@ _MEMORY_NOISE = 0.02
 """Reported memory moves this much with kernel updates."""
 
 
+class SettledHardware(NamedTuple):
+    by_node: dict[str, Hardware]
+    """What each node is rendered with."""
+    faults: list[str]
+    """Of hosts that have lost some."""
+
+
 def settle_hardware(
     cluster: Cluster, remembered: Mapping[str, Hardware], hosts: Mapping[str, HostView]
-) -> tuple[dict[str, Hardware], list[str]]:
-    """The hardware to render each node with, and the faults of hosts that have lost some."""
+) -> SettledHardware:
     settled: dict[str, Hardware] = {}
     alike: dict[tuple[int, int, int], tuple[Hardware, list[str]]] = {}
     losses: dict[str, list[str]] = defaultdict(list)
@@ -34,10 +41,11 @@ def settle_hardware(
         elif known := old or (view and view.hardware):
             settled[name] = known
     way_out = "repair it, or declare what it has under nodes:"
-    return settled, [f"{fold(names)} has {loss}; {way_out}" for loss, names in losses.items()]
+    return SettledHardware(settled, [f"{fold(names)} has {loss}; {way_out}" for loss, names in losses.items()])
 
 
 def _merge(group: NodeGroup, old: Hardware, new: Hardware) -> tuple[Hardware, list[str]]:
+    """The new reading with whatever it has lost put back, and the words for each loss."""
     merged, lost = new, []
     if new.cpus < old.cpus and not (group.sockets and group.cores_per_socket and group.threads_per_core):
         lost.append(f"{new.cpus} CPUs where it had {old.cpus}")
@@ -48,14 +56,10 @@ def _merge(group: NodeGroup, old: Hardware, new: Hardware) -> tuple[Hardware, li
     if new.memory <= old.memory * (1 + _MEMORY_NOISE) and not (shrunk and group.memory):
         merged = replace(merged, memory=old.memory)
     declared = group.gpus.count if group.gpus else None
-    if _cards(new) < _cards(old) and (declared is None or declared > _cards(new)):
-        lost.append(f"{_cards(new)} GPUs where it had {_cards(old)}")
+    if len(new.gpus) < len(old.gpus) and (declared is None or declared > len(new.gpus)):
+        lost.append(f"{len(new.gpus)} GPUs where it had {len(old.gpus)}")
         merged = replace(merged, gpus=old.gpus)
     return (old if merged == old else merged), lost
-
-
-def _cards(hardware: Hardware) -> int:
-    return len(hardware.gpus)
 
 
 def shortfalls(group: NodeGroup, hardware: Hardware) -> Iterator[str]:
@@ -66,5 +70,5 @@ def shortfalls(group: NodeGroup, hardware: Hardware) -> Iterator[str]:
     if group.memory and group.memory * (1 - NOMINAL_MEMORY_SLACK) > hardware.memory:
         yield f"{group.memory} MB of memory, but it has {hardware.memory}"
     # No card shows until its driver is installed.
-    if group.gpus and (group.gpus.count or 0) > _cards(hardware) and (hardware.gpus or not group.gpus.driver):
-        yield f"{group.gpus.count} GPUs, but it has {_cards(hardware)}"
+    if group.gpus and (group.gpus.count or 0) > len(hardware.gpus) and (hardware.gpus or not group.gpus.driver):
+        yield f"{group.gpus.count} GPUs, but it has {len(hardware.gpus)}"

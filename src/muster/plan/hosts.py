@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict, replace
 
 from muster.plan.drift import drift, leftovers
-from muster.plan.model import HostTask, OnController, OnHosts, Phase, Step, Work
+from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Phase, Step, Work
 from muster.plan.observed import HostView
 from muster.plan.shares import waiting_hosts
 from muster.plan.situation import Situation
@@ -29,6 +29,7 @@ _SLURM_NEEDS = frozenset(
         "slurm_node",
     }
 )
+"""The roles that `--tags slurm` runs too."""
 
 
 def merge_steps(found: Iterable[tuple[Step, Iterable[str]]]) -> tuple[Step, ...]:
@@ -49,7 +50,7 @@ def secret_work(situation: Situation) -> Iterator[Work]:
     if missing:
         steps = tuple(Step("make-secret", name, "is made once, and kept on the controller") for name in missing)
         operations = tuple({"op": "make_secret", "name": name, **asdict(secret)} for name, secret in missing.items())
-        yield Work(Phase.FOUNDATION, steps, (OnController(operations),), ("always",))
+        yield Work(Phase.FOUNDATION, steps, (OnController(operations),), ALWAYS)
 
 
 def host_work(situation: Situation, still_nodes: Collection[str]) -> Iterator[Work]:
@@ -73,7 +74,8 @@ def _role_work(
     arguments = {"prune": phase is Phase.TIDY, "controllers": situation.cluster.config.controller}
     for hosts in situation.host_classes:
         state = hosts.states.get(role, _NOTHING)
-        if (steps := compare(role, state, hosts.view)) and (names := [n for n in hosts.names if n not in spared]):
+        steps = compare(role, state, hosts.view)
+        if steps and (names := [name for name in hosts.names if name not in spared]):
             found += [(step, names) for step in steps]
             tasks |= dict.fromkeys(names, HostTask(state, arguments))
     if tasks:

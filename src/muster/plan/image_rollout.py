@@ -1,16 +1,15 @@
 """Which version each queue boots, and how far its nodes have followed. The autoscaler replaces them."""
 
-import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from muster.images.survey import Survey, gallery_queues
 from muster.plan import operations
+from muster.plan.autoscaler import autoscaler_status
 from muster.plan.model import OnController, Pending, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
 from muster.render.azure.names import name_of
 from muster.render.images import KEY, settled_image
-from muster.render.roles.cloud import SERVICE, backends
+from muster.render.roles.cloud import backends
 from muster.site.images import LATEST, InGallery, declared_image, in_gallery
 from muster.slurm.hostlist import fold
 
@@ -23,7 +22,7 @@ def survey_of(situation: Situation) -> Survey:
 
 def is_requested(situation: Situation, name: str) -> bool:
     """By --rebuild, and not built yet in this run."""
-    asked = not {name, "all"}.isdisjoint(situation.options.arguments.get("rebuild", "").split(","))
+    asked = not {name, "all"}.isdisjoint(situation.options.names("rebuild"))
     return asked and not any(step.action == "build-image" and step.target == name for step in situation.done)
 
 
@@ -36,16 +35,9 @@ def _applied(situation: Situation) -> Mapping[str, str]:
     return situation.state.memory.get(KEY) or {}
 
 
-def _autoscaler(situation: Situation) -> Mapping[str, Any]:
-    """Its `images` are those of each queue's VMs, by node."""
-    controller = situation.observed.controller
-    answer = controller.answers.get(SERVICE) if controller else None
-    return json.loads(answer.output) if answer and answer.status == 0 else {}
-
-
 def in_use(situation: Situation) -> set[InGallery] | None:
-    """All that runs or may be started, in lower case. None is unknown."""
-    survey, status = survey_of(situation), _autoscaler(situation)
+    """The versions that VMs run or may be started from, in lower case. None if that is not known for sure."""
+    survey, status = survey_of(situation), autoscaler_status(situation)
     has_heard = status.get("settled") and not status["faults"]
     if not situation.observed.controller or survey.referenced is None:
         return None
@@ -58,8 +50,8 @@ def in_use(situation: Situation) -> set[InGallery] | None:
 
 
 def rollouts(situation: Situation) -> Iterator[Pending]:
-    boots, vms = survey_of(situation).boots, _autoscaler(situation).get("images", {})
-    jobs = situation.live.jobs if situation.live else ()
+    boots, vms = survey_of(situation).boots, autoscaler_status(situation).get("images", {})
+    jobs = situation.known_jobs
     for queue, image in _applied(situation).items():
         nodes = vms.get(queue, {})
         if in_gallery(image) and (old := {node for node, own in nodes.items() if own.lower() != image.lower()}):

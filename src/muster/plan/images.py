@@ -31,10 +31,10 @@ def plan(situation: Situation) -> Plan:
 
 
 def _unknown_requests(situation: Situation) -> Iterator[str]:
-    """An additional cluster lacks some of the main one's images, so only that one can tell."""
+    """Only the main cluster reports them, since it alone knows the images of every cluster."""
     cluster = situation.cluster
     sections = (cluster.config, *getattr(cluster.config, "additional_clusters", ()))
     names = ["all", *(image.name for section in sections for image in section.images if image.kind != "existing")]
-    for name in filter(None, situation.options.arguments.get("rebuild", "").split(",")):
+    for name in situation.options.names("rebuild"):
         if name not in names and cluster.main is None:
             yield f"there is no image {name} to rebuild; {suggestion(name, names, 'name one of ' + ', '.join(names))}"

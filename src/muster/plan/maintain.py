@@ -9,7 +9,7 @@ from muster.plan import operations
 from muster.plan.drift import drift
 from muster.plan.gpu_driver import driver_swaps
 from muster.plan.jobs import JobIndex
-from muster.plan.model import HostTask, OnController, OnHosts, Operation, Pending, Phase, Plan, Step, Work
+from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Pending, Phase, Plan, Step, Work
 from muster.plan.observed import Live
 from muster.plan.site import controller_errors, lost_hosts, wait_work
 from muster.plan.situation import HostClass, Situation
@@ -20,7 +20,6 @@ from muster.slurm.hostlist import expand, fold
 MEMORY = "maintenance"
 _WHY = "maintenance"
 _OWN_REASON = f"{operations.OWN_DRAIN} {_WHY}"
-_TAGS = ("always",)
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Campaign:
 
     id: str
     left: frozenset[str] = frozenset()
+    """The nodes that are still to do."""
     begun: frozenset[str] = frozenset()
     """Those of `left` that may have been changed, and are not verified."""
     finished: frozenset[str] = frozenset()
@@ -54,7 +54,7 @@ def plan(situation: Situation) -> Plan:
 def maintenance_under_way(situation: Situation) -> Iterator[Pending]:
     if wire := situation.state.memory.get(MEMORY):
         left = Campaign.from_wire(wire).left
-        jobs = (job.id for job in (situation.live.jobs if situation.live else ()) if not left.isdisjoint(job.nodes))
+        jobs = (job.id for job in situation.known_jobs if not left.isdisjoint(job.nodes))
         yield Pending(fold(left), tuple(jobs), "waits for `muster maintain` to go on")
 
 
@@ -89,19 +89,28 @@ class _Planner:
         self.asked = _asked_nodes(situation, nodes)
         self.size = _batch_size(situation, len(nodes))
         wire = situation.facts.memory.get(MEMORY)
-        self.stored = stored = Campaign.from_wire(wire) if wire else Campaign(situation.options.run_id)
-        joins = not situation.done and (not stored.left.intersection(nodes) or "nodes" in situation.options.arguments)
-        if joins and not stored.left.intersection(nodes):
-            stored = Campaign(situation.options.run_id)
+        self.stored = Campaign.from_wire(wire) if wire else Campaign(situation.options.run_id)
         self.down = [name for name in self.asked if self._is_down(name)]
-        left = (stored.left | set(self.asked if joins else ())) - stored.finished - set(self.down)
-        self.campaign = replace(stored, left=left.intersection(nodes), begun=stored.begun & left)
+        self.campaign = self._campaign(nodes)
         self.classes = {name: hosts for hosts in situation.host_classes for name in hosts.names}
         self.todo = [name for name in self.asked if name in self.campaign.left]
         self.rebooted = {name for step in situation.done if step.action == "reboot" for name in step.hosts}
         index = JobIndex(live.jobs).by_node
         self.jobs = {name: tuple(job.id for job in index.get(name, ()) if name in job.nodes) for name in nodes}
-        self.ours = [name for name in nodes if live.nodes[name].reason.startswith(_OWN_REASON)]
+        self.ours = {name for name in nodes if live.nodes[name].reason.startswith(_OWN_REASON)}
+        """The nodes that are drained for maintenance."""
+
+    def _campaign(self, nodes: Sequence[str]) -> Campaign:
+        """A run's first round begins a new one, or adds the nodes that it names to the one under way."""
+        options, campaign = self.situation.options, self.stored
+        joining: Sequence[str] = ()
+        if not self.situation.done:
+            if campaign.left.isdisjoint(nodes):
+                campaign, joining = Campaign(options.run_id), self.asked
+            elif "nodes" in options.arguments:
+                joining = self.asked
+        left = campaign.left.union(joining).difference(campaign.finished, self.down)
+        return replace(campaign, left=left.intersection(nodes), begun=campaign.begun & left)
 
     def _is_down(self, name: str) -> bool:
         """Set down by the admin, or powered down: a reboot would put it back in service."""
@@ -140,18 +149,15 @@ class _Planner:
         spared = [name for name in ahead if name in self.ours and name not in self.campaign.begun] if failed else []
         batch = [] if failed else self._batch(ahead)
         work = list(self._node_changes(passed, spared, [name for name in batch if self._needs_drain(name)]))
-        idle = [name for name in batch if not self._needs_drain(name) and not self.jobs[name]]
-        if idle and not work:
+        # A node is serviced only in a round that has no drain to make or lift.
+        idle = [] if work else [name for name in batch if not self._needs_drain(name) and not self.jobs[name]]
+        if idle:
             work.append(self._service(idle))
-        if (
-            work
-            and not failed
-            and (later := [name for name in ahead if work[0].phase < Phase.HOSTS or name not in idle])
-        ):
-            work.append(Work(Phase.TIDY, self._service_steps(later), tags=_TAGS))
+        if work and not failed and (later := _without(ahead, idle)):
+            work.append(Work(Phase.TIDY, self._service_steps(later), tags=ALWAYS))
         busy = (name for name in batch if self.jobs[name])
         pending = [Pending(name, self.jobs[name], "is rebooted by `muster maintain` once it is idle") for name in busy]
-        if pending and (rest := [name for name in ahead if name not in batch]):
+        if pending and (rest := _without(ahead, batch)):
             pending.append(Pending(fold(rest), (), "waits for its turn"))
         faults = [
             f"{name} stays drained, and no other node is begun: {why}. Mend it and run this again, or pass --cancel"
@@ -162,9 +168,9 @@ class _Planner:
         return replace(result, work=(*work, *wait_work(result, self.situation.options.wait)))
 
     def _batch(self, ahead: Sequence[str]) -> list[str]:
-        """Those in hand, then those that are idle. A controller is rebooted on its own."""
+        """Nodes that were begun or drained come first, then idle ones. A controller is rebooted on its own."""
         controllers = self.situation.cluster.config.controller
-        begun, ours = self.campaign.begun, set(self.ours)
+        begun, ours = self.campaign.begun, self.ours
         if unfinished := [name for name in ahead if name in begun]:
             return unfinished[: self.size]
         held = [name for name in ahead if name in ours]
@@ -173,9 +179,9 @@ class _Planner:
         return nodes[: self.size] or [*held, *others][:1]
 
     def _node_changes(self, passed: Sequence[str], spared: Sequence[str], drain: Sequence[str]) -> Iterator[Work]:
-        campaign, ours = self.campaign, set(self.ours)
-        after = Campaign(campaign.id, campaign.left - set(passed), campaign.begun - set(passed))
-        after = replace(after, finished=campaign.finished.union(passed))
+        campaign, ours = self.campaign, self.ours
+        done = frozenset(passed)
+        after = Campaign(campaign.id, campaign.left - done, campaign.begun - done, campaign.finished | done)
         back = [name for name in passed if name in ours]
         lists = (
             ("resume-node", back, "has passed its checks"),
@@ -190,7 +196,7 @@ class _Planner:
             # In this order, no drain of ours is ever on a node that the campaign has forgotten.
             changes = [*self._resume([*back, *spared]), after.saved()]
             changes += [operations.drain(drain, _WHY)] if drain else []
-            yield Work(Phase.FOUNDATION, steps, (OnController(tuple(changes)),), _TAGS)
+            yield Work(Phase.FOUNDATION, steps, (OnController(tuple(changes)),), ALWAYS)
 
     def _resume(self, names: Collection[str]) -> Iterator[Operation]:
         """RESUME, since Slurm may have set a node down for its reboot. It has to answer before more are drained."""
@@ -219,19 +225,24 @@ class _Planner:
             for name in names
         }
         stages = OnController((campaign.saved(),)), OnHosts("maintenance", prepare), OnHosts("slurm_node", verify)
-        return Work(Phase.HOSTS, self._service_steps(names), stages, _TAGS)
+        return Work(Phase.HOSTS, self._service_steps(names), stages, ALWAYS)
 
     def cancel(self) -> Plan:
         if not self.stored.left:
             return Plan()
-        waiting = [name for name in self.ours if name not in self.stored.begun]
+        waiting, unverified = sorted(self.ours - self.stored.begun), sorted(self.ours & self.stored.begun)
         steps = [Step("resume-node", fold(waiting), "is no longer waiting for maintenance")] if waiting else []
-        steps.append(Step("forget", MEMORY, f"{fold(self.stored.left)} is left as it is"))
-        unverified = [name for name in self.ours if name in self.stored.begun]
-        why = f"is forgotten; {fold(unverified)} was not verified, and stays drained until you resume it"
-        steps[-1] = replace(steps[-1], reason=why) if unverified else steps[-1]
+        why = f"{fold(self.stored.left)} is left as it is"
+        if unverified:
+            why = f"is forgotten; {fold(unverified)} was not verified, and stays drained until you resume it"
+        steps.append(Step("forget", MEMORY, why))
         changes = (*([operations.undrain(waiting)] if waiting else []), operations.remember(MEMORY, None))
-        return Plan((Work(Phase.FOUNDATION, tuple(steps), (OnController(changes),), _TAGS),))
+        return Plan((Work(Phase.FOUNDATION, tuple(steps), (OnController(changes),), ALWAYS),))
+
+
+def _without(names: Sequence[str], others: Collection[str]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
 
 
 def _checks(hosts: HostClass, name: str) -> list[tuple[str, Sequence[str]]]:

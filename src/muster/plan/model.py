@@ -10,6 +10,9 @@ from muster.render.resources import RoleState
 Operation = Mapping[str, Any]
 """`op` names a method in module_utils/operations.py, and the other keys are its arguments."""
 
+ALWAYS = ("always",)
+"""The tags of work that --tags never leaves out."""
+
 
 class Phase(IntEnum):
     """A round carries out the first phase that has work. Then the site is observed and planned again."""

@@ -28,7 +28,7 @@ def plan(situation: Situation) -> Plan:
     )
 
 
-def _long(situation: Situation, image: Image, call: Locally) -> tuple[Stage, ...]:
+def _holding_lock(situation: Situation, image: Image, call: Locally) -> tuple[Stage, ...]:
     """The builder ends within the image's timeout, so the lock cannot lapse under it."""
     hold = [OnController((operations.hold_lock(image.timeout),))] if situation.observed.controller else []
     return *hold, call
@@ -49,18 +49,20 @@ def _build(situation: Situation, survey: Survey, image: Image) -> Plan:
     wanted = recipe(cluster, image, situation.facts, situation.desired.cgroup, controller)
     in_gallery, on_disk = newest_built(published), newest_built(survey.on_disk.get(image.name, ()))
     reason = _reason(in_gallery if is_published(cluster, image) else on_disk, wanted.fingerprint)
-    reason = reason or "--rebuild asks for it" * is_requested(situation, image.name)
+    requested = is_requested(situation, image.name)
+    if requested and not reason:
+        reason = "--rebuild asks for it"
     upload = Step("upload-image", image.name, "publishes it in the gallery")
     is_ahead = on_disk and on_disk.fingerprint == wanted.fingerprint and newest_built([*published, on_disk]) is on_disk
-    if image.upload and is_ahead and not is_requested(situation, image.name):
+    if image.upload and is_ahead and not requested:
         call = Locally("muster.builders.upload:upload", {"image": image, "version": on_disk})
-        return Plan((Work(Phase.IMAGES, (upload,), _long(situation, image, call), TAGS),))
+        return Plan((Work(Phase.IMAGES, (upload,), _holding_lock(situation, image, call), TAGS),))
     if not reason:
         return Plan()
     if refusal := obstacle(cluster, image, controller):
         return Plan(errors=(f"the image {image.name} is not built: {refusal}",))
     call = Locally(f"muster.builders.{builder}:build", {"recipe": wanted, "taken": published})
-    work = Work(Phase.IMAGES, (Step("build-image", image.name, reason),), _long(situation, image, call), TAGS)
+    work = Work(Phase.IMAGES, (Step("build-image", image.name, reason),), _holding_lock(situation, image, call), TAGS)
     return Plan((work, *([Work(Phase.IMAGES, (upload,), (), TAGS)] if image.upload else [])))
 
 

@@ -27,7 +27,7 @@ class Job:
     @classmethod
     def from_wire(cls, row: list[str]) -> "Job":
         job, state, queues, nodes, named, user, reason = row
-        return cls(job, state, tuple(queues.split(",")), _hosts(nodes), _hosts(named), user, reason)
+        return cls(job, state, tuple(queues.split(",")), hosts_in(nodes), hosts_in(named), user, reason)
 
 
 class Reservation(NamedTuple):
@@ -42,7 +42,6 @@ class LiveNode:
     reason: str = ""
     problem: str = ""
     """Why it fails verification."""
-    details: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,10 +58,10 @@ class Live:
     @classmethod
     def from_wire(cls, wire: Mapping[str, Any]) -> "Live":
         nodes = {
-            name: LiveNode(frozenset(node["states"]), node["reason"], node["problem"], node["details"])
+            name: LiveNode(frozenset(node["states"]), node["reason"], node["problem"])
             for name, node in wire["nodes"].items()
         }
-        reservations = tuple(Reservation(name, queue, _hosts(hosts)) for name, queue, hosts in wire["reservations"])
+        reservations = tuple(Reservation(name, queue, hosts_in(hosts)) for name, queue, hosts in wire["reservations"])
         return cls(wire["runs_files"], wire["partitions"], nodes, tuple(map(Job.from_wire, wire["jobs"])), reservations)
 
 
@@ -78,7 +77,7 @@ class ControllerView:
     files: Mapping[str, str] = field(default_factory=dict)
     """Slurm's files on its disk, by path."""
     live: Live | None = None
-    """None is unknown, never empty."""
+    """None if slurmctld did not answer, which must never pass for a cluster without jobs."""
     silence: str = ""
     """Why `live` is None."""
     program: str = ""
@@ -86,7 +85,7 @@ class ControllerView:
     lock: Mapping[str, Any] | None = None
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     answers: Mapping[str, Answer] = field(default_factory=dict)
-    """To the features' queries."""
+    """To the features' queries, by the name of each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,15 +129,16 @@ class Observed:
     """Seconds by which each host's clock is known to be ahead of the control node's; negative if behind."""
     controller: ControllerView | None = None
     shell_output: str | None = None
-    """In place of all that, from a controller on which Muster runs no module."""
+    """The only reply of a controller on which Muster runs no module."""
     extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What each feature's observer returned."""
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    """Those that config.yml refers to."""
+    """The secrets that config.yml refers to."""
 
 
 @cache
-def _hosts(hostlist: str) -> tuple[str, ...]:
+def hosts_in(hostlist: str) -> tuple[str, ...]:
+    """Slurm prints an empty list as nothing, or as (null)."""
     return tuple(expand(hostlist)) if hostlist and hostlist != "(null)" else ()
 
 

@@ -24,3 +24,7 @@ class Options:
 
     def flag(self, name: str) -> bool:
         return self.arguments.get(name, "").lower() in ("true", "yes", "on", "1")
+
+    def names(self, name: str) -> list[str]:
+        """The items of an argument that is a list."""
+        return [item for item in self.arguments.get(name, "").split(",") if item]

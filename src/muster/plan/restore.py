@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from muster.plan import backup, operations, site, standby
 from muster.plan.hosts import host_work, secret_work
 from muster.plan.jobs import listed
-from muster.plan.model import Locally, OnController, Phase, Plan, Step, Work, combine
+from muster.plan.model import ALWAYS, Locally, OnController, Phase, Plan, Step, Work, combine
 from muster.plan.preflight import preflight
 from muster.plan.situation import Situation
 from muster.slurm.hostlist import fold
 
 _KEYS, _SLURM = "the keys and Muster's state", "Slurm's state and history"
-_ALWAYS = ("always",)
 
 
 def plan(situation: Situation) -> Plan:
@@ -29,7 +28,7 @@ def plan(situation: Situation) -> Plan:
     reason = "in place of what is there" if overwrite else "where the controller has none"
     step = Step("restore", _SLURM, reason, (situation.cluster.controller,), removes=overwrite)
     if _KEYS not in done:
-        work = (_keys(situation, archive, overwrite), Work(Phase.BEFORE_SLURM, (step,), tags=_ALWAYS))
+        work = (_keys(situation, archive, overwrite), Work(Phase.BEFORE_SLURM, (step,), tags=ALWAYS))
         return Plan(work=work, refusals=() if overwrite else tuple(_refusals(situation)))
     load = {
         "op": "restore_slurm",
@@ -37,8 +36,8 @@ def plan(situation: Situation) -> Plan:
         "places": backup.places(situation),
         "overwrite": overwrite,
     }
-    finish = (operations.hold_lock(backup.SECONDS), load, operations.remember(backup.RESTORING, None), backup.DISCARD)
-    last = Work(Phase.BEFORE_SLURM, (step,), (OnController(finish),), _ALWAYS)
+    hold, unmark = operations.hold_lock(backup.LOCK_SECONDS), operations.remember(backup.RESTORING, None)
+    last = Work(Phase.BEFORE_SLURM, (step,), (OnController((hold, load, unmark, backup.DISCARD)),), ALWAYS)
     hosts = (work for work in host_work(situation, ()) if work.phase <= Phase.HOSTS)
     return combine([Plan(work=(*secret_work(situation), *hosts, last))])
 
@@ -54,7 +53,8 @@ def _refusals(situation: Situation) -> Iterator[str]:
     primary, controller = situation.cluster.controller, situation.observed.controller
     way_out = "To go back to the archive all the same, and lose every job and record since, pass --overwrite"
     if controller and controller.program:
-        jobs = f" with {listed([job.id for job in live.jobs])}" if (live := situation.live) and live.jobs else ""
+        ids = [job.id for job in situation.known_jobs]
+        jobs = f" with {listed(ids)}" if ids else ""
         yield f"slurmctld is running on {primary}{jobs}. {way_out}"
     elif serving := standby.running_backups(situation):
         promote = f"make it the primary with controller: [{serving[0]}, {primary}] and apply"
@@ -71,12 +71,12 @@ def _keys(situation: Situation, archive: str, overwrite: bool) -> Work:
     unpack = {"op": "restore_keys", "path": backup.IN_TRANSIT, "mark": backup.RESTORING}
     folder = operations.run("/usr/bin/install", "-d", "-m", "711", backup.FOLDER, doing=f"make {backup.FOLDER}")
     stages = (
-        Locally(f"{backup.LOCAL}:check", {"path": archive, "slurm": str(situation.facts.version)}),
-        OnController((folder, backup.DISCARD, operations.hold_lock(backup.SECONDS))),
+        Locally(f"{backup.ACTIONS}:check", {"path": archive, "slurm": str(situation.facts.version)}),
+        OnController((folder, backup.DISCARD, operations.hold_lock(backup.LOCK_SECONDS))),
         backup.transfer(situation, send=archive),
         OnController((operations.run("/usr/bin/test", "-s", backup.IN_TRANSIT, doing="receive the archive"),)),
         standby.stop(standby.running_backups(situation)),
         OnController((*stop, *keep, unpack)),
     )
     step = Step("restore", _KEYS, f"from {archive}", (primary,), removes=overwrite)
-    return Work(Phase.FOUNDATION, (step,), stages, _ALWAYS)
+    return Work(Phase.FOUNDATION, (step,), stages, ALWAYS)

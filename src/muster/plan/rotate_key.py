@@ -1,34 +1,31 @@
 """Replace the munge key on every host.
 
 Hosts with different keys cannot talk, and a running slurmctld would soon end their jobs. So it is stopped before the
-new key becomes the cluster's, and stays so until every host has that. Whatever is cut off, apply does the same.
+new key becomes the cluster's, and stays so until every host has that. If a run is cut off, apply finishes it.
 """
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 
 from muster.plan import operations
-from muster.plan.changes import differences
-from muster.plan.drift import drift, found_file
-from muster.plan.model import HostTask, OnController, OnHosts, Operation, Phase, Plan, Stage, Step, Work
+from muster.plan.autoscaler import autoscaler_status
+from muster.plan.drift import drift, is_in_place
+from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Phase, Plan, Stage, Step, Work
 from muster.plan.observed import Live
 from muster.plan.site import lost_hosts
 from muster.plan.situation import Situation
-from muster.plan.state import PATH as STATE_PATH
+from muster.plan.state import SECRETS
 from muster.render.layout import own_setting
 from muster.render.roles import cloud, munge
 from muster.slurm.hostlist import fold
 
-_SECRETS = f"{STATE_PATH.rpartition('/')[0]}/secrets"
 _KEYED_ROLES = (munge.ROLE.name, cloud.ROLE.name)
 _OFF = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE"})
 _SWITCH = Step("rotate-key", "munge", "every host takes the new key while slurmctld is stopped")
 
 
 def plan(situation: Situation) -> Plan:
-    done = {step.action for step in situation.done}
-    if _SWITCH.action in done:
+    if situation.did(_SWITCH.action):
         return Plan(faults=tuple(_left_behind(situation)))
     if errors := tuple(_obstacles(situation)):
         return Plan(errors=errors, faults=lost_hosts(situation))
@@ -36,15 +33,15 @@ def plan(situation: Situation) -> Plan:
         if _is_in_step(situation):
             return Plan(notes=("its key is the main cluster's, as they share accounting, and every host has that",))
         return Plan(work=(_switch(situation, promote=()),))
-    if "make-secret" not in done:
+    if not situation.did("make-secret"):
         secret = asdict(munge.ROLE.secrets(situation.cluster)[munge.KEY])
         make = {"op": "make_secret", "name": munge.NEXT_KEY, **secret, "replace": True}
         step = Step("make-secret", "munge", "a new key, on the controller")
-        forecast = Work(Phase.HOSTS, _steps(situation), tags=("always",))
-        return Plan(work=(Work(Phase.FOUNDATION, (step,), (OnController((make,)),), ("always",)), forecast))
+        forecast = Work(Phase.HOSTS, _steps(situation), tags=ALWAYS)
+        return Plan(work=(Work(Phase.FOUNDATION, (step,), (OnController((make,)),), ALWAYS), forecast))
     observed = situation.observed
     secrets = {**observed.secrets, munge.KEY: situation.facts.secret(munge.NEXT_KEY)}
-    promote = operations.run("/bin/mv", f"{_SECRETS}/{munge.NEXT_KEY}", f"{_SECRETS}/{munge.KEY}", doing="keep the key")
+    promote = operations.run("/bin/mv", f"{SECRETS}/{munge.NEXT_KEY}", f"{SECRETS}/{munge.KEY}", doing="keep the key")
     return Plan(work=(_switch(replace(situation, observed=replace(observed, secrets=secrets)), (promote,)),))
 
 
@@ -55,7 +52,7 @@ def _follows_main(situation: Situation) -> bool:
 
 def _is_in_step(situation: Situation) -> bool:
     keys = ((file, hosts.view) for hosts in situation.host_classes for file in hosts.states[munge.ROLE.name].files)
-    return all(found_file(file, view).get("digest") == file.digest for file, view in keys)
+    return all(is_in_place(file, view) for file, view in keys)
 
 
 def _left_behind(situation: Situation) -> Iterator[str]:
@@ -90,16 +87,11 @@ def _out_of_reach(situation: Situation, live: Live) -> Iterator[str]:
         )
     if silent := [name for name in vms if "NOT_RESPONDING" in live.nodes[name].states]:
         yield f"the cloud node {fold(silent)} does not respond; try again once it does, or is powered down"
-    for fault in _autoscaler_faults(situation):
+    for fault in autoscaler_status(situation).get("faults", ()):
         yield f"the autoscaler has to give running VMs the key, and reports: {fault}"
     database = own_setting(cluster, "AccountingStorageHost", "localhost")
     if database not in ("localhost", *cluster.hosts) and not own_setting(cluster, "AccountingStoragePass"):
         yield f"slurmdbd on {database} has the same key and is no host of this cluster, so it would be cut off"
-
-
-def _autoscaler_faults(situation: Situation) -> list[str]:
-    answer = situation.observed.controller.answers.get(cloud.SERVICE) if situation.observed.controller else None
-    return list(json.loads(answer.output)["faults"]) if answer and answer.status == 0 else []
 
 
 def _unsettled(situation: Situation, live: Live) -> Iterator[str]:
@@ -107,8 +99,8 @@ def _unsettled(situation: Situation, live: Live) -> Iterator[str]:
     state = situation.state
     if state.attempt or not live.runs_files:
         yield "slurmctld does not run the files that it would restart with"
-    names = live.partitions.keys() | state.partitions.keys()
-    if edited := [n for n in sorted(names) if differences(live.partitions.get(n, {}), state.partitions.get(n, {}))]:
+    names = sorted(live.partitions.keys() | state.partitions.keys())
+    if edited := [name for name in names if live.partitions.get(name, {}) != state.partitions.get(name, {})]:
         yield f"a restart of slurmctld would undo what scontrol changed in the queue {', '.join(edited)}"
     for role in () if _follows_main(situation) else _KEYED_ROLES:
         classes = (hosts for hosts in situation.host_classes if role in hosts.states)
@@ -158,4 +150,4 @@ def _switch(situation: Situation, promote: tuple[Operation, ...]) -> Work:
         OnController(({"op": "restart"}, *(update_vms if vms else ()), verify)),
         _on_backups(situation, "start"),
     )
-    return Work(Phase.HOSTS, _steps(situation), stages, ("always",))
+    return Work(Phase.HOSTS, _steps(situation), stages, ALWAYS)

@@ -30,7 +30,7 @@ def queries(cluster: Cluster) -> Mapping[str, Sequence[str]]:
 
 def _current(situation: Situation, image: Image) -> str:
     """The newest version that matches the file, else the newest of all. Empty if there is none."""
-    answer = situation.observed.controller.answers.get(_QUERY) if situation.observed.controller else None
+    answer = situation.answers.get(_QUERY)
     built: list[str] = re.findall(rf"^{re.escape(image.name)}@([\w-]+)\.sif$", answer.output if answer else "", re.M)
     wanted = sif.identity(situation.cluster, image)
     return next(iter([one for one in built if one.startswith(wanted)] or built), "")
@@ -54,7 +54,9 @@ def builds(situation: Situation) -> Iterator[Work]:
         current, wanted = _current(situation, image), sif.identity(cluster, image)
         if not current.startswith(wanted):
             reason = difference(*map(sif.as_fingerprint, (current, wanted))) if current else "it has no version yet"
-        elif not (reason := "--rebuild asks for it" * is_requested(situation, image.name)):
+        elif is_requested(situation, image.name):
+            reason = "--rebuild asks for it"
+        else:
             continue
         target = f"{_folder(cluster)}/{image.name}@{wanted}-{situation.options.run_id[:6]}.sif"
         program = installation(host, containers.install).program

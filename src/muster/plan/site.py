@@ -1,13 +1,13 @@
 """The main job: make a cluster match the file."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from muster.plan import backup, consent, operations, upgrade
 from muster.plan.features import FEATURES
 from muster.plan.hosts import host_work, secret_work
-from muster.plan.model import OnController, Phase, Plan, Step, Work, combine
+from muster.plan.model import ALWAYS, OnController, Pending, Phase, Plan, Step, Work, combine
 from muster.plan.preflight import preflight
 from muster.plan.situation import Situation
 from muster.plan.slurm import plan_slurm
@@ -32,7 +32,7 @@ def plan(situation: Situation) -> Plan:
     own = Plan(
         work=(*secret_work(situation), *host_work(situation, moving.leaving.nodes - moving.deleted.nodes)),
         refusals=tuple(consent.refusals(situation, moving)),
-        faults=(*lost_hosts(situation), *situation.hardware[1]),
+        faults=(*lost_hosts(situation), *situation.hardware.faults),
     )
     features = (feature.plan(situation, moving) for feature in FEATURES)
     whole = combine([own, plan_slurm(situation, moving), *features])
@@ -65,6 +65,9 @@ def lost_hosts(situation: Situation) -> tuple[str, ...]:
 def wait_work(plan: Plan, seconds: float) -> Iterator[Work]:
     waiting = [pending for pending in plan.pending if pending.jobs]
     if waiting and seconds > 0:
-        step = Step("wait", ", ".join(pending.target for pending in waiting), "until the jobs in the way have ended")
         wait = operations.wait((pending.jobs for pending in waiting), min(seconds, _LONGEST_WAIT))
-        yield Work(Phase.WAIT, (step,), (OnController((wait,)),), ("always",))
+        yield Work(Phase.WAIT, (wait_step(waiting),), (OnController((wait,)),), ALWAYS)
+
+
+def wait_step(waiting: Iterable[Pending]) -> Step:
+    return Step("wait", ", ".join(pending.target for pending in waiting), "until the jobs in the way have ended")

@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 
 from muster.config.sections.nodes import NodeGroup
 from muster.errors import InputError, MusterError
-from muster.plan.hardware import settle_hardware
+from muster.plan.hardware import SettledHardware, settle_hardware
 from muster.plan.model import Step
-from muster.plan.observed import HostView, Live, Observed
+from muster.plan.observed import Answer, HostView, Job, Live, Observed
 from muster.plan.options import Options
 from muster.plan.state import State
 from muster.render.facts import Facts, Hardware, Host
@@ -59,22 +59,39 @@ class Situation:
     def live(self) -> Live | None:
         return self.observed.controller.live if self.observed.controller else None
 
+    @property
+    def known_jobs(self) -> tuple[Job, ...]:
+        """Empty too when slurmctld is silent, so check `live` before removing anything."""
+        return self.live.jobs if self.live else ()
+
+    @property
+    def answers(self) -> Mapping[str, Answer]:
+        return self.observed.controller.answers if self.observed.controller else {}
+
+    def did(self, action: str) -> bool:
+        return any(step.action == action for step in self.done)
+
     @cached_property
     def running_files(self) -> Mapping[str, str]:
         """The files that jobs may depend on: by name, and those that they include by path. Empty on bare hosts."""
-        state, directory = self.state, config_dir(self.cluster)
-        own = {f"{directory}/{name}": name for name in SLURM_FILES}
-        found = self.observed.controller.files if self.observed.controller else {}
-        on_disk = (
-            {own.get(path, path): text for path, text in found.items()} if f"{directory}/slurm.conf" in found else {}
-        )
+        state, on_disk = self.state, self._files_on_disk()
         if self.live:
             unchanged = not state.attempt and on_disk.get("slurm.conf") == state.applied.get("slurm.conf")
-            return on_disk if self.live.runs_files and not unchanged else state.applied or on_disk
+            if self.live.runs_files and not unchanged:
+                return on_disk
+            return state.applied or on_disk
         if state.attempt and state.attempt.served:
             return on_disk or state.applied
         # Some packages bring an example slurm.conf, which has never run.
         return state.applied or ({} if state.began_bare else on_disk)
+
+    def _files_on_disk(self) -> dict[str, str]:
+        directory = config_dir(self.cluster)
+        found = self.observed.controller.files if self.observed.controller else {}
+        if f"{directory}/slurm.conf" not in found:
+            return {}
+        names = {f"{directory}/{name}": name for name in SLURM_FILES}
+        return {names.get(path, path): text for path, text in found.items()}
 
     @cached_property
     def running(self) -> SlurmConfig | None:
@@ -92,7 +109,7 @@ class Situation:
             raise MusterError(f"cannot tell what the controller runs: {error}") from None
 
     @cached_property
-    def hardware(self) -> tuple[dict[str, Hardware], list[str]]:
+    def hardware(self) -> SettledHardware:
         return settle_hardware(self.cluster, self.state.hardware, self.observed.hosts)
 
     @cached_property
@@ -102,7 +119,7 @@ class Situation:
         reply = controller.reply if controller else {"users": {}, "groups": {}}
         return Facts(
             version=self.slurm_of(controller) if controller else self.cluster.config.packages.slurm.version or DEFAULT,
-            hardware=self.hardware[0],
+            hardware=self.hardware.by_node,
             hostnames={name: own for name, own in observed.hostnames.items() if own != name},
             uids={name: user["uid"] for name, user in reply["users"].items()},
             gids={name: group["gid"] for name, group in reply["groups"].items()},
@@ -136,7 +153,9 @@ class Situation:
         classes: dict[tuple[object, ...], HostClass] = {}
         rendered: dict[tuple[object, ...], Mapping[str, RoleState]] = {}
         for name, view in self.reachable.items():
-            own, group, hardware = name if name in named else None, cluster.nodes.get(name), facts.hardware.get(name)
+            # Only a host that some role treats by name is rendered with its name, and so has a class to itself.
+            own = name if name in named else None
+            group, hardware = cluster.nodes.get(name), facts.hardware.get(name)
             if own is None:
                 group, hardware = group and groups(group), hardware and machines(hardware)
             key = own, id(group), id(hardware), id(view)

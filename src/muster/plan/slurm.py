@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
-from muster.plan import operations
+from muster.plan import operations, standby
 from muster.plan.changes import Change, changes, differences, in_words
+from muster.plan.drift import follows_changed_file
 from muster.plan.jobs import cancel_work, is_forced, listed, move_work
 from muster.plan.local_copies import removal_work
 from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work
+from muster.plan.observed import Job
 from muster.plan.situation import Situation
-from muster.plan.state import Names
-from muster.plan.switch import Switch, follows_changed_file, keeps_live_partitions
+from muster.plan.state import Names, save_state
+from muster.plan.switch import Switch, keeps_live_partitions
 from muster.plan.transition import Transition
 from muster.render.roles.slurm_config import SlurmFiles
 from muster.render.slurm_files import slurm_files
@@ -19,9 +22,27 @@ from muster.slurm.costs import Cost
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 
-_RESUMABLE = (f"{operations.OWN_DRAIN} {operations.FOR_A_CHANGE}", "Low ", "gres/", "Count of gres", "GresPlugin")
-"""The reasons of Muster's drain for a change, and of Slurm's for a registration that it refused."""
+_REGISTRATION_FAULTS = (
+    "Low RealMemory",
+    "Low CPUs",
+    "Low socket",
+    "Low TmpDisk",
+    "gres/",
+    "Count of gres",
+    "GresPlugin",
+)
+"""How Slurm's reason starts when it drains a node that has less than its definition says."""
+_RESUMABLE = (f"{operations.OWN_DRAIN} {operations.FOR_A_CHANGE}", *_REGISTRATION_FAULTS)
 _LIGHT = frozenset({"add-queue", "change-queue", "drain-queue", "delete-queue", "change-topology"})
+"""The changes that no slurmd can fail on."""
+
+
+class _Need(NamedTuple):
+    cost: Cost
+    why: str
+
+
+_NO_NEED = _Need(Cost.NONE, "")
 
 
 def plan_slurm(situation: Situation, transition: Transition) -> Plan:
@@ -34,6 +55,7 @@ class _Planner:
         self.running = SlurmFiles(situation.cluster, situation.running_files)
         self.changes = [self._reworded(change) for change in self._changes(transition.before, transition.kept)]
         self.kept = transition.kept
+        # The settings whose change ends every job.
         self.lethal = [change.step.target for change in self.changes if change.cost is Cost.ENDS_JOBS]
         if self.lethal and not self.live:
             self._start_on_old_settings()
@@ -61,46 +83,52 @@ class _Planner:
         return SlurmFiles(situation.cluster, verbatim or slurm_files(config))
 
     def plan(self) -> Plan:
-        transition, options = self.transition, self.situation.options
-        jobs = self.live.jobs if self.live and self.lethal else ()
-        forced = [job for job in jobs if is_forced(job, options)]
-        refusals = []
-        if spared := [job.id for job in jobs if not is_forced(job, options)]:
-            refusals.append(
-                f"changing {', '.join(self.lethal)} would end {listed(spared)}. Apply it when the cluster is idle, "
-                "or pass --force for each queue whose jobs may be ended"
-            )
-        if options.limit is not None and self._files(transition.final).texts != self.running.texts:
-            refusals.append("all hosts must share Slurm's files, and this changes them; run it without --limit")
-        first = self._first_switch
+        transition, first = self.transition, self._first_switch
         steps = (*(change.step for change in self.changes), *self._node_steps(), *self._drift, *first.steps())
         deletes = transition.deleted != Names()
-        work = [*cancel_work(forced, Phase.BEFORE_SLURM), *move_work(transition.moves)]
-        work += cancel_work(transition.cancels, Phase.AFTER_SLURM)
         if deletes and self._only_closes_empty_queues():
             steps, first = (), replace(first, new=self.running)
+        forced = [job for job in self._endangered if is_forced(job, self.situation.options)]
+        work = [
+            *cancel_work(forced, Phase.BEFORE_SLURM),
+            *move_work(transition.moves),
+            *cancel_work(transition.cancels, Phase.AFTER_SLURM),
+            *standby.start_work(self.situation, switched=first.backups if steps else ()),
+        ]
+        faults = []
         if steps:
             final = bool(self.live and not (transition.pending or first.sick or transition.draining))
             work.append(Work(Phase.SLURM, steps, tuple(first.stages()), ("slurm",), final))
+        else:
+            faults = [f"{name} {problem}" for name, problem in first.sick.items() if name in self.kept.nodes]
         if deletes:
             work.append(self._deletion(first.new))
         work += removal_work(self.situation, first.new)
-        return Plan(tuple(work), transition.pending, tuple(refusals), faults=tuple(self._faults(first, bool(steps))))
+        return Plan(tuple(work), transition.pending, tuple(self._refusals()), faults=tuple(faults))
+
+    @property
+    def _endangered(self) -> Sequence[Job]:
+        return self.situation.known_jobs if self.lethal else ()
+
+    def _refusals(self) -> Iterator[str]:
+        options = self.situation.options
+        if spared := [job.id for job in self._endangered if not is_forced(job, options)]:
+            yield (
+                f"changing {', '.join(self.lethal)} would end {listed(spared)}. Apply it when the cluster is idle, "
+                "or pass --force for each queue whose jobs may be ended"
+            )
+        if options.limit is not None and self._files(self.transition.final).texts != self.running.texts:
+            yield "all hosts must share Slurm's files, and this changes them; run it without --limit"
 
     def _only_closes_empty_queues(self) -> bool:
         """Then the deletion closes them itself, which saves a reconfigure."""
         transition = self.transition
-        closes = all(
-            c.step.action == "drain-queue" and c.step.target in transition.deleted.queues for c in self.changes
-        )
+        steps = (change.step for change in self.changes)
+        closes = all(step.action == "drain-queue" and step.target in transition.deleted.queues for step in steps)
         busy = transition.moves or transition.cancels or self._drift or self._node_steps()
-        if not closes or busy or self._least_cost[0]:
+        if not closes or busy or self._least_need.cost:
             return False
         return not replace(self._first_switch, new=self.running, cost=Cost.NONE).steps()
-
-    def _faults(self, switch: Switch, has_work: bool) -> Iterator[str]:
-        if not has_work:
-            yield from (f"{name} {problem}" for name, problem in switch.sick.items() if name in self.kept.nodes)
 
     @cached_property
     def _drift(self) -> tuple[Step, ...]:
@@ -127,8 +155,8 @@ class _Planner:
     @cached_property
     def _to_resume(self) -> list[str]:
         nodes = self.live.nodes.items() if self.live else ()
-        idle = (name for name, node in nodes if node.reason.startswith(_RESUMABLE) and "INVALID_REG" not in node.states)
-        return [name for name in idle if name not in self.transition.draining and name in self.transition.final.nodes]
+        fit = (name for name, node in nodes if node.reason.startswith(_RESUMABLE) and "INVALID_REG" not in node.states)
+        return [name for name in fit if name not in self.transition.draining and name in self.transition.final.nodes]
 
     def _node_steps(self) -> list[Step]:
         lists = (
@@ -138,31 +166,32 @@ class _Planner:
         return [Step(action, fold(names), reason) for action, names, reason in lists if names]
 
     @cached_property
-    def _least_cost(self) -> tuple[Cost, str]:
+    def _least_need(self) -> _Need:
         """What is needed even if the files stay as they are."""
         situation, attempt = self.situation, self.situation.state.attempt
-        needs = [(Cost.NONE, "")]
+        needs = [_NO_NEED]
         if not self.live:
-            needs.append((Cost.RESTART_CONTROLLER, "is not running" if situation.running else "the cluster is new"))
+            why = "is not running" if situation.running else "the cluster is new"
+            needs.append(_Need(Cost.RESTART_CONTROLLER, why))
         if attempt:
-            needs.append((min(attempt.cost, Cost.RESTART_ALL), "an earlier switch was not completed"))
+            needs.append(_Need(min(attempt.cost, Cost.RESTART_ALL), "an earlier switch was not completed"))
         if self._drift:
-            needs.append((Cost.RECONFIGURE, "queues differ from the files"))
+            needs.append(_Need(Cost.RECONFIGURE, "queues differ from the files"))
         for hosts in situation.host_classes:
             if situation.cluster.controller == hosts.host.name:
                 owed = hosts.view.owed.get("slurmctld")
                 if owed == "restart" or follows_changed_file(hosts, "slurmctld"):
-                    needs.append((Cost.RESTART_CONTROLLER, "its files have changed"))
+                    needs.append(_Need(Cost.RESTART_CONTROLLER, "its files have changed"))
                 if owed or follows_changed_file(hosts, "slurmctld", "reloads"):
-                    needs.append((Cost.RECONFIGURE, "its files have changed"))
-        return max(needs, key=lambda need: need[0])
+                    needs.append(_Need(Cost.RECONFIGURE, "its files have changed"))
+        return max(needs, key=lambda need: need.cost)
 
-    def _switch(self, old: SlurmFiles, config: SlurmConfig, found: Sequence[Change], least: tuple[Cost, str]) -> Switch:
+    def _switch(self, old: SlurmFiles, config: SlurmConfig, found: Sequence[Change], least: _Need) -> Switch:
         new = self._files(config)
-        needs = [least, *((change.cost, f"for {change.step.action} {change.step.target}") for change in found)]
+        needs = [least, *(_Need(change.cost, f"for {change.step.action} {change.step.target}") for change in found)]
         if new.texts != old.texts:
-            needs.append((Cost.RECONFIGURE, "its files change"))
-        cost, why = max(needs, key=lambda need: need[0]) if self.situation.running else least
+            needs.append(_Need(Cost.RECONFIGURE, "its files change"))
+        cost, why = max(needs, key=lambda need: need.cost) if self.situation.running else least
         nodes_affected = any(change.step.action not in _LIGHT for change in found)
         return Switch(self.situation, old, new, config, cost, why, nodes_affected=nodes_affected)
 
@@ -171,20 +200,19 @@ class _Planner:
         transition, situation = self.transition, self.situation
         charge, leaving, desired = situation.state.charge, transition.leaving, situation.desired
         if situation.rollback_to:
-            return {"op": "save", "changes": {}}
+            return save_state()
         queues = {*desired.partitions, *leaving.queues, *charge.queues}.intersection(config.partitions)
         nodes = {*desired.nodes, *leaving.nodes, *charge.nodes}.intersection(config.nodes)
         left = Names.of(leaving.queues & queues, leaving.nodes & nodes)
-        return {"op": "save", "changes": {"charge": Names.of(queues, nodes).wire(), "leaving": left.wire()}}
+        return save_state(charge=Names.of(queues, nodes).wire(), leaving=left.wire())
 
     @cached_property
     def _first_switch(self) -> Switch:
         transition = self.transition
-        switch = self._switch(self.running, self.kept, self.changes, self._least_cost)
-        prepare = [
-            self._record(self.kept),
-            *([operations.drain(self._to_drain, operations.FOR_A_CHANGE)] if self._to_drain else []),
-        ]
+        switch = self._switch(self.running, self.kept, self.changes, self._least_need)
+        prepare = [self._record(self.kept)]
+        if self._to_drain:
+            prepare.append(operations.drain(self._to_drain, operations.FOR_A_CHANGE))
         guard = []
         if transition.changed_nodes or self.lethal:
             guard.append(operations.expect_no_jobs(nodes=transition.changed_nodes, at_all=bool(self.lethal)))
@@ -204,7 +232,7 @@ class _Planner:
             guard,
             *(_on_queue("delete", name) for name in queues),
         ]
-        switch = self._switch(old, transition.final, found, (Cost.NONE, ""))
+        switch = self._switch(old, transition.final, found, _NO_NEED)
         switch = replace(switch, prepare=prepare, guard=[guard] if deleted.nodes else [], hosts_current=True)
         stages = (*switch.stages(), OnController((self._record(transition.final),)))
         return Work(Phase.DELETE, (*(change.step for change in found), *switch.steps()), stages, ("slurm",))

@@ -1,8 +1,9 @@
 """The backup controllers. Muster works through the primary, and a backup only ever runs on the primary's files."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
-from muster.plan.model import HostTask, OnHosts, Stage
+from muster.plan.drift import follows_changed_file
+from muster.plan.model import HostTask, OnHosts, Phase, Stage, Step, Work
 from muster.plan.situation import Situation
 from muster.render.roles import slurm_controller
 
@@ -23,3 +24,22 @@ def stop(names: Iterable[str]) -> Stage:
 
 def start(names: Iterable[str]) -> Stage:
     return OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"slurmctld": "restart"})))
+
+
+def start_work(situation: Situation, switched: Collection[str]) -> Iterator[Work]:
+    """For a backup that is stopped or behind. A switch of Slurm's files starts those in `switched` itself."""
+    if not situation.live or situation.rollback_to:
+        return
+    names = [name for name in backups(situation) if name not in switched]
+    for hosts in situation.host_classes:
+        name = hosts.host.name
+        if name is None or name not in names:
+            continue
+        changed = any(follows_changed_file(hosts, "slurmctld", action) for action in ("restarts", "reloads"))
+        if not hosts.view.is_active("slurmctld"):
+            step = Step("start", "slurmctld", "the backup is not running", (name,))
+        elif changed or "slurmctld" in hosts.view.owed:
+            step = Step("restart", "slurmctld", "the backup's files have changed", (name,))
+        else:
+            continue
+        yield Work(Phase.AFTER_SLURM, (step,), (start([name]),), ("slurm",))

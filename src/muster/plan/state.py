@@ -8,12 +8,14 @@ from hashlib import sha256
 from typing import Any
 
 from muster.errors import MusterError
+from muster.plan.model import Operation
 from muster.render.facts import Hardware
 from muster.slurm.costs import Cost
 from muster.slurm.hostlist import expand, fold
 
 FORMAT = 1
 PATH = "/var/lib/muster/state.json"
+SECRETS = "/var/lib/muster/secrets"
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,10 @@ def read_state(text: str) -> State:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         way_out = "restore it, or move it away and apply with --adopt"
         raise MusterError(f"{PATH} on the controller is damaged ({error}); {way_out}") from None
+
+
+def save_state(**changes: object) -> Operation:
+    return {"op": "save", "changes": changes}
 
 
 def hardware_wire(hardware: Mapping[str, Hardware]) -> dict[str, Any]:

@@ -59,17 +59,19 @@ def _vendors(situation: Situation, nodes: Sequence[Json]) -> dict[str, Counter[s
     found: dict[str, Counter[str]] = {}
     for node in (node for node in nodes if node["gpus"]["total"]):
         group, hardware = situation.cluster.nodes.get(node["name"]), situation.state.hardware.get(node["name"])
-        vendor = vendor_of(group, hardware) if group else hardware.gpus[0].vendor if hardware and hardware.gpus else ""
+        seen = hardware.gpus[0].vendor if hardware and hardware.gpus else ""
+        vendor = vendor_of(group, hardware) if group else seen
         for queue in node["queues"]:
             found.setdefault(queue, Counter())[vendor or "nvidia"] += 1
     return found
 
 
 def _queue(situation: Situation, queue: Json, vendors: Counter[str] | None) -> Json:
+    # It counts as a GPU queue if most of its nodes have GPUs.
     vendors = vendors if vendors and vendors.total() > queue["nodes"] / 2 else None
     declared = next((each.config for each in situation.cluster.queues if each.name == queue["name"]), None)
-    per_gpu = (pair.partition("=")[::2] for pair in queue["settings"].get("JobDefaults", "").split(","))
-    settings = {**queue["settings"], **dict(per_gpu)}
+    per_gpu = (pair.partition("=") for pair in queue["settings"].get("JobDefaults", "").split(","))
+    settings = queue["settings"] | {option: value for option, _, value in per_gpu}
     shown = {name: settings.get(option, "NONE") for name, option in _DEFAULTS.items()}
     return {
         **{key: value for key, value in queue.items() if key != "settings"},
@@ -95,8 +97,7 @@ def _removals(situation: Situation, usage: Json) -> Iterator[Json]:
             yield {"kind": "queue", "target": name, "jobs": jobs}
     nodes = {node["name"] for node in usage["nodes"]}.intersection(leaving.nodes).difference(cluster.nodes)
     if nodes:
-        live = situation.live.jobs if situation.live else ()
-        jobs = [job.id for job in live if not nodes.isdisjoint((*job.nodes, *job.named))]
+        jobs = [job.id for job in situation.known_jobs if not nodes.isdisjoint((*job.nodes, *job.named))]
         yield {"kind": "node", "target": fold(nodes), "jobs": jobs}
 
 

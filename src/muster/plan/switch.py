@@ -1,21 +1,29 @@
 """Put a set of Slurm's files in place, have the daemons follow in the right order, and verify the cluster."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from muster.plan import standby
-from muster.plan.drift import drift, found_file
+from muster.plan.drift import drift, follows_changed_file, found_file
 from muster.plan.hosts import merge_steps
 from muster.plan.local_copies import REPLACING, files_on
 from muster.plan.model import HostTask, OnController, OnHosts, Operation, Stage, Step
 from muster.plan.situation import HostClass, Situation
-from muster.plan.state import hardware_wire
+from muster.plan.state import hardware_wire, save_state
 from muster.render.roles import slurm_config
 from muster.render.roles.slurm_config import SlurmFiles
 from muster.slurm.costs import Cost
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
+
+
+class _Slurmd(NamedTuple):
+    hosts: HostClass
+    why_restart: str
+    """Empty if it may go on running."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +39,9 @@ class Switch:
     prepare: Sequence[Operation] = ()
     """Before any file is written."""
     guard: Sequence[Operation] = ()
-    """Then, and again just before the controller takes the files."""
+    """The look for jobs: after `prepare`, and again just before the controller takes the files."""
     resume: Sequence[str] = ()
+    """Nodes to put back in service once they have registered, unless the drain is the admin's."""
     nodes_affected: bool = False
     """More than queues changed, so a slurmd may not survive reading the files."""
     hosts_current: bool = False
@@ -40,25 +49,33 @@ class Switch:
 
     @cached_property
     def _writes(self) -> list[tuple[HostClass, list[Step]]]:
+        """The hosts that get files, with how theirs differ."""
+        classes = self.situation.host_classes
         if self.hosts_current:
-            classes = self.situation.host_classes
             return [(hosts, []) for hosts in classes if files_on(hosts, self.new) != files_on(hosts, self.old)]
-        found = ((h, drift(slurm_config.NAME, files_on(h, self.new), h.view)) for h in self.situation.host_classes)
+        found = ((hosts, drift(slurm_config.NAME, files_on(hosts, self.new), hosts.view)) for hosts in classes)
         return [(hosts, steps) for hosts, steps in found if steps]
 
     @cached_property
-    def _slurmds(self) -> dict[str, tuple[HostClass, str]]:
-        """Each node that this run can reach, with the reason to restart its slurmd, if there is one."""
+    def _slurmds(self) -> dict[str, _Slurmd]:
+        """Of each node that this run can reach."""
         found = {}
         for hosts in self.situation.host_classes:
-            reason = self.why if self.cost >= Cost.RESTART_ALL else "" if self.hosts_current else self._behind(hosts)
+            reason = self._why_restart(hosts)
             for name in hosts.names:
                 if name in self.config.nodes:
-                    found[name] = hosts, reason or self._sickness(name)
+                    found[name] = _Slurmd(hosts, reason or self._sickness(name))
         return found
 
-    def _behind(self, hosts: HostClass) -> str:
+    def _restarts_slurmd(self, name: str) -> bool:
+        return name in self._slurmds and bool(self._slurmds[name].why_restart)
+
+    def _why_restart(self, hosts: HostClass) -> str:
         view, host = hosts.view, hosts.host
+        if self.cost >= Cost.RESTART_ALL:
+            return self.why
+        if self.hosts_current:
+            return ""
         if not view.is_active("slurmd"):
             return "is not running"
         if "slurmd" in view.owed or follows_changed_file(hosts, "slurmd"):
@@ -84,56 +101,55 @@ class Switch:
         return "" if self.hosts_current or name in self._restarted else self.sick.get(name, "")
 
     @cached_property
-    def _backups(self) -> tuple[str, ...]:
-        """Those that stay stopped for the whole switch."""
+    def backups(self) -> tuple[str, ...]:
+        """The backup controllers that stay stopped for the whole switch, and are started at its end."""
         written = {hosts.host.name for hosts, _ in self._writes}
         return tuple(name for name in standby.backups(self.situation) if self.cost or name in written)
 
     def steps(self) -> tuple[Step, ...]:
-        found: list[tuple[Step, Sequence[str]]] = []
-        changed = {file.path: file for file in self.new.whole.files if file not in self.old.whole.files}
+        return merge_steps([*self._file_steps(), *self._controller_steps(), *self._slurmd_steps()])
+
+    def _file_steps(self) -> Iterator[tuple[Step, Sequence[str]]]:
+        """A file that changes gets one step and one diff, from the running text, whatever each host has now."""
         was = {file.path: file.data.decode() for file in self.old.whole.files}
+        changed = {file.path: file.data.decode() for file in self.new.whole.files if file not in self.old.whole.files}
         for hosts, steps in self._writes:
-            found += [
-                (step, hosts.names) for step in steps if step.action != "write-file" or step.target not in changed
-            ]
+            for step in steps:
+                if step.action != "write-file" or step.target not in changed:
+                    yield step, hosts.names
             for path in (file.path for file in files_on(hosts, self.new).files if file.path in changed):
                 why = "differs" if path in was else "is missing"
-                found.append(
-                    (Step("write-file", path, why, (), was.get(path, ""), changed[path].data.decode()), hosts.names)
-                )
-        controller = [self.situation.cluster.controller]
-        if self.cost:
-            action = "reconfigure" if self.cost is Cost.RECONFIGURE else "restart" if self.situation.live else "start"
-            found.append((Step(action, "slurmctld", self.why), controller))
-        if self._backups:
-            action = "restart" if standby.running_backups(self.situation) else "start"
-            found.append((Step(action, "slurmctld", "the backup follows the primary"), self._backups))
-        reasons: dict[tuple[bool, str], list[str]] = {}
+                yield Step("write-file", path, why, before=was.get(path, ""), after=changed[path]), hosts.names
+
+    def _controller_steps(self) -> Iterator[tuple[Step, Sequence[str]]]:
+        situation = self.situation
+        if self.cost is Cost.RECONFIGURE:
+            yield Step("reconfigure", "slurmctld", self.why), [situation.cluster.controller]
+        elif self.cost:
+            yield Step("restart" if situation.live else "start", "slurmctld", self.why), [situation.cluster.controller]
+        if self.backups:
+            action = "restart" if self.hosts_current or standby.running_backups(situation) else "start"
+            yield Step(action, "slurmctld", "the backup follows the primary"), self.backups
+
+    def _slurmd_steps(self) -> Iterator[tuple[Step, Sequence[str]]]:
+        alike: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name, (hosts, reason) in self._slurmds.items():
             if reason:
-                reasons.setdefault((hosts.view.is_active("slurmd"), reason), []).append(name)
-        for (active, reason), names in reasons.items():
-            found.append(
-                (Step("restart" if active else "start", "slurmd", reason if active else "is not running"), names)
-            )
-        return merge_steps(found)
+                what = ("restart", reason) if hosts.view.is_active("slurmd") else ("start", "is not running")
+                alike[what].append(name)
+        for (action, reason), names in alike.items():
+            yield Step(action, "slurmd", reason), names
 
     def stages(self) -> Iterator[Stage]:
         situation = self.situation
         # Only a stopped controller lets no job in while the files change to something that would end it.
         stops = self.cost is Cost.ENDS_JOBS
         yield OnController((*self._begin(), *self.prepare, *self.guard, *([{"op": "stop"}] if stops else [])))
-        yield standby.stop(self._backups)
-        tasks = {}
-        for hosts, _ in self._writes:
-            for name in hosts.names:
-                owe = ["slurmd"] if self._slurmds.get(name, (hosts, ""))[1] else []
-                tasks[name] = HostTask(files_on(hosts, self.new), {**REPLACING, "owe": owe})
-        yield OnHosts(slurm_config.NAME, tasks)
-        served = self._save(attempt={"cost": self.cost.name, "served": True})
-        early = self.cost >= Cost.RESTART_ALL and situation.running is not None
-        if early:
+        yield standby.stop(self.backups)
+        yield self._write_stage()
+        served = save_state(attempt={"cost": self.cost.name, "served": True})
+        slurmds_first = self.cost >= Cost.RESTART_ALL and situation.running is not None
+        if slurmds_first:
             # Every slurmd knows a new node before the controller uses it. The controller stays up meanwhile,
             # because a job's srun fails if it finds none for ten seconds.
             yield self._slurmd_stage(configless=(False,))
@@ -143,26 +159,31 @@ class Switch:
             yield OnController((*self.guard, {"op": "restart"}, served, *follow))
         elif self.cost:
             yield OnController((*self.guard, {"op": "reconfigure"}, served))
-        yield self._slurmd_stage(configless=(True,) if early else (True, False))
+        yield self._slurmd_stage(configless=(True,) if slurmds_first else (True, False))
         yield OnController(tuple(self._finish()))
-        yield standby.start(self._backups)
-
-    @staticmethod
-    def _save(**changes: object) -> Operation:
-        return {"op": "save", "changes": changes}
+        yield standby.start(self.backups)
 
     def _begin(self) -> Iterator[Operation]:
         state = self.situation.state
         if self.new.texts != self.old.texts:
-            yield {"op": "check_files", "texts": {k: v for k, v in self.new.texts.items() if not k.startswith("/")}}
+            own = {name: text for name, text in self.new.texts.items() if not name.startswith("/")}
+            yield {"op": "check_files", "texts": own}
         if self.cost:
             # A cluster that Muster takes over has a last good configuration too.
             applied = state.applied or ({} if state.attempt else self.old.texts)
             served = bool(state.attempt and state.attempt.served)
-            yield self._save(attempt={"cost": self.cost.name, "served": served}, applied=applied)
+            yield save_state(attempt={"cost": self.cost.name, "served": served}, applied=applied)
+
+    def _write_stage(self) -> Stage:
+        tasks = {}
+        for hosts, _ in self._writes:
+            for name in hosts.names:
+                owe = ["slurmd"] if self._restarts_slurmd(name) else []
+                tasks[name] = HostTask(files_on(hosts, self.new), {**REPLACING, "owe": owe})
+        return OnHosts(slurm_config.NAME, tasks)
 
     def _slurmd_stage(self, configless: tuple[bool, ...]) -> Stage:
-        """A slurmd that ran before and fails now is the fault of the new files."""
+        """For the nodes that are configless, or are not, or both. A slurmd that ran and now fails fails the switch."""
         tasks = {}
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
@@ -176,7 +197,7 @@ class Switch:
             "op": "verify",
             "partitions": {name: self._shown(queue.options) for name, queue in self.config.partitions.items()},
             "nodes": [name for name in self._slurmds if name not in self.sick],
-            "recovering": [name for name in self.sick if self._slurmds.get(name, (None, ""))[1]],
+            "recovering": [name for name in self.sick if self._restarts_slurmd(name)],
             "resume": list(self.resume),
         }
         if not situation.state.applied and situation.state.began_bare:
@@ -185,7 +206,7 @@ class Switch:
             yield {"op": "test_job", "queues": queues, "users": ["root", *users]}
         known = {**situation.state.hardware, **({} if situation.rollback_to else situation.facts.hardware)}
         hardware = hardware_wire({name: found for name, found in known.items() if name in self.config.nodes})
-        yield {**self._save(attempt=None, applied=self.new.texts, hardware=hardware), "snapshot": True}
+        yield {**save_state(attempt=None, applied=self.new.texts, hardware=hardware), "snapshot": True}
 
     def _shown(self, options: Mapping[str, str]) -> dict[str, str]:
         """What scontrol must show for a partition."""
@@ -199,9 +220,3 @@ class Switch:
 
 def keeps_live_partitions(config: SlurmConfig) -> bool:
     return "keeppart" in config.settings.get("ReconfigFlags", "").lower()
-
-
-def follows_changed_file(hosts: HostClass, daemon: str, action: str = "restarts") -> bool:
-    """Whether a role is about to change a file that the daemon has to follow."""
-    files = (file for state in hosts.states.values() for file in state.files if daemon in getattr(file, action))
-    return any(found_file(file, hosts.view).get("digest") != file.digest for file in files)

@@ -3,19 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from muster.plan.blend import blend
 from muster.plan.jobs import JobIndex, is_forced, new_queues
 from muster.plan.model import Pending
 from muster.plan.node_changes import disturbed
-from muster.plan.observed import Job, Live
+from muster.plan.observed import Job, Live, hosts_in
 from muster.plan.situation import Situation
 from muster.plan.state import Names
-from muster.slurm.hostlist import expand, fold
+from muster.slurm.hostlist import fold
 from muster.slurm.model import Partition, SlurmConfig
 
-_UNKNOWN = "slurmctld does not answer, so its jobs are unknown"
+JOBS_UNKNOWN = "slurmctld does not answer, so its jobs are unknown"
 _FROM_LIVE = ("MaxTime", "AllowGroups", "AllowAccounts", "PriorityTier", "Hidden", "RootOnly", "State")
+"""The options that are carried into the files from a partition that only scontrol knows."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class Transition:
     """Nodes that must take no new job."""
     pending: tuple[Pending, ...]
     moves: tuple[tuple[Job, tuple[str, ...]], ...]
+    """Pending jobs, each with its new queues."""
     cancels: tuple[Job, ...]
+    """The jobs in the way that --force ends."""
 
 
 def transition(situation: Situation, holds: Mapping[str, str]) -> Transition:
@@ -48,7 +52,7 @@ def _with_live(running: SlurmConfig, live: Live | None) -> SlurmConfig:
     for name, shown in live.partitions.items() if live else ():
         written = partitions.get(name) or Partition((), {key: shown[key] for key in _FROM_LIVE if key in shown})
         hostlist = shown.get("Nodes", "(null)")
-        members = () if hostlist == "(null)" else running.nodes if hostlist == "ALL" else expand(hostlist)
+        members = running.nodes if hostlist == "ALL" else hosts_in(hostlist)
         known = set(written.nodes)
         extra = [node for node in members if node not in known and node in running.nodes]
         partitions[name] = replace(written, nodes=(*written.nodes, *extra)) if extra else written
@@ -63,40 +67,41 @@ class _Planner:
         undeclared = {name: queue for name, queue in before.partitions.items() if name not in desired.partitions}
         keep = situation.cluster.config.reconcile.keep
         self.spared = {name: queue for name, queue in undeclared.items() if name in keep}
-        self.queues = {name: queue for name, queue in undeclared.items() if name not in keep}
+        self.leaving_queues = {name: queue for name, queue in undeclared.items() if name not in keep}
         self.undeclared_nodes = [name for name in before.nodes if name not in desired.nodes]
         spared_nodes = {node for queue in self.spared.values() for node in queue.nodes}
-        self.nodes = [name for name in self.undeclared_nodes if name not in spared_nodes]
+        self.leaving_nodes = [name for name in self.undeclared_nodes if name not in spared_nodes]
         lost = situation.observed.lost
         self.unseen = {name for name in lost if name in desired.nodes and name not in before.nodes}
         """New names that no host answers to. They may be slips for nodes that seem to leave, so those stay."""
-        self.index = JobIndex(self.live.jobs if self.live else ())
+        self.index = JobIndex(situation.known_jobs)
         self.waits: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+        """Nodes, by the reason and the jobs that they wait for."""
         self.pending: list[Pending] = []
         self.cancels: dict[str, Job] = {}
         self.moves = {
             job.id: (job, queues)
-            for job in (self.live.jobs if self.live else ())
-            if (queues := new_queues(job, situation.options, self.queues)) != job.queues
+            for job in situation.known_jobs
+            if (queues := new_queues(job, situation.options, self.leaving_queues)) != job.queues
         }
 
     def result(self) -> Transition:
-        waiting = {name for name in self.queues if self._queue_waits(name)}
-        serving = {node: name for name in sorted(waiting) for node in self.queues[name].nodes}
+        waiting = {name for name in self.leaving_queues if self._queue_waits(name)}
+        # A node that leaves with its queue serves it, undrained, until the queue is empty.
+        serving = {node for name in waiting for node in self.leaving_queues[name].nodes}
         changing = disturbed(self.before, self.desired)
         members = self._old_members()
-        staying = {name for name in self.nodes if self._node_waits(name, "leave", serving.get(name))}
+        staying = {name for name in self.leaving_nodes if name in serving or self._node_waits(name, "leave")}
         unchanged = {name for name in changing if self._node_waits(name, "change") or name in self.index.by_node}
-        deleted = Names.of(self.queues.keys() - waiting, set(self.nodes) - staying)
+        deleted = Names.of(self.leaving_queues.keys() - waiting, set(self.leaving_nodes) - staying)
         self.pending += [Pending(fold(names), jobs, reason) for (reason, jobs), names in self.waits.items()]
-        # One that leaves with its queue keeps serving it.
         leavers = {node for nodes in (staying, *members.values()) for node in nodes if node not in serving}
         wanted_idle = {*changing, *(() if self.unseen else leavers)} if self.live else set()
         return Transition(
             before=self.before,
             kept=self._blend(unchanged, members, Names()),
             final=self._blend(unchanged, members, deleted),
-            leaving=Names.of(self.queues, self.nodes),
+            leaving=Names.of(self.leaving_queues, self.leaving_nodes),
             deleted=deleted,
             changed_nodes=tuple(name for name in changing if name not in unchanged),
             draining=frozenset(name for name in wanted_idle if not self._is_named(name)),
@@ -107,8 +112,8 @@ class _Planner:
 
     def _blend(self, unchanged: set[str], members: Mapping[str, Collection[str]], deleted: Names) -> SlurmConfig:
         closed = {
-            name: replace(queue, options={**queue.options, "Default": "NO", "State": _closed(queue)})
-            for name, queue in self.queues.items()
+            name: replace(queue, options={**queue.options, "Default": "NO", "State": closed_state(queue.options)})
+            for name, queue in self.leaving_queues.items()
             if name not in deleted.queues
         }
         spared = {
@@ -135,7 +140,7 @@ class _Planner:
         return {name for name in new if hostnames.get(name) in machines or addresses.get(name) in machines}
 
     def _in_the_way(self, jobs: Iterable[Job], queue: str | None = None) -> tuple[str, ...]:
-        """Without those that this run moves out of `queue`, or is told to end."""
+        """Without those that this run moves out of `queue`, and those that --force ends, which join `cancels`."""
         left = []
         for job in jobs:
             placed = replace(job, queues=self.moves[job.id][1]) if job.id in self.moves else job
@@ -150,22 +155,20 @@ class _Planner:
     def _queue_waits(self, name: str) -> bool:
         jobs = self._in_the_way(self.index.by_queue.get(name, ()), name)
         reserved = [item.name for item in self.live.reservations if item.queue == name] if self.live else []
-        reasons = [
-            *(["takes no new job, and is deleted once it is empty"] if jobs else []),
-            *(f"the reservation {reservation} refers to it" for reservation in reserved),
-            *([] if self.live else [_UNKNOWN]),
-            *([self.holds[name]] if name in self.holds else []),
-        ]
+        reasons = ["takes no new job, and is deleted once it is empty"] if jobs else []
+        reasons += [f"the reservation {reservation} refers to it" for reservation in reserved]
+        if not self.live:
+            reasons.append(JOBS_UNKNOWN)
+        if name in self.holds:
+            reasons.append(self.holds[name])
         if reasons:
             self.pending.append(Pending(name, jobs, "; ".join(reasons)))
         return bool(reasons)
 
-    def _node_waits(self, name: str, verb: str, serves: str | None = None) -> bool:
-        if serves:
-            return True
+    def _node_waits(self, name: str, verb: Literal["leave", "change"]) -> bool:
         jobs = self._in_the_way(self.index.by_node.get(name, ()))
         if not self.live:
-            reason = _UNKNOWN
+            reason = JOBS_UNKNOWN
         elif jobs:
             reason = f"will {verb} once no job runs on it or names it"
         elif verb == "change":
@@ -199,6 +202,6 @@ class _Planner:
         return any(job.state == "PENDING" and "JobHeld" not in job.reason for job in self.index.by_node.get(node, ()))
 
 
-def _closed(queue: Partition) -> str:
-    """One that the admin had stopped from starting jobs stays stopped."""
-    return "INACTIVE" if queue.options.get("State", "UP").upper() in ("DOWN", "INACTIVE") else "DRAIN"
+def closed_state(options: Mapping[str, str]) -> str:
+    """The state of a queue that takes no new job. One that the admin had stopped from starting jobs stays stopped."""
+    return "INACTIVE" if options.get("State", "UP").upper() in ("DOWN", "INACTIVE") else "DRAIN"

@@ -29,18 +29,18 @@ def controllers_first(situation: Situation) -> Plan | None:
     cluster, outdated = situation.cluster, _outdated(situation)
     controllers = tuple(name for name in cluster.config.controller if name in outdated)
     target = cluster.config.packages.slurm.version
-    if target and (errors := tuple(_jumps(outdated, target))):
+    if target and (errors := tuple(_too_far(outdated, target))):
         return Plan(errors=errors)
     if not (target and controllers):
         return None
     if errors := tuple(_obstacles(situation, target)):
         return Plan(errors=errors)
     work = []
-    if not any(step.action == "download" for step in situation.done):
+    if not situation.did("download"):
         work += [_download(situation, outdated, target), *_backup(situation, controllers, target)]
-    served = cluster.controller in controllers and backup.places(situation)["dbd_conf"]
+    has_dbd = cluster.controller in controllers and backup.places(situation)["dbd_conf"]
     steps = (
-        *([_step("slurmdbd", (cluster.controller,), target)] if served else []),
+        *([_step("slurmdbd", (cluster.controller,), target)] if has_dbd else []),
         _step("slurmctld", controllers, target),
     )
     stop = [OnController(({"op": "stop"},))] if cluster.controller in controllers else []
@@ -51,13 +51,13 @@ def controllers_first(situation: Situation) -> Plan | None:
     )
     # The rounds that follow start slurmdbd and wait for it, and then start slurmctld on files for the new release.
     work.append(Work(Phase.HOSTS, steps, stages, _TAGS))
-    nodes, logins = _others(situation, outdated)
+    nodes, logins = _nodes_and_logins(situation, outdated)
     later = (_step(what, names, target) for what, names in (("slurmd", nodes), ("clients", logins)) if names)
-    work += [Work(Phase.AFTER_DELETE, (step,), tags=_TAGS) for step in later]
+    work += [_later_work(step) for step in later]
     return Plan(work=tuple(work), refusals=tuple(_refusals(situation, controllers)))
 
 
-def _jumps(outdated: dict[str, SlurmVersion], target: SlurmVersion) -> Iterator[str]:
+def _too_far(outdated: dict[str, SlurmVersion], target: SlurmVersion) -> Iterator[str]:
     for release in sorted({release for release in outdated.values() if not can_join(release, target)}):
         names = fold(name for name, own in outdated.items() if own == release)
         first = max((step for step in RELEASES if can_join(release, step)), default=release)
@@ -77,7 +77,7 @@ def _obstacles(situation: Situation, target: SlurmVersion) -> Iterator[str]:
 
 
 def _refusals(situation: Situation, controllers: Collection[str]) -> Iterator[str]:
-    jobs = situation.live.jobs if situation.live and situation.cluster.controller in controllers else ()
+    jobs = situation.known_jobs if situation.cluster.controller in controllers else ()
     if running := [job.id for job in jobs if job.nodes and not is_forced(job, situation.options)]:
         yield (
             f"slurmctld is down during its upgrade, and an srun that {listed(running)} starts meanwhile would fail. "
@@ -90,6 +90,7 @@ def _step(what: str, names: Collection[str], target: SlurmVersion) -> Step:
 
 
 def _install(situation: Situation, names: Collection[str], vital: bool = False, download: bool = False) -> Stage:
+    chosen = set(names)
     tasks: dict[str, HostTask] = {}
     for hosts in situation.host_classes:
         wanted = (package for state in hosts.states.values() for package in state.packages if package.hold)
@@ -97,7 +98,7 @@ def _install(situation: Situation, names: Collection[str], vital: bool = False, 
         version = str(situation.cluster.config.packages.slurm.version)
         upgrade = {"upgrade": {"names": sorted(own), "version": version, "download": download}}
         task = HostTask(hosts.states[packages.ROLE.name], upgrade, vital)
-        tasks |= {name: task for name in hosts.names if name in names}
+        tasks |= {name: task for name in hosts.names if name in chosen}
     return OnHosts(packages.ROLE.name, tasks)
 
 
@@ -113,37 +114,38 @@ def _backup(situation: Situation, controllers: Collection[str], target: SlurmVer
         yield Work(Phase.FOUNDATION, (step,), (OnController(tuple(backup.back_up(situation, path))),), _TAGS)
 
 
-def _others(situation: Situation, outdated: Collection[str]) -> tuple[list[str], list[str]]:
+def _nodes_and_logins(situation: Situation, outdated: Collection[str]) -> tuple[list[str], list[str]]:
     names = [name for name in outdated if name not in situation.cluster.config.controller]
     nodes = situation.cluster.nodes
     return [name for name in names if name in nodes], [name for name in names if name not in nodes]
 
 
-def the_rest(situation: Situation) -> Plan:
+def _later_work(step: Step, *stages: Stage) -> Work:
+    return Work(Phase.AFTER_DELETE, (step,), stages, _TAGS)
+
+
+def nodes_then_clients(situation: Situation) -> Plan:
     """Each node once it is drained and idle, as a running step would load the new release's plugins."""
-    target, outdated = situation.cluster.config.packages.slurm.version, _outdated(situation)
-    live, (nodes, logins) = situation.live, _others(situation, outdated)
-    known = live.nodes if live else {}
-    work, pending = [], []
-
-    def add(step: Step, *stages: Stage) -> None:
-        work.append(Work(Phase.AFTER_DELETE, (step,), stages, _TAGS))
-
-    drained = (name for name, node in known.items() if node.reason == f"{operations.OWN_DRAIN} {_WHY}")
+    live, target = situation.live, situation.cluster.config.packages.slurm.version
+    if not live:
+        return Plan()
+    outdated, work = _outdated(situation), []
+    drained = (name for name, node in live.nodes.items() if node.reason == f"{operations.OWN_DRAIN} {_WHY}")
     if back := [name for name in drained if name in situation.reachable and name not in outdated]:
-        add(Step("resume-node", fold(back), "needs no upgrade any more"), OnController((operations.undrain(back),)))
-    if target and live:
-        jobs = [job for job in live.jobs if not set(job.nodes).isdisjoint(nodes)] if nodes else []
-        busy = {name for job in jobs for name in job.nodes}.intersection(nodes)
-        if open_ := [name for name in nodes if name in known and not known[name].reason]:
-            drain = OnController((operations.drain(open_, _WHY),))
-            add(Step("drain-node", fold(open_), "must be idle for its upgrade"), drain)
-        if idle := [name for name in nodes if name not in busy]:
-            guard = OnController((operations.expect_no_jobs(nodes=idle),))
-            add(_step("slurmd", idle, target), guard, _install(situation, idle))
-        if busy:
-            ids = tuple(job.id for job in jobs)
-            pending.append(Pending(fold(busy), ids, f"is upgraded to Slurm {target} once it is idle"))
-        if logins and not nodes:
-            add(_step("clients", logins, target), _install(situation, logins))
-    return Plan(work=tuple(work), pending=tuple(pending))
+        step = Step("resume-node", fold(back), "needs no upgrade any more")
+        work.append(_later_work(step, OnController((operations.undrain(back),))))
+    if not (target and outdated):
+        return Plan(tuple(work))
+    nodes, logins = _nodes_and_logins(situation, outdated)
+    busy = {name for job in live.jobs for name in job.nodes}.intersection(nodes)
+    if in_service := [name for name in nodes if name in live.nodes and not live.nodes[name].reason]:
+        step = Step("drain-node", fold(in_service), "must be idle for its upgrade")
+        work.append(_later_work(step, OnController((operations.drain(in_service, _WHY),))))
+    if idle := [name for name in nodes if name not in busy]:
+        guard = OnController((operations.expect_no_jobs(nodes=idle),))
+        work.append(_later_work(_step("slurmd", idle, target), guard, _install(situation, idle)))
+    if logins and not nodes:
+        work.append(_later_work(_step("clients", logins, target), _install(situation, logins)))
+    jobs = tuple(job.id for job in live.jobs if not busy.isdisjoint(job.nodes))
+    pending = (Pending(fold(busy), jobs, f"is upgraded to Slurm {target} once it is idle"),) if busy else ()
+    return Plan(tuple(work), pending)

@@ -1,7 +1,10 @@
 from itertools import count
 
+import pytest
+
 from tests.support.model_pair import ModelPair
-from tests.support.model_site import CONF, Killed, said, steps
+from tests.support.model_site import CONF, said, steps
+from tests.support.model_slurm import POISON
 
 
 def test_the_backup_runs_and_a_second_apply_only_looks(pair):
@@ -17,16 +20,31 @@ def test_the_backup_is_stopped_for_a_switch_and_follows_it(pair):
     assert "PartitionName=b" in pair.backup.texts[CONF]
 
 
+@pytest.mark.parametrize(
+    ("queues", "actions"),
+    [
+        ({"a": "n[1-2]", "b": "n1"}, ["start"]),
+        ({"a": "n[1-2]", "b": "n1", "c": "n1"}, ["start"]),
+        ({"a": "n[1-2]"}, ["start", "restart"]),
+        ({"a": "n[1-2]", "c": "n1"}, ["start", "restart"]),
+    ],
+    ids=["no change", "addition", "deletion", "both"],
+)
+def test_a_stopped_backup_is_started_once(pair, queues, actions):
+    pair.declare(a="n[1-2]", b="n1")
+    pair.apply()
+    pair.backup.units["slurmctld"]["active"] = False
+    pair.declare(**queues)
+    for outcome in (pair.plan(), pair.apply()):
+        own = [step for step in outcome["steps"] if (step["target"], step["hosts"]) == ("slurmctld", "spare")]
+        assert [step["action"] for step in own] == actions
+    assert pair.backup.is_active("slurmctld") and not pair.backup_could_hurt
+
+
 def test_wherever_a_run_is_killed_the_backup_never_runs_on_other_files(pair):
     for moment in count():
         pair.declare(a="n[1-2]", **{f"q{moment}": "n1"})
-        moments = iter(range(moment))
-
-        def kill(moments=moments):
-            if next(moments, None) is None:
-                raise Killed
-
-        pair.meanwhile = kill
+        pair.kill_at(moment)
         finished = pair.apply()
         assert not pair.backup_could_hurt
         pair.meanwhile = lambda: None
@@ -37,7 +55,7 @@ def test_wherever_a_run_is_killed_the_backup_never_runs_on_other_files(pair):
 
 
 def test_the_backup_runs_again_after_a_rollback(pair):
-    pair.declare({"slurm": {"AcctGatherEnergyType": "acct_gather_energy/absent"}}, a="n[1-2]")
+    pair.declare({"slurm": {POISON: "acct_gather_energy/absent"}}, a="n[1-2]")
     assert pair.apply()["exit_code"] == 1
     assert pair.slurm.up and pair.backup.is_active("slurmctld") and not pair.backup_could_hurt
 

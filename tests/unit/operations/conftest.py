@@ -1,28 +1,13 @@
 """The model site, with what key rotation and maintenance ask of it besides."""
 
-import os
 from collections import Counter
 
 import pytest
 
+from muster.render.roles.munge import KEY_FILE
 from muster.run.exchanges import HostFailure
 from plugins.module_utils import usage
-from tests.support import model_site
 from tests.support.model_site import ModelSite
-
-KEY_FILE = "/etc/munge/munge.key"
-
-
-class Operations(model_site._Operations):
-    def make_secret(self, name, size, replace=False, **_):
-        if replace or name not in self.site.secrets:
-            self.site.secrets[name] = os.urandom(size)
-
-    def run(self, argv, **rest):
-        if argv[0] == "/bin/mv":
-            self.site.secrets[os.path.basename(argv[2])] = self.site.secrets.pop(os.path.basename(argv[1]))
-        else:
-            super().run(argv, **rest)
 
 
 class OperatedSite(ModelSite):
@@ -54,26 +39,8 @@ class OperatedSite(ModelSite):
 
 
 @pytest.fixture
-def site(tmp_path, monkeypatch):
-    monkeypatch.setattr(model_site, "_Operations", Operations)
+def site(tmp_path):
     site = OperatedSite(tmp_path)
     site.declare(a="n[1-4]")
     assert site.apply()["exit_code"] == 0
     return site
-
-
-@pytest.fixture
-def kill_at(site):
-    """Kills the next run at that moment of it. `watch` is called at every moment of every run."""
-
-    def arm(moment, watch=lambda: None):
-        moments = iter(range(10**6))
-
-        def meanwhile():
-            watch()
-            if next(moments) == moment:
-                raise model_site.Killed
-
-        site.meanwhile = meanwhile
-
-    return arm

@@ -75,10 +75,10 @@ def test_a_node_that_is_unreachable_from_the_start_stops_no_other(site):
     assert set(site.reboots) == {"n1", "n3", "n4"}
 
 
-def test_killed_anywhere_the_next_run_reboots_no_node_twice(site, kill_at):
+def test_killed_anywhere_the_next_run_reboots_no_node_twice(site):
     for moment in count():
         site.reboots.clear()
-        kill_at(moment)
+        site.kill_at(moment)
         if maintain(site, nodes="n[1-2]"):
             break
         if not (site.reboots and is_over(site)):

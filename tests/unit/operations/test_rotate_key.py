@@ -16,13 +16,13 @@ def test_every_host_gets_the_key_that_the_controller_keeps(site):
     assert site.plan()["steps"] == []
 
 
-def test_killed_anywhere_slurmctld_never_meets_two_keys_and_apply_finishes(site, kill_at):
+def test_killed_anywhere_slurmctld_never_meets_two_keys_and_apply_finishes(site):
     def watch():
         assert len(site.keys) == 1 or not site.slurm.up
 
     job, halfway = site.slurm.submit("a"), 0
     for moment in count():
-        kill_at(moment, watch)
+        site.kill_at(moment, watch)
         if rotate(site):
             break
         halfway += len(site.keys) == 2

@@ -34,7 +34,8 @@ def updates(cluster: str, target: Records, live: Records, in_charge: InCharge, g
     """Parents come before their children, and every QOS before the first mention of one."""
 
     def rank(key: Key) -> tuple[int, int]:
-        return _ORDER.index(key.kind), len(lineage(target, key.name)) if key.kind == "account" else key in live
+        within_kind = len(lineage(target, key.name)) if key.kind == "account" else key in live
+        return _ORDER.index(key.kind), within_kind
 
     changes = []
     later: list[Operation] = []
@@ -66,7 +67,8 @@ def deletions(cluster: str, keys: Collection[Key], live: Records) -> Iterator[Ch
 
     def rank(key: Key) -> tuple[int, int]:
         default = live.get(Key("user", key.name), {}).get("DefaultAccount") == key.account
-        return -_ORDER.index(key.kind), -len(lineage(live, key.name)) if key.kind == "account" else default
+        within_kind = -len(lineage(live, key.name)) if key.kind == "account" else default
+        return -_ORDER.index(key.kind), within_kind
 
     for key in sorted(keys, key=rank):
         step = Step(f"delete-{noun(key)}", str(key), "no longer declared, and no job needs it", removes=True)

@@ -29,7 +29,7 @@ def queries(cluster: Cluster) -> dict[str, Sequence[str]]:
 def plan_id(situation: Situation) -> Plan:
     """A controller that joins a database forgets its id, and takes the database's as it restarts."""
     cluster, running = situation.cluster, situation.running
-    answers = situation.observed.controller.answers if situation.observed.controller else {}
+    answers = situation.answers
     if _QUERY not in answers or "|" not in answers[_QUERY].output:
         return Plan()
     ledger = read_ledger(cluster, answers)

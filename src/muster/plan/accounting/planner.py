@@ -1,6 +1,6 @@
 """Accounts are made before Slurm enforces them, and leave like queues: closed first, deleted once they have no jobs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,6 +13,8 @@ from muster.plan.accounting.ledger import Charge, Ledger, read_charges, read_gro
 from muster.plan.accounting.records import CLOSED, Fields, Key, lineage
 from muster.plan.model import OnController, Operation, Pending, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
+from muster.plan.transition import JOBS_UNKNOWN
+from muster.text import some
 
 MEMORY = "accounting"
 _TAGS = ("accounting", "slurm")
@@ -31,8 +33,9 @@ class Planner:
     def __init__(self, situation: Situation, accounting: Accounting) -> None:
         self.situation, self.accounting = situation, accounting
         self.cluster = situation.cluster.name.lower()
-        answers = situation.observed.controller.answers if situation.observed.controller else {}
+        answers = situation.answers
         self.reading = read_ledger(situation.cluster, answers)
+        """None while slurmdbd does not answer. The steps are then a forecast for a new database."""
         self.ledger = self.reading or Ledger()
         self.live = self.ledger.records
         self.groups = read_groups(answers)
@@ -50,7 +53,7 @@ class Planner:
             if (missing := [group for group in account.groups if group not in self.groups])
         }
         self.wanted = self._wanted()
-        self.guests, self.hopeless = self._guests()
+        self.guests, self.unstorable = self._guests()
         self.going = [*target.leaving(self.live, self.in_charge, self.wanted), *self.guests]
         self.usage = target.Usage.of(self.charges, {**self.wanted, **self.guests, **self.live})
 
@@ -96,6 +99,7 @@ class Planner:
 
     @cached_property
     def goal(self) -> dict[Key, Fields]:
+        """What the database must hold in this round: the declared records, and those that leave, closed."""
         old = [key for key in self.going if key not in self.guests]
         kept = target.as_they_are(old, self.live, self.in_charge)
         closed = {key: {**fields, **CLOSED} if self._closes(key) else fields for key, fields in kept.items()}
@@ -117,7 +121,7 @@ class Planner:
 
     def _updates(self) -> Iterator[Work]:
         now, later = self._split()
-        changes = updates(self.cluster, now, self.live, self.in_charge, self.going)
+        changes = updates(self.cluster, now, self.live, self.in_charge, set(self.going))
         if not self.ledger.registered:
             step = Step("add-cluster", self.cluster, "is not in the accounting database")
             changes.insert(0, Change(step, [commands.add_cluster(self.cluster)]))
@@ -135,7 +139,7 @@ class Planner:
         stage = OnController(every if self.reading else (commands.await_slurmdbd(),))
         return Work(phase, tuple(change.step for change in changes), (stage,), _TAGS)
 
-    def _users_of(self, key: Key, gone: Sequence[Key]) -> list[str]:
+    def _dependents(self, key: Key, gone: Set[Key]) -> list[str]:
         """The records that stay, and need this one."""
         staying = (other for other in self.live if other not in gone and other != key)
         if key.kind == "account":
@@ -146,11 +150,16 @@ class Planner:
             return [str(other) for other in foreign if self.live[other].get("DefaultQOS") == key.name]
         return []
 
-    def _is_blocked_default(self, key: Key, gone: Sequence[Key]) -> bool:
+    def _without_blocked_defaults(self, keys: Sequence[Key]) -> list[Key]:
         """slurmdbd deletes a user's default association only as the last one."""
-        default = self.goal.get(Key("user", key.name), self.live.get(Key("user", key.name), {})).get("DefaultAccount")
-        others = (other for other in self.live if other.kind == "member" and other.name == key.name)
-        return key.kind == "member" and default == key.account and any(other not in gone for other in others)
+        still_members = {key.name for key in self.live.keys() - keys if key.kind == "member"}
+
+        def is_blocked(key: Key) -> bool:
+            user = Key("user", key.name)
+            default = self.goal.get(user, self.live.get(user, {})).get("DefaultAccount")
+            return key.kind == "member" and default == key.account and key.name in still_members
+
+        return [key for key in keys if not is_blocked(key)]
 
     def _removals(self) -> Plan:
         pending = [
@@ -160,23 +169,23 @@ class Planner:
         ]
         idle = [key for key in self.going if key in self.live and key not in self.usage.jobs]
         if not (self.jobs_known and self.situation.live):
-            unknown = "slurmctld does not answer, so its jobs are unknown"
-            return Plan(pending=(*pending, *(Pending(str(key), (), unknown) for key in idle)))
-        free = [key for key in idle if not self._queues_naming(key)]
-        free = [key for key in free if not self._is_blocked_default(key, free)]
-        needed = {key: users for key in free if (users := self._users_of(key, free))}
+            return Plan(pending=(*pending, *(Pending(str(key), (), JOBS_UNKNOWN) for key in idle)))
+        free = self._without_blocked_defaults([key for key in idle if not self._queues_naming(key)])
+        candidates = set(free)
+        needed = {key: users for key in free if (users := self._dependents(key, candidates))}
         gone = [key for key in free if key not in needed]
-        notes = tuple(f"the {key.kind} {key} stays for {', '.join(users[:5])}" for key, users in needed.items())
+        notes = tuple(f"the {key.kind} {key} stays for {some(users, 5)}" for key, users in needed.items())
         if not gone:
             return Plan(pending=tuple(pending), notes=notes)
-        left = {key: fields for key, fields in self.in_charge.items() if key not in gone}
+        deleted = set(gone)
+        left = {key: fields for key, fields in self.in_charge.items() if key not in deleted}
         work = self._work(Phase.AFTER_DELETE, list(deletions(self.cluster, gone, self.live)), [], [_remember(left)])
         return Plan(work=(work,), pending=tuple(pending), notes=notes)
 
     def _refusals(self) -> Iterator[str]:
-        if self.hopeless:
+        if self.unstorable:
             yield (
-                f"the jobs {', '.join(self.hopeless[:10])} name an account that Slurm cannot store, and enforcement "
+                f"the jobs {some(self.unstorable, 10)} name an account that Slurm cannot store, and enforcement "
                 "would hold them; wait for them, or change them with `scontrol update job ID account=NAME`"
             )
 

@@ -1,14 +1,15 @@
 """A cluster that uses the main cluster's slurmdbd has the main cluster's munge key."""
 
 from muster.plan import operations
-from muster.plan.drift import found_file
-from muster.plan.model import OnController, Phase, Plan, Step, Work
+from muster.plan.drift import is_in_place
+from muster.plan.model import ALWAYS, OnController, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
+from muster.plan.state import SECRETS
 from muster.render.accounting import server_of
 from muster.render.resources import File
 from muster.render.roles import munge
 
-_OWN_COPY = f"/var/lib/muster/secrets/{munge.KEY}"
+_OWN_COPY = f"{SECRETS}/{munge.KEY}"
 
 
 def plan_key(situation: Situation) -> Plan:
@@ -17,7 +18,7 @@ def plan_key(situation: Situation) -> Plan:
     if server_of(cluster) is cluster or observed.controller is None:
         return Plan()
     file = File(munge.KEY_FILE, situation.facts.secret(munge.KEY))
-    has_it = found_file(file, observed.hosts[cluster.controller]).get("digest") == file.digest
+    has_it = is_in_place(file, observed.hosts[cluster.controller])
     if munge.KEY not in observed.secrets:
         # Without the main cluster the copy cannot be told from an old one, so no key is changed.
         if has_it:
@@ -32,4 +33,4 @@ def plan_key(situation: Situation) -> Plan:
         return Plan(refusals=(f"shared accounting needs the main cluster's munge key, and there are jobs; {way_out}",))
     step = Step("copy-secret", munge.KEY, "is the main cluster's, whose slurmdbd this cluster uses")
     keep = operations.run("/usr/bin/install", "-D", "-m", "600", munge.KEY_FILE, _OWN_COPY, doing="keep the key")
-    return Plan(work=(Work(Phase.BEFORE_SLURM, (step,), (OnController((keep,)),) if has_it else (), ("always",)),))
+    return Plan(work=(Work(Phase.BEFORE_SLURM, (step,), (OnController((keep,)),) if has_it else (), ALWAYS),))

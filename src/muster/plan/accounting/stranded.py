@@ -24,8 +24,7 @@ _BATCH = 1000
 
 def stranded_jobs(situation: Situation, charges: Sequence[Charge]) -> dict[str, list[Charge]]:
     """By user."""
-    live = situation.live
-    pending = {job.id for job in live.jobs if job.state == "PENDING"} if live else set()
+    pending = {job.id for job in situation.known_jobs if job.state == "PENDING"}
     found: dict[str, list[Charge]] = defaultdict(list)
     for charge in charges:
         if charge.account in ("", PASSAGE) and charge.job in pending:

@@ -44,19 +44,19 @@ def guests(charges: Sequence[Charge], known: Records) -> tuple[dict[Key, Fields]
     """Closed associations for the jobs that would have none, and the jobs whose account cannot have one."""
     members = {key.name for key in known if key.kind == "member"} | {"root"}
     records: dict[Key, Fields] = {}
-    hopeless = []
+    unstorable = []
     for charge in charges:
         user = charge.user
         member = Key("member", user, charge.account or GUESTS)
         if member in known or (not charge.account and user in members):
             continue
         if not (PLAIN_NAME.fullmatch(member.account) and PLAIN_NAME.fullmatch(user)):
-            hopeless.append(charge.job)
+            unstorable.append(charge.job)
             continue
         if Key("account", member.account) not in known and member.account != "root":
             records[Key("account", member.account)] = {"Parent": "root"}
         records[member] = CLOSED
-    return records, hopeless
+    return records, unstorable
 
 
 def leaving(live: Records, in_charge: InCharge, wanted: Records) -> list[Key]:
@@ -85,9 +85,10 @@ def keeping_qos(target: Records, live: Records, in_charge: InCharge, usage: Usag
 
 def new_defaults(target: Records, live: Records, going: Collection[Key]) -> dict[Key, Fields]:
     """A user whose default account is on its way out gets one that stays."""
+    gone = set(going)
     staying: dict[str, str] = {}
     for key in (*target, *live):
-        if key.kind == "member" and key not in going:
+        if key.kind == "member" and key not in gone:
             staying.setdefault(key.name, key.account)
     defaults: dict[Key, Fields] = {}
     for key in going:

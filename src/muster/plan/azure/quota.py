@@ -68,8 +68,6 @@ def _unusable(demand: Demand, sku: Sku | None, offer: Offer) -> str:
         return f"{offer.region} has no size {demand.size}; choose another size or region{way_out and f': {way_out}'}"
     if sku.barred:
         return f"this subscription cannot use {sku.name} in {offer.region} ({sku.barred}); choose another, or ask Azure"
-    return (
-        f"Azure has no spot VMs of {sku.name}; remove spot, or choose another size"
-        if demand.spot and not sku.spot
-        else ""
-    )
+    if demand.spot and not sku.spot:
+        return f"Azure has no spot VMs of {sku.name}; remove spot, or choose another size"
+    return ""

@@ -65,15 +65,15 @@ def host_removal(situation: Situation, survey: Survey) -> Plan:
     own = (item for item in survey.resources if place_of(cluster).owns(item) and not item.get("managedBy"))
     left = [item for item in own if tags_of(item).get(HOST_TAG, cluster.controller) not in cluster.hosts]
     logins = [item for item in left if tags_of(item).get(KIND_TAG) == "login"]
+    controllers = dict.fromkeys(tags_of(item)[HOST_TAG] for item in left if item not in logins)
     notes = tuple(
-        f"{tags_of(item)[HOST_TAG]} was a controller and may hold data, so its resources in Azure stay until destroy"
-        for item in left
-        if item not in logins
+        f"{host} was a controller and may hold data, so its resources in Azure stay until destroy"
+        for host in controllers
     )
     if not logins:
         return Plan(notes=notes)
     if not live or live.jobs:
-        jobs = tuple(job.id for job in live.jobs) if live else ()
+        jobs = tuple(job.id for job in situation.known_jobs)
         reason = "the login VM is deleted when there are no jobs, as some may depend on it"
         hosts = dict.fromkeys(tags_of(item)[HOST_TAG] for item in logins)
         return Plan(pending=tuple(Pending(host, jobs, reason) for host in hosts), notes=notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
-from muster.plan.consent import is_mass_removal
+from muster.plan.consent import is_mass_removal, mass_removal_refusal
 from muster.plan.cyclecloud.imports import Difference, Wanted, diff_texts, differences, in_words
 from muster.plan.cyclecloud.memory import Memory
 from muster.plan.cyclecloud.status import LiveArray, Status
@@ -24,6 +24,11 @@ class Change:
     live: LiveArray | None
     differences: Sequence[Difference]
 
+    @property
+    def dropped(self) -> set[str]:
+        """The attributes that it takes away, in lower case."""
+        return {found.key.lower() for found in self.differences if found.new is None}
+
     def step(self, noun: str) -> Step:
         before, after = diff_texts(self.differences)
         if self.live is None:
@@ -32,7 +37,7 @@ class Change:
         named = {key.lower() for key in (*self.wanted.stated, *(found.key for found in self.differences))}
         kept = sum(key.lower() not in named for key in self.live.attributes)
         reason = in_words(self.differences) + (f"; keeps {kept} attributes that the file lacks" if kept else "")
-        drops = any(found.new is None for found in self.differences) and not self.live.is_retired
+        drops = bool(self.dropped) and not self.live.is_retired
         return Step(f"change-{noun}", self.wanted.name, reason, before=before, after=after, removes=drops)
 
 
@@ -72,14 +77,14 @@ class Survey:
 
     def remembered(self, imported: Sequence[Change] = ()) -> Memory:
         """What is declared or adopted is in Muster's charge until it is gone."""
-        dropped = {(c.wanted.name.lower(), d.key.lower()) for c in imported for d in c.differences if d.new is None}
+        dropped = {change.wanted.name.lower(): change.dropped for change in imported}
         charge = {array.name.lower(): self.memory.charge.get(array.name.lower(), []) for array in self.stale}
         leaving = tuple(sorted(charge))
         for name, declared in self.declared.items():
             live = self.status.arrays[name].attributes if name in self.status.arrays else {}
             still = (key for key in self.memory.charge.get(name, ()) if key in declared.stated or key in live)
             added = {key.lower() for key in (*still, *(key for key in declared.stated if key not in live))}
-            charge[name] = sorted(key for key in added if (name, key) not in dropped)
+            charge[name] = sorted(added.difference(dropped.get(name, ())))
         created = self.memory.created or bool(self.declared and not self.status.exists)
         return replace(self.memory, created=created, charge=charge, leaving=leaving)
 
@@ -92,7 +97,7 @@ class Survey:
         fresh = [array.name for array in self.stale if array.name.lower() not in self.memory.leaving]
         queues = sum(array.is_queue for array in self.status.arrays.values())
         if is_mass_removal(len(fresh), queues) and not self.options.allow_mass_removal:
-            yield f"this removes most of the cluster: the {_arrays(fresh)}. If that is meant, pass --allow-mass-removal"
+            yield mass_removal_refusal(f"the {_arrays(fresh)}")
         names = {queue.name for queue in self.cluster.queues}
         for array in self.stale:
             if array.partition in names and (array.running or section(self.cluster).scheduler == "existing"):
@@ -141,12 +146,12 @@ class Survey:
         return [Step("record", cluster_name(self.cluster), "which node arrays are in Muster's charge")]
 
     def removal(self, arrays: Sequence[LiveArray], why: str = "is not declared") -> tuple[tuple[Step, ...], Locally]:
-        """No call that deletes an array is confirmed. A retired one shows that this server has none."""
-        cannot = any(array.is_retired for array in self.status.arrays.values())
+        """Not every server can delete an array. One that was retired instead shows that this one cannot."""
+        retires = any(array.is_retired for array in self.status.arrays.values())
         steps = []
         for array in arrays:
             stops = f"; stops {', '.join(node.name for node in array.running)} first" if array.running else ""
-            steps.append(Step("retire-array" if cannot else "delete-array", array.name, why + stops, removes=True))
+            steps.append(Step("retire-array" if retires else "delete-array", array.name, why + stops, removes=True))
         return tuple(steps), Locally(f"{ACTIONS}:remove_arrays", {"names": [array.name for array in arrays]})
 
 

@@ -12,9 +12,10 @@ from muster.plan.existing.queues import Queues
 from muster.plan.existing.scheduler import Scheduler, Stored, read_scheduler
 from muster.plan.existing.scripts import Command, stage
 from muster.plan.jobs import listed
-from muster.plan.model import Pending, Phase, Plan, Stage, Step, Work
+from muster.plan.model import ALWAYS, Pending, Phase, Plan, Stage, Step, Work
 from muster.plan.observed import Observed
 from muster.plan.options import Options
+from muster.plan.site import wait_step
 from muster.render.cyclecloud.arrays import IS_DEFAULT, cluster_name, section
 from muster.render.facts import Facts
 from muster.site.model import Cluster
@@ -55,7 +56,7 @@ def _readings(cluster: Cluster, observed: Observed, options: Options) -> tuple[S
 class _Planner:
     def __init__(self, survey: Survey, scheduler: Scheduler) -> None:
         self.survey, self.scheduler, self.queues = survey, scheduler, Queues(survey, scheduler)
-        self.states = {name: shown.get("State", "UP") for name, shown in scheduler.partitions.items()}
+        self.states = scheduler.states
         waiting = self.queues.pending
         self.changes = [change for change in survey.changes if change.wanted.name not in waiting]
         self.removable = [array for array in survey.stale if array.name not in waiting]
@@ -136,7 +137,8 @@ class _Planner:
         stored = replace(self.stored, closed=tuple(sorted({*self.stored.closed, *held})), regenerate=True)
         # Close first and look for jobs second.
         commands: list[Command] = [("update", name, f"State={state}") for name, state in held.items()]
-        commands += [("expect_no_jobs", e.queue) if e.nodes is None else ("expect_idle", *e.nodes) for e in found]
+        for each in found:
+            commands.append(("expect_no_jobs", each.queue) if each.nodes is None else ("expect_idle", *each.nodes))
         after = replace(stored, memory=self.survey.remembered(self.changes))
         stages = self._shell(_remember(stored), *commands), *imports, self._shell(_remember(after))
         yield Work(Phase.AFTER_SLURM, tuple(steps), stages, _TAGS)
@@ -166,21 +168,20 @@ class _Planner:
 
     def _endangered(self) -> Iterator[Pending]:
         for name in self.queues.loose:
-            if jobs := tuple(job.id for job in self.queues.jobs(name) if job not in self.queues.forced):
+            if jobs := self.queues.unforced(self.queues.jobs(name)):
                 yield Pending("Slurm's files", jobs, f"regenerating them would end the jobs of the queue {name}")
 
     def _regeneration(self) -> Work:
         """The generator reopens every queue, those that an admin closed too."""
         command = section(self.survey.cluster).generator or (self.scheduler.generator, "scale")
-        others = {
-            n: state for n, state in self.states.items() if state != "UP" and n not in self.scheduler.stored.closed
-        }
+        ours = self.scheduler.stored.closed
+        by_admin = {name: state for name, state in self.states.items() if state != "UP" and name not in ours}
         closed = {name: state for name, state in self.queues.states.items() if name not in self.deletable}
         script = self._shell(
             *(("expect_no_jobs", name) for name in self.queues.loose),
             _remember(replace(self.stored, regenerate=True)),
             ("regenerate", *command),
-            *(("update", name, f"State={state}") for name, state in (others | closed).items()),
+            *(("update", name, f"State={state}") for name, state in (by_admin | closed).items()),
             *self._default,
             ("expect_regenerated", *self._missing),
             _remember(replace(self.stored, closed=tuple(sorted(closed)), regenerate=False)),
@@ -195,10 +196,9 @@ class _Planner:
     def _waiting(self, pending: list[Pending]) -> Iterator[Work]:
         waiting, seconds = [each for each in pending if each.jobs], self.survey.options.wait
         if waiting and seconds > 0:
-            step = Step("wait", ", ".join(each.target for each in waiting), "until the jobs in the way have ended")
             limit = str(max(1, round(min(seconds, _LONGEST_WAIT))))
             script = self._shell(("await", limit, *(" ".join(each.jobs) for each in waiting)))
-            yield Work(Phase.WAIT, (step,), (script,), ("always",))
+            yield Work(Phase.WAIT, (wait_step(waiting),), (script,), ALWAYS)
 
     def report(self) -> dict[str, object]:
         queues = []

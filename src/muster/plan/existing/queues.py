@@ -9,10 +9,11 @@ from muster.plan.cyclecloud.survey import Change, Survey
 from muster.plan.existing.scheduler import Scheduler
 from muster.plan.jobs import JobIndex, is_forced
 from muster.plan.model import Pending
-from muster.plan.observed import Job
+from muster.plan.observed import Job, hosts_in
+from muster.plan.transition import closed_state
 from muster.render.cyclecloud.arrays import AUTOSCALE, GROUPED, PARTITION
 from muster.render.cyclecloud.attributes import is_within
-from muster.slurm.hostlist import expand, natural_key
+from muster.slurm.hostlist import natural_key
 
 _SLURM = "Configuration.slurm"
 _REDEFINING = (
@@ -72,8 +73,7 @@ class Queues:
         if not change.live or (shown := self.scheduler.partitions.get(change.live.partition)) is None:
             return None
         queue, keys = change.live.partition, [found.key for found in change.differences]
-        listed = shown.get("Nodes", "(null)")
-        nodes = tuple(sorted(expand(listed), key=natural_key)) if listed != "(null)" else ()
+        nodes = tuple(sorted(hosts_in(shown.get("Nodes", "")), key=natural_key))
         if any(is_within(key, (PARTITION,)) for key in keys):
             return Disturbance(queue, None, "DRAIN")
         if any(is_within(key, _REDEFINING) for key in keys):
@@ -89,9 +89,8 @@ class Queues:
     def _blockers(self, disturbance: Disturbance) -> list[Job]:
         return self.jobs(disturbance.queue) if disturbance.nodes is None else self.jobs(None, disturbance.nodes)
 
-    def _members(self, queue: str) -> list[str]:
-        listed = self.scheduler.partitions.get(queue, {}).get("Nodes", "(null)")
-        return [] if listed == "(null)" or queue in self.orphans else expand(listed)
+    def _members(self, queue: str) -> tuple[str, ...]:
+        return () if queue in self.orphans else hosts_in(self.scheduler.partitions.get(queue, {}).get("Nodes", ""))
 
     @cached_property
     def in_the_way(self) -> dict[str, list[Job]]:
@@ -111,13 +110,18 @@ class Queues:
         jobs = dict.fromkeys(job for jobs in self.in_the_way.values() for job in jobs)
         return [job for job in jobs if is_forced(job, self.survey.options)]
 
+    def unforced(self, jobs: Iterable[Job]) -> tuple[str, ...]:
+        """The ids of those that this run does not end."""
+        forced = set(self.forced)
+        return tuple(job.id for job in jobs if job not in forced)
+
     @cached_property
     def pending(self) -> dict[str, Pending]:
         """With the keys of `in_the_way`."""
         return {name: pending for name, pending in self._pending() if pending.jobs or pending.reason}
 
     def _pending(self) -> Iterator[tuple[str, Pending]]:
-        ids = {name: tuple(j.id for j in jobs if j not in self.forced) for name, jobs in self.in_the_way.items()}
+        ids = {name: self.unforced(jobs) for name, jobs in self.in_the_way.items()}
         leaving = [(name, name, "") for name in self.orphans]
         leaving += [(array.name, array.partition, array.obstacle()) for array in self.survey.stale]
         for name, queue, obstacle in leaving:
@@ -136,11 +140,11 @@ class Queues:
     @cached_property
     def states(self) -> dict[str, str]:
         """The state that each closed queue is to have. One that the admin had stopped stays stopped."""
-        live = {name: shown.get("State", "UP") for name, shown in self.scheduler.partitions.items()}
-        states = {name: "INACTIVE" if live[name] in ("DOWN", "INACTIVE") else "DRAIN" for name in self.leaving}
+        states = {name: closed_state(self.scheduler.partitions[name]) for name in self.leaving}
         for change in self.survey.changes:
             disturbance = self.disturbance(change)
             if disturbance and disturbance.state and change.wanted.name in self.pending:
-                own = live[disturbance.queue] == "UP" or disturbance.queue in self.scheduler.stored.closed
-                states |= {disturbance.queue: disturbance.state} if own else {}
+                queue = disturbance.queue
+                if self.scheduler.states[queue] == "UP" or queue in self.scheduler.stored.closed:
+                    states[queue] = disturbance.state
         return states

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from muster.errors import MusterError
 from muster.plan.cyclecloud.memory import Memory
@@ -42,20 +44,32 @@ class Scheduler:
     by_hand: frozenset[str]
     """The partitions in files that the generator leaves alone."""
 
+    @cached_property
+    def states(self) -> dict[str, str]:
+        return {name: shown.get("State", "UP") for name, shown in self.partitions.items()}
 
-def read_parts(output: str) -> dict[str, tuple[str, int]]:
-    return {name: (text.strip(), int(status)) for name, text, status in _PART.findall(output.replace("\r\n", "\n"))}
+
+class Part(NamedTuple):
+    """What one command of the script printed, and its exit status."""
+
+    text: str
+    status: int
+
+
+def read_parts(output: str) -> dict[str, Part]:
+    found = _PART.findall(output.replace("\r\n", "\n"))
+    return {name: Part(text.strip(), int(status)) for name, text, status in found}
 
 
 def read_scheduler(output: str, host: str) -> Scheduler:
     """All of it or MusterError: half a reply must not pass for an empty queue."""
     parts = read_parts(output)
     for name in _PARTS:
-        text, status = parts.get(name, ("the reply is cut short", 1))
+        text, status = parts.get(name, Part("the reply is cut short", 1))
         if status:
             cause = " ".join(text.split())[-300:]
             raise MusterError(f"cannot read the {name} of {host}: {cause}. Nothing is changed while Slurm is unknown")
-    texts = {name: text for name, (text, _) in parts.items()}
+    texts = {name: part.text for name, part in parts.items()}
     rows = (line.split("|") for line in texts["jobs"].splitlines())
     reservations = _records(texts["reservations"], "ReservationName").items()
     return Scheduler(

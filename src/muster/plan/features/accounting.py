@@ -1,3 +1,5 @@
+"""Accounts and QOS, and what a cluster needs in order to join a database."""
+
 from muster.plan.accounting import cluster_id, ledger
 from muster.plan.accounting.planner import Planner
 from muster.plan.accounting.sharing import plan_key

@@ -57,9 +57,8 @@ def _scale_sets(situation: Situation, transition: Transition, survey: Survey) ->
     declared = {queue.name for queue in sets.wanted_sets(cluster).values()}
     stale = removal.stale_sets(cluster, survey)
     known = {*remembered, *transition.before.partitions, *situation.desired.partitions}
-    if not situation.options.adopt and (
-        strange := [live.name for live in stale if live.members and live.queue not in known]
-    ):
+    strange = [live.name for live in stale if live.members and live.queue not in known]
+    if strange and not situation.options.adopt:
         refusal = (
             f"{', '.join(strange)} has this cluster's tag and VMs, of which this controller knows nothing: another "
             "cluster may have the same name. List it under reconcile.keep, or pass --adopt to have it deleted"

@@ -1,10 +1,10 @@
 """Keep the autoscaler in step with an apply, and pass on what it has to say."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from muster.plan import operations
+from muster.plan.autoscaler import autoscaler_status
 from muster.plan.feature import Feature
 from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
@@ -20,14 +20,8 @@ def _queries(cluster: Cluster) -> Mapping[str, Sequence[str]]:
     return {SERVICE: (PROGRAM, "status")}
 
 
-def _status(situation: Situation) -> Mapping[str, Any]:
-    controller = situation.observed.controller
-    answer = controller.answers.get(SERVICE) if controller else None
-    return json.loads(answer.output) if answer and answer.status == 0 else {}
-
-
-def _work(phase: Phase, action: str, reason: str, *steps: Operation) -> Work:
-    return Work(phase, (Step(action, SERVICE, reason),), (OnController(steps),), ("cloud", "slurm"))
+def _work(phase: Phase, action: str, reason: str, *calls: Operation) -> Work:
+    return Work(phase, (Step(action, SERVICE, reason),), (OnController(calls),), ("cloud", "slurm"))
 
 
 def _all_work(situation: Situation, status: Mapping[str, Any]) -> Iterator[Work]:
@@ -37,7 +31,7 @@ def _all_work(situation: Situation, status: Mapping[str, Any]) -> Iterator[Work]
         reason = f"starts and deletes VMs in {' and '.join(in_use)}"
         yield _work(Phase.BEFORE_SLURM, "record", reason, operations.remember(MEMORY, in_use))
     settle = operations.run(PROGRAM, "settle", doing="hear from the autoscaler")
-    if status.get("faults") and not any(step.action == "recheck" for step in situation.done):
+    if status.get("faults") and not situation.did("recheck"):
         # It may have looked before this run made the array, or granted the right.
         yield _work(Phase.TIDY, "recheck", "reported a fault", settle)
     if status and not status["settled"]:
@@ -49,7 +43,7 @@ def _all_work(situation: Situation, status: Mapping[str, Any]) -> Iterator[Work]
 
 
 def _plan(situation: Situation, transition: Transition) -> Plan:
-    status = _status(situation)
+    status = autoscaler_status(situation)
     return Plan(
         work=tuple(_all_work(situation, status)),
         faults=tuple(status.get("faults", ())),

@@ -3,7 +3,7 @@
 from muster.config.sections.cluster import SiteSection
 from muster.plan import operations
 from muster.plan.feature import Feature
-from muster.plan.model import OnController, Phase, Plan, Step, Work
+from muster.plan.model import ALWAYS, OnController, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
 from muster.plan.transition import Transition
 
@@ -16,7 +16,7 @@ def _plan(situation: Situation, transition: Transition) -> Plan:
         return Plan()
     known: dict[str, str] = situation.state.memory.get(_KEY, {})
     declared = {other.name.lower(): other.controller[0] for other in config.additional_clusters}
-    forget = set(filter(None, situation.options.arguments.get("forget_cluster", "").lower().split(",")))
+    forget = {name.lower() for name in situation.options.names("forget_cluster")}
     dropped = {name: controller for name, controller in known.items() if name not in declared}
     if not situation.done and (wrong := sorted(forget - dropped.keys())):
         return Plan(errors=(f"no cluster {wrong[0]} has left the file, so there is none to forget",))
@@ -30,8 +30,8 @@ def _plan(situation: Situation, transition: Transition) -> Plan:
         *(Step("track", name, "is a cluster of this site") for name in declared if known.get(name) != declared[name]),
         *(Step("untrack", name, "stays as it is, and is the admin's") for name in dropped if name in forget),
     )
-    stage = OnController((operations.remember(_KEY, left | declared or None),))
-    return Plan(work=(Work(Phase.FOUNDATION, steps, (stage,), ("always",)),) if steps else (), notes=notes)
+    stage = OnController((operations.remember(_KEY, (left | declared) or None),))
+    return Plan(work=(Work(Phase.FOUNDATION, steps, (stage,), ALWAYS),) if steps else (), notes=notes)
 
 
 FEATURE = Feature(_KEY, _plan)

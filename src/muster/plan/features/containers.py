@@ -32,13 +32,13 @@ def _file(containers: Containers, version: Version) -> str:
 
 
 def _command(containers: Containers, version: Version, pulls: bool) -> Command:
-    paths = _file(containers, version), f"{containers.image_dir}/{version.image.name}.sif"
-    pull = "sh", "-c", _PULL, "sh", *paths, IMAGE_HELPER, pinned(version), protocol(containers, version.image)
+    file, link = _file(containers, version), f"{containers.image_dir}/{version.image.name}.sif"
+    pull = "sh", "-c", _PULL, "sh", file, link, IMAGE_HELPER, pinned(version), protocol(containers, version.image)
     return Command(
-        f"provide {paths[1]} ({version.id})",
-        check=("test", paths[0], "-ef", paths[1]),
-        run=pull if pulls and not version.image.is_local else ("sh", "-c", _LINK, "sh", *paths),
-        undo=("sh", "-c", _REMOVE, "sh", *paths),
+        f"provide {link} ({version.id})",
+        check=("test", file, "-ef", link),
+        run=pull if pulls and not version.image.is_local else ("sh", "-c", _LINK, "sh", file, link),
+        undo=("sh", "-c", _REMOVE, "sh", file, link),
     )
 
 
@@ -116,7 +116,7 @@ def _send_package(situation: Situation, file: str) -> Iterator[Work]:
 
 def _unknown_requests(situation: Situation, containers: Containers) -> Iterator[str]:
     names = ["all", *(image.name for image in containers.images if not image.is_local)]
-    for name in filter(None, situation.options.arguments.get("pull", "").split(",")):
+    for name in situation.options.names("pull"):
         if name not in names:
             yield f"there is no image {name} to pull; {suggestion(name, names, 'name one of ' + ', '.join(names))}"
 
@@ -131,9 +131,10 @@ def _plan(situation: Situation, transition: Transition) -> Plan:
     first = tuple(_provide(situation, containers, found.known, pulls=True))
     others = tuple(_provide(situation, containers, found.known, pulls=False))
     coming = tuple(Step("pull-image", image.name, f"from {image.source}") for image in found.unknown)
+    forecast = [Work(Phase.IMAGES, coming, (), _TAGS)] if coming else []
     retiring = Plan() if first or others else _retire(situation, containers, found)
     return Plan(
-        work=(*sending, *first, *others, *([Work(Phase.IMAGES, coming, (), _TAGS)] if coming else []), *retiring.work),
+        work=(*sending, *first, *others, *forecast, *retiring.work),
         pending=retiring.pending,
         faults=tuple(found.faults),
         notes=(*found.notes, *_unknown_requests(situation, containers)),

@@ -88,12 +88,12 @@ def _import_work(survey: Survey) -> Iterator[Work]:
 
 
 def _waits(array: LiveArray, situation: Situation, transition: Transition) -> Pending | None:
-    live, names = situation.live, {node.name for node in array.running}
+    live, names, cancelled = situation.live, {node.name for node in array.running}, set(transition.cancels)
     goes = array.partition not in situation.desired.partitions
     jobs = tuple(
         job.id
-        for job in (live.jobs if live else ())
-        if job not in transition.cancels and (names.intersection(job.nodes) or (goes and array.partition in job.queues))
+        for job in situation.known_jobs
+        if (names.intersection(job.nodes) or (goes and array.partition in job.queues)) and job not in cancelled
     )
     if obstacle := array.obstacle():
         return Pending(array.name, jobs, f"the node array {obstacle}")
@@ -115,7 +115,8 @@ def _removal_work(survey: Survey, ready: list[LiveArray], situation: Situation) 
     stages: tuple[Stage, ...] = ()
     if live and queues.isdisjoint(live.partitions):
         guard = operations.expect_no_jobs(queues, (node.name for array in ready for node in array.running))
-        stages = OnController((guard,)), removal, _remember(survey.remembered().without([a.name for a in ready]))
+        afterwards = survey.remembered().without([array.name for array in ready])
+        stages = OnController((guard,)), removal, _remember(afterwards)
     yield Work(Phase.AFTER_DELETE, steps, stages, _TAGS)
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from muster.plan import operations, standby
-from muster.plan.drift import found_file
+from muster.plan.drift import is_in_place
 from muster.plan.feature import Feature
 from muster.plan.model import HostTask, OnController, OnHosts, Phase, Plan, Step, Work
 from muster.plan.situation import Situation
-from muster.plan.switch import follows_changed_file
 from muster.plan.transition import Transition
 from muster.render import layout
 from muster.render.roles import slurm_config, slurm_controller
@@ -37,7 +36,7 @@ def _plan(situation: Situation, transition: Transition) -> Plan:
     retiring = tuple(_retirement(situation))
     if len(situation.cluster.config.controller) == 1:
         return Plan(work=retiring)
-    work = (*retiring, *_proof_of_sharing(situation), *_handover(situation), *_start(situation))
+    work = (*retiring, *_proof_of_sharing(situation), *_handover(situation))
     return Plan(work=work, errors=tuple(_errors(situation)), refusals=tuple(_refusals(situation, transition)))
 
 
@@ -57,7 +56,7 @@ def _errors(situation: Situation) -> Iterator[str]:
                 f"{name} runs as the primary, and has Muster's state, the secrets and any accounting database; "
                 "name it first under controller: again"
             )
-        elif name in serving and not (files and all(found_file(f, view).get("digest") == f.digest for f in files)):
+        elif name in serving and not (files and all(is_in_place(file, view) for file in files)):
             yield (
                 f"{name} is in control, on other files than {primary} would start with, which could end jobs; "
                 f"make it the primary with controller: [{name}, {primary}]"
@@ -73,17 +72,13 @@ def _refusals(situation: Situation, transition: Transition) -> Iterator[str]:
         )
 
 
-def _did(situation: Situation, action: str) -> bool:
-    return any(step.action == action for step in situation.done)
-
-
 def _proof_of_sharing(situation: Situation) -> Iterator[Work]:
     """Each backup must read what the primary has just written, as no mount table tells that for every file system."""
     cluster, names = situation.cluster, standby.backups(situation)
     folder = layout.slurm_path(cluster, "StateSaveLocation")
     proved = [folder, cluster.controller, *names]
     settled = situation.live and names == standby.running_backups(situation)
-    if not names or _did(situation, "check-shared") or (settled and situation.state.memory.get(_SHARED) == proved):
+    if not names or situation.did("check-shared") or (settled and situation.state.memory.get(_SHARED) == proved):
         return
 
     def as_slurm(script: str) -> tuple[str, ...]:
@@ -110,25 +105,10 @@ def _handover(situation: Situation) -> Iterator[Work]:
         yield Work(Phase.BEFORE_SLURM, (step,), stages, _TAGS)
 
 
-def _start(situation: Situation) -> Iterator[Work]:
-    """For a backup that no switch of Slurm's files has started."""
-    names = standby.backups(situation)
-    for hosts in situation.host_classes if situation.live else ():
-        if (name := hosts.host.name) and name in names:
-            changed = any(follows_changed_file(hosts, "slurmctld", action) for action in ("restarts", "reloads"))
-            if not hosts.view.is_active("slurmctld"):
-                step = Step("start", "slurmctld", "the backup is not running", (name,))
-            elif changed or "slurmctld" in hosts.view.owed:
-                step = Step("restart", "slurmctld", "the backup's files have changed", (name,))
-            else:
-                continue
-            yield Work(Phase.AFTER_SLURM, (step,), (standby.start([name]),), _TAGS)
-
-
 def _retirement(situation: Situation) -> Iterator[Work]:
     """Muster no longer reaches a host that has left the file, so it cannot stop that slurmctld itself."""
     before = situation.running.controllers if situation.running else ()
-    if len(before) < 2 or _did(situation, "drop-controller"):
+    if len(before) < 2 or situation.did("drop-controller"):
         return
     cluster = situation.cluster
     staying = {line.partition("(")[0] for line in situation.desired.controllers}.union(cluster.hosts)

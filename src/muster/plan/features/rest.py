@@ -17,13 +17,13 @@ def _queries(cluster: Cluster) -> Mapping[str, Sequence[str]]:
 
 
 def _plan(situation: Situation, transition: Transition) -> Plan:
-    cluster, controller = situation.cluster, situation.observed.controller
-    if not cluster.config.rest or not controller:
+    cluster = situation.cluster
+    if not cluster.config.rest or not situation.observed.controller:
         return Plan()
-    answer = controller.answers.get(SERVICE)
+    answer = situation.answers.get(SERVICE)
     failing = () if answer and answer.status == 0 else (cluster.controller,)
-    views = ((name, situation.reachable.get(name)) for name in cluster.config.controller)
-    names = tuple(name for name, view in views if view and (name in failing or not view.is_active(SERVICE)))
+    controllers = (name for name in cluster.config.controller if name in situation.reachable)
+    names = tuple(name for name in controllers if name in failing or not situation.reachable[name].is_active(SERVICE))
     if not names:
         return Plan()
     commands = [

@@ -1,6 +1,6 @@
 """The nodes and clients of a Slurm upgrade, once the controllers have had theirs."""
 
 from muster.plan.feature import Feature
-from muster.plan.upgrade import the_rest
+from muster.plan.upgrade import nodes_then_clients
 
-FEATURE = Feature("upgrade", lambda situation, transition: the_rest(situation))
+FEATURE = Feature("upgrade", lambda situation, transition: nodes_then_clients(situation))

@@ -18,13 +18,15 @@ _REASONS = {"chrony": "nothing keeps the clock in step", "logrotate": "nothing r
 
 
 def _installs(situation: Situation) -> Iterator[Work]:
+    if situation.options.lab:
+        # Lab hosts share the machine's clock, and are gone before a log grows.
+        return
     config = situation.cluster.config
     by_default = config.defaults == "muster"
     wanted = {"chrony": by_default if config.keep_time is None else config.keep_time, "logrotate": by_default}
     lacking: dict[str, list[str]] = {name: [] for name in wanted}
     tasks: dict[str, HostTask] = {}
-    # Lab hosts share the machine's clock, and are gone before a log grows.
-    for hosts in () if situation.options.lab else situation.host_classes:
+    for hosts in situation.host_classes:
         names = [name for name in hosts.view.reply["system"].get("lacks", ()) if wanted[name]]
         units = (Unit(_CHRONY_UNIT[hosts.host.distribution.manager]),) if "chrony" in names else ()
         for name in names:
