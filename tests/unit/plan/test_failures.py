@@ -4,7 +4,7 @@ import os
 import pytest
 
 from muster.run import lock
-from tests.support.model_site import CONF, ModelSite, pending, said, steps
+from tests.support.model_site import CONF, DEAD_PID, ModelSite, pending, said, steps
 from tests.support.model_slurm import POISON
 
 
@@ -82,6 +82,7 @@ def test_memory_that_moves_a_little_changes_nothing(site):
         ({}, {"packages": {"slurm": {"prefix": "/opt/slurm"}}}, "there is no Slurm under /opt/slurm"),
         ({}, {"nodes": [{"names": "n1", "gpus": 4}]}, "n1: the file declares 4 GPUs, but it has 0"),
         ({"users": {"ada": {"uid": 7}}}, {"users": [{"name": "ada", "uid": 2001}]}, "has uid 7 here and 2001"),
+        ({}, {"users": [{"name": "u73"}, {"name": "u214"}]}, "u73 and u214 would share the uid 55979; give u214"),
     ],
 )
 def test_a_host_that_cannot_take_part_is_refused_before_any_change(bare, host, file, message):
@@ -110,7 +111,7 @@ def test_a_new_cluster_name_is_refused(site):
     ("holder", "blocks"),
     [
         ({}, True),
-        ({"pid": 2**22 + 1}, False),
+        ({"pid": DEAD_PID}, False),
         ({"machine": "far"}, True),
         ({"machine": "far", "idle": lock.LEASE + 1}, False),
     ],
