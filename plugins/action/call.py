@@ -3,7 +3,7 @@
 from ..plugin_utils.action import Action, Result
 
 # isort: split
-from muster.run.rounds import run_locally
+from muster.run.local_stage import run_locally
 from muster.run.tether import die_with_parent
 
 

@@ -3,7 +3,7 @@
 from ..plugin_utils.action import Action, Result
 
 # isort: split
-from muster.run.rounds import review
+from muster.run.review import review
 
 
 class ActionModule(Action):

@@ -14,7 +14,7 @@ from itertools import count
 import yaml
 
 from muster.errors import MusterError
-from muster.run import exchanges, rounds
+from muster.run import exchanges, local_stage, review, rounds
 from muster.run.begin import begin, join
 from muster.run.calls import Console
 from muster.run.exchanges import HostFailure
@@ -153,13 +153,13 @@ class ModelSite:
                 for stage in planned["stages"]:
                     if stage["kind"] == "local":
                         with suppress(MusterError):
-                            rounds.run_locally(session, stage["number"], console)
+                            local_stage.run_locally(session, stage["number"], console)
                         continue
                     exchange = exchanges.converge if stage["kind"] == "hosts" else exchanges.control
                     for host in stage.get("hosts", [stage["controller"]]):
                         self.meanwhile()
                         self._exchange(exchange, host, stage["number"])
-                if outcome := planned["outcome"] or rounds.review(session, console)["outcome"]:
+                if outcome := planned["outcome"] or review.review(session, console)["outcome"]:
                     return outcome
         except Killed:
             self.lock = self.lock and self.lock | {"pid": DEAD_PID}

@@ -1,19 +1,19 @@
-"""A round: plan, hand out the first phase's stages, and review how they went."""
+"""The start of a round: plan, and hand out the stages of the first phase that has work."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
-from muster.errors import MusterError
 from muster.plan.existing import lock as shell_lock
-from muster.plan.model import Instead, Locally, OnController, Operation, Phase, Stage, Step
+from muster.plan.model import OnController, Operation, Phase, Stage
 from muster.plan.observed import Observed
 from muster.plan.situation import Situation
 from muster.plan.state import FORMAT
-from muster.run import calls, lock, observing, outcome, stages
+from muster.run import calls, lock, outcome, stages
 from muster.run.calls import Console
 from muster.run.planning import plan_cluster
+from muster.run.review import end_run, note_failures
 from muster.run.session import Session
 from muster.run.state import ClusterRun, Run
 from muster.run.wording import headline
@@ -25,7 +25,7 @@ _UNLOCK = OnController(({"op": "unlock"},))
 def plan_round(session: Session, console: Console) -> dict[str, Any]:
     """`stages` for the playbook to loop over, and `outcome` once there are none."""
     run = session.load()
-    _note_failures(session, run)
+    note_failures(session, run)
     replies = dict(session.noted("observed"))
     session.clear_round()
     situations = {}
@@ -46,7 +46,7 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
         if own.work:
             calls.progress(run.request, console, f"{name}: {headline(outcome.wire(name, own.work))}")
     session.save(run)
-    return {"number": run.rounds, "stages": shown, "outcome": None if shown else _end(session, run, console)}
+    return {"number": run.rounds, "stages": shown, "outcome": None if shown else end_run(session, run, console)}
 
 
 def _lock_id(situation: Situation | None) -> str | None:
@@ -136,74 +136,3 @@ def _opening(situation: Situation) -> Iterator[Operation]:
     yield {"op": "expect_state", "digest": situation.state.digest}
     if situation.state.began_bare is None:
         yield {"op": "save", "changes": {"format": FORMAT, "began_bare": not situation.running_files}}
-
-
-def run_locally(session: Session, number: int, console: Console) -> bool:
-    """False if the stage was called off."""
-    run = session.load()
-    name, stage = run.stages[number]
-    if session.is_halted(name) or not isinstance(stage, Locally):
-        return False
-    own = run.clusters[name]
-    try:
-        notes = calls.call(
-            stage.function, calls.context(run.request, console, own.cluster, own.memory), **stage.arguments
-        )
-    except Exception as error:
-        session.halt(name, str(error) if isinstance(error, MusterError) else f"{stage.function} broke: {error!r}")
-        raise
-    said = [notes] if isinstance(notes, str) else list(notes or ())
-    session.note("notes", str(number), [name, [note for note in said if isinstance(note, str)]])
-    session.note("instead", str(number), [name, [asdict(note) for note in said if isinstance(note, Instead)]])
-    return True
-
-
-def review(session: Session, console: Console) -> dict[str, Any]:
-    run = session.load()
-    halts = dict(session.noted("halted"))
-    failed = _note_failures(session, run)
-    for _, (name, notes) in session.noted("notes"):
-        run.clusters[name].notes += notes
-    instead = {
-        (name, entry["planned"], entry["target"]): Step(entry["action"], entry["target"], entry["reason"], removes=True)
-        for _, (name, entries) in session.noted("instead")
-        for entry in entries
-    }
-    for name, own in run.clusters.items():
-        if own.work and name not in halts:
-            own.done += [instead.get((name, s.action, s.target), s) for work in own.work for s in work.steps]
-            if own.closing:
-                own.plan, own.locked, own.finished = replace(own.plan, work=()), False, name not in failed
-        elif own.work and halts[name]:
-            _after_failure(own, halts[name])
-    session.clear_round()
-    if all(own.finished and not own.locked for own in run.clusters.values()):
-        return {"outcome": _end(session, run, console)}
-    observing.offer(session, run)
-    session.save(run)
-    return {"outcome": None}
-
-
-def _after_failure(own: ClusterRun, error: str) -> None:
-    if own.rolling_back:
-        own.errors.append(f"the previous configuration could not be restored: {error}")
-        own.rolling_back, own.finished = False, True
-    else:
-        own.errors.append(error)
-        own.rolling_back = bool(own.last_good) and own.work[0].phase in (Phase.SLURM, Phase.DELETE)
-        own.finished = not own.rolling_back
-    own.plan = replace(own.plan, work=())
-
-
-def _note_failures(session: Session, run: Run) -> set[str]:
-    """A host that failed is left alone from then on, unless its failure has ended the round for all."""
-    failed = set()
-    for host, (name, cause) in session.noted("failed"):
-        run.clusters[name].lost[host] = cause
-        failed.add(name)
-    return failed
-
-
-def _end(session: Session, run: Run, console: Console) -> dict[str, Any]:
-    session.remove()
-    return outcome.conclude(run, console)

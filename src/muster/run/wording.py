@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from muster.text import count as count
-from muster.text import job_list, some
+from muster.text import count, job_list, some
 
 Steps = Sequence[Mapping[str, Any]]
 _HEADLINE_TARGETS = 3

@@ -1,0 +1,29 @@
+"""A stage that runs on the control node, such as a call to a cloud."""
+
+from dataclasses import asdict
+
+from muster.errors import MusterError
+from muster.plan.model import Instead, Locally
+from muster.run import calls
+from muster.run.calls import Console
+from muster.run.session import Session
+
+
+def run_locally(session: Session, number: int, console: Console) -> bool:
+    """False if the stage was called off."""
+    run = session.load()
+    name, stage = run.stages[number]
+    if session.is_halted(name) or not isinstance(stage, Locally):
+        return False
+    own = run.clusters[name]
+    try:
+        notes = calls.call(
+            stage.function, calls.context(run.request, console, own.cluster, own.memory), **stage.arguments
+        )
+    except Exception as error:
+        session.halt(name, str(error) if isinstance(error, MusterError) else f"{stage.function} broke: {error!r}")
+        raise
+    said = [notes] if isinstance(notes, str) else list(notes or ())
+    session.note("notes", str(number), [name, [note for note in said if isinstance(note, str)]])
+    session.note("instead", str(number), [name, [asdict(note) for note in said if isinstance(note, Instead)]])
+    return True
