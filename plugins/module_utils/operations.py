@@ -16,6 +16,8 @@ from .manifest import HOST_LOCK, Manifest
 from .process import HostError, attempt, complaint, wait_until
 from .slurm import Slurm
 
+_RETRY_SECONDS = 0.1
+
 
 def operate(request: dict[str, Any]) -> dict[str, Any]:
     operations = Operations(Slurm(request["slurm"]), request["holder"], set(request.get("lost", ())))
@@ -88,7 +90,9 @@ class Operations:
         self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1
     ) -> None:
         """A Slurm command, or a program by its full path. `harmless` and `outdated` are patterns for its complaint."""
-        for _ in range(tries):
+        for tried in range(tries):
+            if tried:
+                time.sleep(_RETRY_SECONDS)
             result = self._slurm.attempt(*argv, stdin=stdin)
             if not result.returncode:
                 return

@@ -11,7 +11,6 @@ ENDED = frozenset("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_O
 _PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*| Comment=.*| Extra=.*)?$")
 _DERIVED = frozenset({"PartitionName", "TotalCPUs", "TotalNodes", "TRES"})
-_NODE_KEYS = ("NodeAddr", "CPUTot", "Boards", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "Gres")
 _RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
 OWN_DRAIN = "muster:"
 _TOO_LITTLE = ("Low RealMemory", "Low CPUs", "Low socket", "Low TmpDisk")
@@ -67,7 +66,6 @@ def nodes(text: str) -> dict[str, dict[str, Any]]:
             "states": sorted(states),
             "reason": reason,
             "problem": _problem(states, reason, record.get("SlurmdStartTime") != "None"),
-            "details": {key: record[key] for key in _NODE_KEYS if record.get(key, "(null)") != "(null)"},
         }
     return found
 

@@ -16,6 +16,7 @@ def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: s
     """A Slurm command, or a program by its full path.
 
     A complaint that matches the pattern `harmless` is success; one that matches `outdated` starts a new round.
+    Any other counts only on the last of `tries`, which are a tenth of a second apart.
     """
     on_failure = {"harmless": harmless, "outdated": outdated, "tries": tries}
     return {"op": "run", "argv": argv, "doing": doing, "stdin": stdin, **on_failure}

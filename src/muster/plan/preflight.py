@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from muster.plan.hardware import shortfalls
 from muster.plan.situation import HostClass, Situation
+from muster.render.identities import derived_id
 from muster.render.layout import prefix
 from muster.render.roles import users
 from muster.site.distributions import DISTRIBUTIONS
@@ -134,7 +135,7 @@ def _clashing_ids(hosts: HostClass) -> Iterator[str]:
     for (key, number), sharers in by_id.items():
         if len(sharers) == 1 or number in reported:
             continue
-        if new := [one.name for one in sharers if one.found is None and number == users.derived_id(one.name)]:
+        if new := [one.name for one in sharers if one.found is None and number == derived_id(one.name)]:
             reported.add(number)
             names = " and ".join(one.name for one in sharers)
             yield f"{names} would share the {key} {number}; give {new[-1]} a {key} of its own in the file"

@@ -10,8 +10,9 @@ from plugins.module_utils.slurm import Slurm
 
 
 @pytest.fixture
-def move_job(tmp_path):
+def move_job(tmp_path, monkeypatch):
     """Moves a job, while scontrol first gives that many refusals. Returns how often it was called."""
+    monkeypatch.setattr("plugins.module_utils.operations._RETRY_SECONDS", 0)
     calls, scontrol = tmp_path / "calls", tmp_path / "bin/scontrol"
     scontrol.parent.mkdir()
     slurm = Slurm({"prefix": str(tmp_path), "config_dir": str(tmp_path), "controller_log": "", "node_log": ""})

@@ -9,6 +9,8 @@ from muster.render.accounting import HELPER
 
 _UNSET = {"Fairshare": "1", "Priority": "0", "QOS": "", "Preempt": "", "AdminLevel": "None"}
 _NAMES = {"qos": "qos", "account": "account", "member": "user", "user": "user"}
+# slurmdbd hears of a job's end some seconds late, and until then refuses to delete what the job used.
+_DELETE_TRIES = 100
 
 
 def unset(key: Key, field: str) -> str:
@@ -16,8 +18,8 @@ def unset(key: Key, field: str) -> str:
     return key.name if field == "Description" else _UNSET.get(field, "-1")
 
 
-def _sacctmgr(*words: str, doing: str, harmless: str = "", outdated: str = "") -> Operation:
-    return operations.run(HELPER, "sacctmgr", "--immediate", *words, doing=doing, harmless=harmless, outdated=outdated)
+def _sacctmgr(*words: str, doing: str, harmless: str = "", tries: int = 1) -> Operation:
+    return operations.run(HELPER, "sacctmgr", "--immediate", *words, doing=doing, harmless=harmless, tries=tries)
 
 
 def _identity(cluster: str, key: Key) -> list[str]:
@@ -60,4 +62,4 @@ def modify(cluster: str, key: Key, fields: Fields) -> list[Operation]:
 def delete(cluster: str, key: Key) -> Operation:
     """slurmdbd keeps the rows of whatever has had jobs, and only marks them."""
     words = "delete", _NAMES[key.kind], "where", *_identity(cluster, key)
-    return _sacctmgr(*words, doing=f"delete {key}", harmless="Nothing deleted")
+    return _sacctmgr(*words, doing=f"delete {key}", harmless="Nothing deleted", tries=_DELETE_TRIES)
