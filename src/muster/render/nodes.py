@@ -33,7 +33,7 @@ def node_definitions(cluster: Cluster, facts: Facts) -> Mapping[str, NodeDefinit
         hardware = None if as_written else facts.hardware.get(name)
         definition = by_source.get((id(group), hardware))
         if definition is None:
-            definition = define(group, hardware, facts, cloud, as_written)
+            definition = define(group, hardware, cloud, as_written)
             definition = by_source[id(group), hardware] = distinct.setdefault(definition, definition)
         definitions[name] = definition
     return definitions
@@ -77,7 +77,7 @@ def _gres(group: NodeGroup, hardware: Hardware | None, as_written: bool) -> tupl
     return ",".join(entries), tuple(lines)
 
 
-def define(group: NodeGroup, hardware: Hardware | None, facts: Facts, cloud: bool, as_written: bool) -> NodeDefinition:
+def define(group: NodeGroup, hardware: Hardware | None, cloud: bool, as_written: bool) -> NodeDefinition:
     """`as_written` is for `defaults: slurm`, which adds nothing that the file does not say."""
     own = in_slurms_spelling("node", group.slurm)
     gres, lines = _gres(group, hardware, as_written)

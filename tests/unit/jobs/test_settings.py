@@ -87,6 +87,14 @@ def test_a_value_reaches_the_job_as_it_was_written(value):
     assert subprocess.check_output(["/bin/sh", "-c", script], env={}).decode() == f"export X={value}\n"
 
 
+@pytest.mark.parametrize(
+    ("address", "server"), [("192.0.2.9", "192.0.2.9:6817"), ("2001:db8::9", "[2001:db8::9]:6817")]
+)
+def test_a_configless_node_is_told_the_controllers_address_and_port(address, server):
+    cluster = site(configless=True, addresses={"ctl": address}).clusters[0]
+    assert server in files(cluster, "n", "slurm_node")["slurmd.service"]
+
+
 def test_configless_nodes_get_their_tmp_root_from_the_controller():
     cluster = site(configless=True, nodes=[{"names": "n", "tmp_root": "/scratch"}]).clusters[0]
     assert not files(cluster, "n")

@@ -11,7 +11,6 @@ from muster.config.sections.nodes import NodeGroup
 from muster.config.types import format_size
 from muster.importers.result import given
 from muster.importers.slurm.options import Carrier
-from muster.render.facts import Facts
 from muster.render.nodes import define
 from muster.slurm.hostlist import expand, fold
 from muster.slurm.model import NodeDefinition, SlurmConfig
@@ -59,7 +58,7 @@ def _rendered(keys: Mapping[str, Any]) -> NodeDefinition | None:
         group = NodeGroup.model_validate({"names": "any", **keys})
     except ValidationError:
         return None
-    return define(group, None, Facts(), cloud=False, as_written=True)
+    return define(group, None, cloud=False, as_written=True)
 
 
 def _keys(node: NodeDefinition, gres_types: Sequence[str]) -> dict[str, Any]:

@@ -14,7 +14,8 @@ def _arguments(host: Host) -> list[str]:
     arguments = ["-N", host.slurm_name] if host.slurm_name else []
     if host.configless:
         port = layout.own_setting(cluster, "SlurmctldPort", "6817").partition("-")[0]
-        servers = (f"{cluster.addresses.get(name, name)}:{port}" for name in cluster.config.controller)
+        addresses = (cluster.addresses.get(name, name) for name in cluster.config.controller)
+        servers = (f"[{address}]:{port}" if ":" in address else f"{address}:{port}" for address in addresses)
         arguments += ["--conf-server", ",".join(servers)]
     return arguments
 
