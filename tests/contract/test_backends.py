@@ -1,23 +1,22 @@
 """What `muster.backends.protocol` promises, checked for each real client against its stand-in over TLS."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
 
 import pytest
 
-from muster.backends.protocol import Cause, CloudError, VmState, connect
+from muster.backends.protocol import CloudError, VmState, connect
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
 from muster.render.pool import Pool
+from tests.support.stand_ins import REQUEST_FAULTS, WRITES, tls_folder
 
 STARTUP = "#!/bin/sh\necho 'a \"quoted\" $word, # and more'\n"
 POOLS = {
     "ethernet": Pool("work", "Standard_D4s_v5", "", spot=True),
     "infiniband": Pool("work", "Standard_HB120rs_v3", "", spot=True, groups={f"work-{n}": n // 4 for n in range(1, 8)}),
 }
-WRITES = r"^(PUT|POST|PATCH|DELETE) (?!.*/oauth2/)"
 
 
 class Cloud:
@@ -30,11 +29,11 @@ class Cloud:
         return self.backend.start(pool or self.pool, nodes, STARTUP)
 
     def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition(vms := self.backend.vms([self.pool, self.other])):
-            assert time.monotonic() < deadline, vms
-            time.sleep(0.1)
-        return {vm.node: vm for vm in vms}
+        for _ in range(20):
+            vms = self.backend.vms([self.pool, self.other])
+            if condition(vms):
+                return {vm.node: vm for vm in vms}
+        pytest.fail(f"gave up: {vms}")
 
     def running(self, *nodes):
         wanted = sorted((node, VmState.RUNNING) for node in nodes)
@@ -50,12 +49,11 @@ class Cloud:
 
 
 @pytest.fixture(params=[(backend, kind) for backend in ("cyclecloud", "azure") for kind in POOLS], ids="-".join)
-def cloud(request, tmp_path):
+def cloud(request, tmp_path, tmp_path_factory):
     backend, kind = request.param
     bench = import_module(f"muster.lab.{backend}.bench").bench
-    (tmp_path / "state").mkdir()
-    with bench(tmp_path, [POOLS[kind], Pool("other", "Standard_D4s_v5", "")]) as parts:
-        yield Cloud(backend, *parts, tmp_path / "state")
+    with bench(tls_folder(tmp_path_factory), [POOLS[kind], Pool("other", "Standard_D4s_v5", "")]) as parts:
+        yield Cloud(backend, *parts, tmp_path)
 
 
 def test_connecting_makes_no_request(cloud):
@@ -129,10 +127,8 @@ def test_a_vm_keeps_the_generation_that_it_was_started_with(cloud):
 def test_lack_of_quota_is_told_per_node_and_leaves_no_vm(cloud):
     cloud.control.inject(Fault.QUOTA, ALWAYS)
     refused = cloud.start("work-1", "work-2")
-    assert {node: failure.cause for node, failure in refused.items()} == dict.fromkeys(
-        ("work-1", "work-2"), Cause.QUOTA
-    )
-    assert "quota" in refused["work-1"].message.lower()
+    assert sorted(refused) == ["work-1", "work-2"]
+    assert all("quota" in reason.lower() for reason in refused.values())
     cloud.running()
 
 
@@ -140,7 +136,7 @@ def test_lack_of_capacity_shows_on_the_vm_which_can_be_deleted_and_started_again
     cloud.control.inject(Fault.CAPACITY)
     cloud.start("work-1")
     failed = cloud.until(lambda vms: [vm.state for vm in vms] == [VmState.FAILED])["work-1"]
-    assert failed.failure.cause is Cause.CAPACITY
+    assert "capacity" in failed.failure
     cloud.stop_all()
     assert cloud.start("work-1") == {}
     cloud.running("work-1")
@@ -169,7 +165,7 @@ def test_a_refused_deletion_is_reported_and_can_be_repeated(cloud):
     cloud.stop_all()
 
 
-@pytest.mark.parametrize("fault", [Fault.DROP, Fault.DROP_REPLY, Fault.THROTTLE, Fault.SERVER_ERROR])
+@pytest.mark.parametrize("fault", REQUEST_FAULTS)
 def test_a_write_that_goes_wrong_once_is_repeated_without_a_second_vm(cloud, fault):
     cloud.control.inject(fault, match=WRITES)
     assert cloud.start("work-1", "work-2") == {}
@@ -179,10 +175,15 @@ def test_a_write_that_goes_wrong_once_is_repeated_without_a_second_vm(cloud, fau
     assert cloud.control.unspent() == []
 
 
-def test_a_listing_that_fails_is_an_error_and_never_empty(cloud, monkeypatch):
+def test_a_throttled_request_waits_as_long_as_the_cloud_asks(cloud, slept):
+    cloud.control.inject(Fault.THROTTLE, match=WRITES)
+    assert cloud.start("work-1") == {}
+    assert 1 in slept
+
+
+def test_a_listing_that_fails_is_an_error_and_never_empty(cloud):
     cloud.start("work-1")
     cloud.running("work-1")
     cloud.control.inject(Fault.SERVER_ERROR, ALWAYS, match="^GET .*(nodes|virtualMachines)")
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     with pytest.raises(CloudError):
         cloud.backend.vms([cloud.pool])

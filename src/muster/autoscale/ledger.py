@@ -7,7 +7,7 @@ from pathlib import Path
 
 from muster.autoscale.settings import write_private
 
-LONGEST_PAUSE = 30
+_LONGEST_PAUSE = 30
 """In multiples of a queue's retry time."""
 
 
@@ -19,6 +19,7 @@ class VmRecord:
     served: bool = False
     """Slurm has shown its node up since then."""
     unwanted_readings: int = 0
+    """How often in a row Slurm has shown its node as powered down, or not at all."""
     doomed: str = ""
     """Why it is to be deleted. That is never taken back."""
     trouble: str = ""
@@ -37,7 +38,7 @@ class Pause:
 
     def begin(self, reason: str, now: float, retry_time: float) -> None:
         if now >= self.until:
-            self.until = now + retry_time * min(2**self.failures, LONGEST_PAUSE)
+            self.until = now + retry_time * min(2**self.failures, _LONGEST_PAUSE)
             self.failures, self.since, self.reason = self.failures + 1, now, reason
 
 

@@ -62,6 +62,7 @@ class Nodes:
     def set_up(self, queue: Queue, vm: Vm, joining: bool, node_list: str) -> None:
         """`node_list` changes when slurmd has to restart in order to learn of other nodes."""
         release = self._ssh(queue, vm, '. /etc/os-release && printf "%s\\n" "$ID" "$VERSION_ID"', "")
+        # A login script may print lines of its own first.
         system, version = ["", "", *release.splitlines()][-2:]
         distribution = find_distribution(system, version)
         if distribution is None:

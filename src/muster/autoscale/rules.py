@@ -9,7 +9,7 @@ from muster.autoscale.settings import Queue
 from muster.autoscale.slurm import OWN_REASON, Node
 from muster.backends.protocol import Vm, VmState
 
-READINGS = 2
+_READINGS = 2
 """One reading is never enough to delete a VM that nobody asked to have deleted, or to give a node up."""
 _TIMED_OUT = "ResumeTimeout"
 _APPLY_REASON = "muster:"
@@ -56,7 +56,7 @@ def decide(
 
 
 def _is_held(node: Node) -> bool:
-    """By the autoscaler. An apply that drains and undrains a held node replaces the reason."""
+    """Whether the autoscaler marked it down. An apply that drains and undrains such a node leaves its own reason."""
     own = node.reason.startswith(OWN_REASON)
     return own or (node.reason.startswith(_APPLY_REASON) and "DRAIN" not in node.states)
 
@@ -90,14 +90,14 @@ class _Rules:
 
     def _while_starting(self, vm: Vm, record: VmRecord) -> None:
         if vm.state not in _ALIVE:
-            record.doomed = vm.failure.message if vm.failure else f"the cloud reports its VM as {vm.state}"
+            record.doomed = vm.failure or f"the cloud reports its VM as {vm.state}"
             if vm.node in self.ledger.expected and vm.node in self.queue.nodes:
                 self.actions.failed[vm.node] = record.doomed
         elif self._is_outdated(vm) and not record.served and not vm.keep:
             record.doomed = "its queue changed while it was starting"
             self.ledger.expected.pop(vm.node, None)
         elif vm.state is VmState.RUNNING and (record.served or not record.set_up_with):
-            # One that has served outlived its suspension, and has to register anew.
+            # A VM that has served was resumed before it could be deleted, and has to register anew.
             self.actions.join.append(vm)
 
     def _while_up(self, vm: Vm, record: VmRecord, node: Node) -> None:
@@ -125,7 +125,8 @@ class _Rules:
         if node and node.off and node.reason.startswith(_TIMED_OUT):
             return "it did not join in time"
         is_old = self.now - record.first_seen > self.queue.start_time
-        if record.unwanted_readings >= READINGS and (is_old or (node and record.served) or vm.state not in _ALIVE):
+        cannot_be_joining = is_old or (node is not None and record.served) or vm.state not in _ALIVE
+        if record.unwanted_readings >= _READINGS and cannot_be_joining:
             return "its node is powered down" if node else "Slurm has no node for it"
         return ""
 
@@ -135,6 +136,7 @@ class _Rules:
         if node.starting:
             self.actions.changing = True
             if alive:
+                # The cloud has listed it, so from now on it is missed without delay.
                 self.ledger.expected[name] = 0
             elif name not in self.actions.failed:
                 self._without_vm(name, node, vms, missed)
@@ -143,18 +145,18 @@ class _Rules:
         if node.off or node.ending:
             self._at_rest(name, node, vms)
         elif "POWERING_UP" in node.states and node.reason.startswith(OWN_REASON):
-            # Giving it up was cut short.
+            # An earlier step marked it down, but did not get as far as powering it down.
             self.actions.failed[name] = node.reason.removeprefix(OWN_REASON)
         elif node.up and not alive and name not in self.actions.failed:
             self.ledger.missed[name] = missed
             self.actions.changing = True
-            if missed >= READINGS:
+            if missed >= _READINGS:
                 self.actions.lost.append(name)
 
     def _without_vm(self, name: str, node: Node, vms: Sequence[Vm], missed: int) -> None:
         if name in self.ledger.expected:
             self.ledger.missed[name] = missed
-            if self.now >= self.ledger.expected[name] and missed >= READINGS:
+            if self.now >= self.ledger.expected[name] and missed >= _READINGS:
                 self.actions.failed[name] = "its VM vanished before it joined"
         elif self.now < self.pause.until:
             self.actions.failed[name] = self.pause.reason
@@ -164,11 +166,10 @@ class _Rules:
             self.actions.start.append(name)
 
     def _at_rest(self, name: str, node: Node, vms: Sequence[Vm]) -> None:
-        down = "DOWN" in node.states
-        if down and node.reason.startswith(_TIMED_OUT):
-            trouble = next((f": {said}" for vm in vms if (said := self.ledger.vms[vm.id].trouble)), "")
-            self.actions.failed[name] = f"it did not join within {self.queue.start_time:.0f} s{trouble}"
-        elif reason := self.pause.reason if self.now < self.pause.until else self._obstacle(name, node):
+        reason = self.pause.reason if self.now < self.pause.until else self._obstacle(name, node)
+        if "DOWN" in node.states and node.reason.startswith(_TIMED_OUT):
+            self.actions.failed[name] = self._why_late(vms)
+        elif reason:
             self.actions.waiting = True
             if node.free:
                 self.actions.hold[name] = reason
@@ -181,6 +182,13 @@ class _Rules:
                 self.actions.reset.append(name)
             elif not node.free:
                 self.actions.release.append(name)
+
+    def _why_late(self, vms: Sequence[Vm]) -> str:
+        late = f"it did not join within {self.queue.start_time:.0f} s"
+        for vm in vms:
+            if trouble := self.ledger.vms[vm.id].trouble:
+                return f"{late}: {trouble}"
+        return late
 
     def _obstacle(self, name: str, node: Node) -> str:
         """Why this node, unlike the rest of its queue, cannot have a VM now."""

@@ -14,12 +14,13 @@ from muster.autoscale.nodes import Nodes, UnreachableError
 from muster.autoscale.rules import Actions, decide
 from muster.autoscale.settings import Queue, digest
 from muster.autoscale.slurm import Node, Slurm
-from muster.backends.protocol import Backend, Cause, CloudError, Failure, Vm, VmState
+from muster.backends.protocol import Backend, CloudError, Vm, VmState
 from muster.slurm.hostlist import fold
 
-LISTING_DELAY = 120
+_LISTING_DELAY = 120
 """How long a cloud may take to list a VM that it has accepted."""
 WAITING_PACE = 20
+"""Seconds between steps while there are VMs, or nodes that are held down."""
 _START_ATTEMPTS = 3
 _STOP_AGAIN_AFTER = 20
 _UPDATE_AGAIN_AFTER = 120
@@ -96,11 +97,13 @@ class Scaler:
         failed = self._collect_setups(vms, nodes)
         actions = decide(queue, nodes, vms, self.ledger, wanted, self.clock())
         for joining, group in ((True, actions.join), (False, actions.update)):
-            for vm in (vm for vm in group if vm.id not in self._setups):
-                outcome = self.workers.submit(self.nodes.set_up, queue, vm, joining, node_list)
-                self._setups[vm.id] = _Setup(vm, joining, wanted, outcome)
+            for vm in group:
+                if vm.id not in self._setups:
+                    outcome = self.workers.submit(self.nodes.set_up, queue, vm, joining, node_list)
+                    self._setups[vm.id] = _Setup(vm, joining, wanted, outcome)
         self._stop(actions.stop)
-        self._fail(queue, nodes, actions.failed | failed | self._start(queue, actions.start))
+        refused = self._start(queue, actions.start)
+        self._fail(queue, nodes, {**actions.failed, **failed, **refused})
         self._give_up_lost(actions.lost, nodes, vms)
         self._change_states(queue, nodes, actions)
         self._report(queue, vms, actions, report)
@@ -110,13 +113,16 @@ class Scaler:
     def _collect_setups(self, vms: Sequence[Vm], nodes: Mapping[str, Node]) -> dict[str, str]:
         """Gives the nodes that failed to join."""
         failed = {}
-        for vm in (vm for vm in vms if vm.id in self._setups and self._setups[vm.id].outcome.done()):
+        ended = [vm for vm in vms if vm.id in self._setups and self._setups[vm.id].outcome.done()]
+        for vm in ended:
             setup, record = self._setups.pop(vm.id), self.ledger.vms[vm.id]
             error = setup.outcome.exception()
             record.trouble = str(error or "")
             if error is None:
                 log.info("%s is %s", vm.node, "set up" if setup.joining else "up to date")
-                record.set_up_with, record.served = setup.digest, record.served and not setup.joining
+                record.set_up_with = setup.digest
+                if setup.joining:
+                    record.served = False
             elif not setup.joining:
                 log.warning("cannot update %s: %s", vm.node, error)
                 record.retry_at = self.clock() + _UPDATE_AGAIN_AFTER
@@ -132,18 +138,19 @@ class Scaler:
         try:
             refused = self.backend.stop(vms)
         except CloudError as error:
-            refused = {vm.id: Failure(Cause.OTHER, str(error)) for vm in vms}
+            refused = {vm.id: str(error) for vm in vms}
         for vm in vms:
             record = self.ledger.vms[vm.id]
-            record.trouble = refused[vm.id].message if vm.id in refused else ""
+            record.trouble = refused.get(vm.id, "")
             record.retry_at = self.clock() + _STOP_AGAIN_AFTER
 
-    def _start(self, queue: Queue, names: Sequence[str]) -> dict[str, str]:
+    def _start(self, queue: Queue, names: Sequence[str]) -> Mapping[str, str]:
+        """Gives the nodes that were refused."""
         if not names:
             return {}
         log.info("starting %s", fold(names))
         try:
-            refused = {name: why.message for name, why in self.backend.start(queue.pool, names, queue.startup).items()}
+            refused = self.backend.start(queue.pool, names, queue.startup)
         except CloudError as error:
             log.warning("cannot start %s: %s", fold(names), error)
             self._start_errors[queue.name] += 1
@@ -151,7 +158,7 @@ class Scaler:
                 return {}
             refused = dict.fromkeys(names, str(error))
         del self._start_errors[queue.name]
-        self.ledger.expected |= {name: self.clock() + LISTING_DELAY for name in names if name not in refused}
+        self.ledger.expected |= {name: self.clock() + _LISTING_DELAY for name in names if name not in refused}
         return refused
 
     def _fail(self, queue: Queue, nodes: Mapping[str, Node], failed: Mapping[str, str]) -> None:
@@ -159,7 +166,7 @@ class Scaler:
             log.warning("%s failed: %s", fold(names), reason)
             self.ledger.pauses[queue.name].begin(reason, self.clock(), queue.retry_time)
         if failed:
-            # The others first, or Slurm would hand them the requeued jobs.
+            # The free nodes go down first, or Slurm would hand them the requeued jobs.
             free = (name for name in sorted(queue.nodes.intersection(nodes)) if nodes[name].free and name not in failed)
             self._take_down(dict.fromkeys(free, self.ledger.pauses[queue.name].reason), nodes)
             self._take_down(failed, nodes)
@@ -200,9 +207,10 @@ class Scaler:
         report.waiting |= actions.waiting or bool(vms)
         report.settled &= actions.settled and not updating
         report.changing |= actions.changing or bool(self._setups) or not report.settled
-        if (left := self.ledger.pauses[queue.name].until - self.clock()) > 0:
+        pause = self.ledger.pauses[queue.name]
+        if (left := pause.until - self.clock()) > 0:
             report.changing |= left < WAITING_PACE
-            report.notes.append(f"{queue.name} starts no VMs for {left:.0f} s: {self.ledger.pauses[queue.name].reason}")
+            report.notes.append(f"{queue.name} starts no VMs for {left:.0f} s: {pause.reason}")
         for vm in vms:
             record = self.ledger.vms[vm.id]
             if vm.keep and record.unwanted_readings:

@@ -18,7 +18,9 @@ from muster.errors import MusterError
 
 _SETUPS_AT_ONCE = 128
 # Seconds between steps. Azure allows a scale set 12 reads a minute.
-_LEAST, _CHANGING, _EMPTY = 2, 5, 120
+_QUICKEST_PACE = 2
+_CHANGING_PACE = 5
+_IDLE_PACE = 120
 log = logging.getLogger(__name__)
 
 
@@ -52,11 +54,16 @@ class _Cloud:
             report = self._step()
             status = asdict(report) | {"settings": self._settings.digest, "began": began}
             write_private(status_file(self._settings, self._name), json.dumps(status).encode())
-            pace = _CHANGING if report.changing else WAITING_PACE if report.waiting or self._last_error else _EMPTY
-            deadline = time.monotonic() + pace
-            time.sleep(_CHANGING if report.changing else _LEAST)
-            while time.monotonic() < deadline and _touched(self._settings.wake_file) == woken:
-                time.sleep(0.5)
+            self._rest(report, woken)
+
+    def _rest(self, report: Report, woken: int) -> None:
+        if report.changing:
+            time.sleep(_CHANGING_PACE)
+            return
+        deadline = time.monotonic() + (WAITING_PACE if report.waiting or self._last_error else _IDLE_PACE)
+        time.sleep(_QUICKEST_PACE)
+        while time.monotonic() < deadline and _touched(self._settings.wake_file) == woken:
+            time.sleep(0.5)
 
     def _step(self) -> Report:
         try:

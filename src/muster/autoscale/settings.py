@@ -43,7 +43,7 @@ class Queue:
     startup: str = ""
     key: str = field(default="", repr=False)
     setup: Json = field(default_factory=dict, repr=False)
-    """`scripts`, and `roles` by distribution."""
+    """`scripts`, `roles` by distribution, and under `shared` the roles that an outdated VM still gets."""
     declared: bool = True
     """False once it has left config.yml."""
 
@@ -94,25 +94,30 @@ class Settings:
         return connection
 
     def queues(self, backend: str) -> list[Queue]:
-        clouds = self._wire["clouds"]
-        claimed = {
-            node for cloud in clouds.values() for one in cloud["queues"].values() for node in expand(one["nodes"])
-        }
-        queues = []
-        for path in sorted((self.state_dir / backend / "queues").glob("*.json")):
-            wire = json.loads(path.read_bytes())
-            declared = path.stem in clouds.get(backend, {}).get("queues", ())
-            roles = {system: states | self._wire["shared_roles"] for system, states in wire["roles"].items()}
-            queue = Queue(
-                pool=Pool(**wire["pool"]),
-                nodes=frozenset(expand(wire["nodes"])).difference(() if declared else claimed),
-                size=tuple(wire["size"]),
-                setup={"roles": roles, "shared": list(self._wire["shared_roles"]), "scripts": wire["scripts"]},
-                declared=declared,
-                **{key: wire[key] for key in ("start_time", "retry_time", "startup", "key")},
-            )
-            queues.append(queue)
-        return queues
+        declared = self._wire["clouds"].get(backend, {}).get("queues", ())
+        paths = sorted((self.state_dir / backend / "queues").glob("*.json"))
+        return [self._queue(json.loads(path.read_bytes()), path.stem in declared) for path in paths]
+
+    def _queue(self, kept: Json, declared: bool) -> Queue:
+        nodes = frozenset(expand(kept["nodes"]))
+        shared = self._wire["shared_roles"]
+        roles = {system: states | shared for system, states in kept["roles"].items()}
+        return Queue(
+            pool=Pool(**kept["pool"]),
+            # A queue that has moved to another backend has taken its nodes' names along.
+            nodes=nodes if declared else nodes - self._declared_nodes(),
+            start_time=kept["start_time"],
+            retry_time=kept["retry_time"],
+            size=tuple(kept["size"]),
+            startup=kept["startup"],
+            key=kept["key"],
+            setup={"roles": roles, "shared": list(shared), "scripts": kept["scripts"]},
+            declared=declared,
+        )
+
+    def _declared_nodes(self) -> set[str]:
+        queues = (queue for cloud in self._wire["clouds"].values() for queue in cloud["queues"].values())
+        return {node for queue in queues for node in expand(queue["nodes"])}
 
     def _kept(self, backend: str, queue: str) -> Path:
         return self.state_dir / backend / "queues" / f"{queue}.json"

@@ -29,6 +29,7 @@ class Node:
     reason: str = ""
     address: str = ""
     size: tuple[int, int, int] = (0, 0, 0)
+    """CPUs, megabytes and GPUs."""
 
     @property
     def has_jobs(self) -> bool:
@@ -96,13 +97,13 @@ class Slurm:
         names = fold(nodes)
         listing = ["--all", "--noheader", "--states=CONFIGURING", "--Format=JobID: ,Requeue: ,BatchFlag: "]
         rows = (line.split() for line in self._run("squeue", *listing, f"--nodelist={names}").splitlines())
-        unprotected = [job for job, requeue, batch in rows if requeue == "0" and batch != "0"]
+        not_requeueable = [job for job, requeue, batch in rows if requeue == "0" and batch != "0"]
         try:
-            for job in unprotected:
+            for job in not_requeueable:
                 self._run("scontrol", "update", f"JobId={job}", "Requeue=1", check=False)
             self._update(nodes, "DOWN", reason)
         finally:
-            for job in unprotected:
+            for job in not_requeueable:
                 self._run("scontrol", "update", f"JobId={job}", "Requeue=0", check=False)
 
     def power_down(self, nodes: Collection[str], reason: str) -> None:
@@ -114,8 +115,10 @@ class Slurm:
         self._update(nodes, "POWER_DOWN_FORCE", reason)
 
     def give_no_address(self, nodes: Collection[str]) -> None:
-        """Until each registers its own. Before 23.11 slurmctld calls the nodes of a job that ends, also those that
-        never came up, and Debian's stands still for ten seconds over each name that does not resolve.
+        """Give each an address that leads nowhere, until it registers its own.
+
+        Before 23.11 slurmctld calls the nodes of a job that ends, also those that never came up, and Debian's stands
+        still for ten seconds over each name that does not resolve.
         """
         names = sorted(nodes)
         for first in range(0, len(names), _ADDRESSES_AT_ONCE):

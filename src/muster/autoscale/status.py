@@ -27,7 +27,7 @@ def read(settings: Settings, since: float = 0) -> dict[str, Any]:
     return {
         "settled": len(current) == len(reports) and all(report["settled"] for report in current),
         "vms": {queue: count for report in current for queue, count in report["vms"].items()},
-        "images": {queue: vms for report in current for queue, vms in report.get("images", {}).items()},
+        "images": {queue: vms for report in current for queue, vms in report["images"].items()},
         "faults": [fault for report in current for fault in report["faults"]],
         "notes": [note for report in current for note in report["notes"]],
     }

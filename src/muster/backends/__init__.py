@@ -1,1 +1,1 @@
-"""The clouds behind cloud queues."""
+"""What reaches outside the cluster: the clouds behind cloud queues, and files on the control node."""

@@ -1,4 +1,4 @@
-"""A cluster's archives on the control node."""
+"""The archives of `muster backup`, on the control node."""
 
 import gzip
 import json

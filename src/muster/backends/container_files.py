@@ -17,7 +17,7 @@ def describe(context: Context) -> dict[str, object]:
     """`files` has each one's full path and digest, by its name in config.yml. `relay` is a folder for transit."""
     found = {}
     for name in local_files(context.cluster):
-        path = (context.config_path.parent / Path(name).expanduser()).resolve()
+        path = context.path_of(name).resolve()
         try:
             with path.open("rb") as file:
                 if name.endswith(".sif") and not file.read(64).startswith(_SIF_MAGIC, _SIF_MAGIC_OFFSET):
@@ -44,7 +44,8 @@ def _digest(path: Path) -> str:
     cache = _cache() / "digests"
     note = cache / hashlib.sha256(os.fsencode(path)).hexdigest()
     with contextlib.suppress(OSError):
-        if (known := note.read_text()).startswith(version) and len(known) == len(version) + 64:
+        known = note.read_text()
+        if known.startswith(version) and len(known) == len(version) + 64:
             return known.removeprefix(version)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()

@@ -20,3 +20,7 @@ class Context:
     progress: Callable[[str], None]
     memory: Mapping[str, Any] = field(default_factory=dict)
     """What features keep in the controller's state; empty while the controller is not known."""
+
+    def path_of(self, name: str) -> Path:
+        """Of a file or folder that config.yml names."""
+        return self.config_path.parent / Path(name).expanduser()

@@ -30,19 +30,6 @@ class CloudError(MusterError):
     """The cloud gave no complete answer, or refused the call as a whole. The message holds no secret."""
 
 
-class Cause(StrEnum):
-    QUOTA = "quota"
-    CAPACITY = "capacity"
-    OTHER = "other"
-
-
-@dataclass(frozen=True)
-class Failure:
-    cause: Cause
-    message: str
-    """In the cloud's words."""
-
-
 class VmState(StrEnum):
     STARTING = "starting"
     RUNNING = "running"
@@ -67,22 +54,23 @@ class Vm:
     """`Pool.generation` at the time it was started. Empty if Muster did not start it."""
     vm_size: str = ""
     image: str = ""
-    failure: Failure | None = None
+    failure: str = ""
+    """Why it has failed, in the cloud's words."""
     keep: bool = False
     """An admin protected it in the cloud, so Muster leaves it."""
 
 
 class Backend(Protocol):
-    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, Failure]:
-        """Ask for a VM for each node that has none, and return the nodes that were refused.
+    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, str]:
+        """Ask for a VM for each node that has none, and return the cloud's reason for each node that it refused.
 
         It does not wait for them to boot: what fails later shows in `vms`. `startup` is a shell script that each VM
         runs once, as root. It is the same for all VMs of a cluster and holds no secret, only a public key with which
         the controller then logs in, at `Vm.address`, and sets the node up.
         """
 
-    def stop(self, vms: Sequence[Vm]) -> Mapping[str, Failure]:
-        """Ask for these VMs to be deleted with their disks, and return the refusals by `Vm.id`.
+    def stop(self, vms: Sequence[Vm]) -> Mapping[str, str]:
+        """Ask for these VMs to be deleted with their disks, and return the reason for each refusal, by `Vm.id`.
 
         It does not wait. A VM that is already gone is a success.
         """

@@ -13,7 +13,7 @@ from muster.backends.azure.session import open_arm
 from muster.backends.context import Context
 from muster.builders import gallery, store
 from muster.builders.gallery import Publication, awaited
-from muster.builders.journal import Journal, folder_of, journal
+from muster.builders.journal import Journal, journal
 from muster.builders.payload import PROGRAM, payload
 from muster.errors import MusterError
 from muster.images import bodies
@@ -37,6 +37,7 @@ def build(context: Context, recipe: Recipe, taken: tuple[Version, ...]) -> str:
         raise MusterError(
             f"the roles and scripts of {image.name} are too large for a run command; have them download more"
         )
+    folder = store.folder_of(context, image) / version
     publication = Publication(context, arm, image, version, recipe.fingerprint)
     with journal(context, image) as log, gallery.cleaned_up(arm, log) as made:
 
@@ -56,17 +57,17 @@ def build(context: Context, recipe: Recipe, taken: tuple[Version, ...]) -> str:
         builder.generalize()
         made.append(publication.id)
         publication.create(log, {"source": {"virtualMachineId": builder.id}})
-        # Its quota may be needed for the next.
+        # The test VM may need its quota.
         gallery.remove(arm, [builder.id])
         tester = boot("test", publication.id)
         log.step("testing")
         log.write(tester.run("test"))
         manifest = json.loads(lzma.decompress(b64decode(tester.read("manifest"))))
         log.step(f"publishing {version}")
-        store.write_manifest(folder_of(context, image) / version, manifest | {"id": publication.id})
+        store.write_manifest(folder, manifest | {"id": publication.id})
         publication.release(log)
         made.remove(publication.id)
-    return f"the image {image.name} {version} is published; its manifest is in {folder_of(context, image) / version}"
+    return f"the image {image.name} {version} is published; its manifest is in {folder}"
 
 
 class _Vm:
@@ -87,16 +88,23 @@ class _Vm:
         script = fill("images/run-step.sh", payload=self._unsent, **values)
         body: Any = {"commandId": "RunShellScript", "script": script.splitlines()}
         reply = awaited(self._log, self._vms.begin_run_command(*self._names, body, **REPEATABLE))
-        said, self._unsent = "\n".join(status.message or "" for status in (reply and reply.value) or ()), ""
+        self._unsent = ""
+        statuses = (reply and reply.value) or ()
+        said = "\n".join(status.message or "" for status in statuses)
         found = re.search(rf"(?:.*?\[stdout\]\n)?(.*)\n{_MARKER}(\d+)\n", said, re.DOTALL)
-        if not found or int(found[2]):
-            self._log.write(found[1] if found else said)
-            raise MusterError(f"that step ended with status {found[2]}" if found else "the VM did not finish that step")
-        return found[1]
+        if not found:
+            self._log.write(said)
+            raise MusterError("the VM did not finish that step")
+        output, exit_status = found.groups()
+        if int(exit_status):
+            self._log.write(output)
+            raise MusterError(f"that step ended with status {exit_status}")
+        return output
 
     def read(self, step: str) -> str:
         """All of the step's output."""
         text = part = self.run(step, 0)
         while len(part) == _ROOM:
-            text += (part := self.run(step, len(text)))
+            part = self.run(step, len(text))
+            text += part
         return text

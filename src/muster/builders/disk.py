@@ -1,5 +1,6 @@
 """A tree as a disk that boots by BIOS and by UEFI, put together with no loop device and no mount."""
 
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,7 +18,7 @@ echo 'search --no-floppy --label --set=root muster-root; configfile /boot/grub/g
 grub-mkimage --format i386-pc --config /run/early.cfg --prefix /boot/grub --output core.img biosdisk {_MODULES}
 grub-mkimage --format x86_64-efi --config /run/early.cfg --prefix /boot/grub --output core.efi all_video {_MODULES}
 """
-"""Run inside the image, so that they are its own GRUB's."""
+"""Runs inside the image, so that the boot loaders come from the image's own GRUB."""
 _PARTITIONS = f"""\
 label: gpt
 start={_BIOS_AT // _SECTOR}, size={(_EFI_AT - _BIOS_AT) // _SECTOR}, type=21686148-6449-6E6F-744E-656564454649
@@ -33,7 +34,7 @@ _OPTIONS = {"qcow2": ("-O", "qcow2"), "vhd": ("-O", "vpc", "-o", "subformat=fixe
 def make(log: Journal, tree: Path, work: Path, targets: Mapping[str, Path]) -> None:
     """Its size is a whole number of MiB, as Azure demands. The root file system comes last, so that it can grow."""
     used = int(machine.run(["du", "--summarize", "--block-size=1M", tree]).split()[0]) * _MIB
-    root_size = -(-(used * 6 // 5 + _SPARE) // _MIB) * _MIB
+    root_size = math.ceil((used * 6 // 5 + _SPARE) / _MIB) * _MIB
     raw, efi = work / "disk.raw", work / "efi.raw"
     raw.touch()
     os.truncate(raw, _ROOT_AT + root_size + _MIB)

@@ -1,7 +1,6 @@
 """One build's log, its progress and its time limit."""
 
 import os
-import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,28 +8,27 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from muster.backends.context import Context
+from muster.builders.store import folder_of
 from muster.config.sections.images import Image
 from muster.errors import MusterError
+from muster.images.recipe import without_logins
 from muster.lab import machine
-from muster.render.images import full_name
 
 _HEARTBEAT = 60
 _LINES_SHOWN = 20
 
 
-def folder_of(context: Context, image: Image) -> Path:
-    return context.config_path.parent / Path(image.output).expanduser() / full_name(context.cluster, image)
-
-
 class Journal:
     def __init__(self, context: Context, image: Image, log: Path) -> None:
         self.log, self._image, self._progress = log, image, context.progress
-        self._began, self._doing, self._start = time.monotonic(), "starting", 0
+        self._began = time.monotonic()
+        self._doing = "starting"
+        self._step_offset = 0
 
     def step(self, doing: str) -> None:
         self._doing = doing
         self.write(f"== {doing}\n")
-        self._start = self.log.stat().st_size
+        self._step_offset = self.log.stat().st_size
         self._progress(f"{self._image.name}: {doing} ({self._elapsed()})")
 
     def write(self, text: str) -> None:
@@ -72,7 +70,7 @@ class Journal:
             raise MusterError(f"{what or argv[0]} ended with status {process.returncode}")
 
     def failure(self, cause: str) -> MusterError:
-        said = re.sub(r"(?<=//)[^/\s]*@", "", self.log.read_bytes()[self._start :].decode(errors="replace"))
+        said = without_logins(self.log.read_bytes()[self._step_offset :].decode(errors="replace"))
         end = f" Its log, {self.log}, ends:\n{machine.last_lines(said, _LINES_SHOWN)}" if said.strip() else ""
         return MusterError(
             f"the image {self._image.name} failed while {self._doing}: {cause}. Nothing was published, and queues "

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from muster.backends.context import Context
 from muster.builders import disk, store
-from muster.builders.journal import Journal, folder_of, journal
+from muster.builders.journal import Journal, journal
 from muster.builders.payload import PROGRAM, payload
 from muster.config.sections.images import Image
 from muster.errors import MusterError
 from muster.images import system
-from muster.images.recipe import Recipe
+from muster.images.recipe import Recipe, without_logins
 from muster.images.versions import Version, next_version
 from muster.lab import machine
 from muster.lab.images import SUITES
@@ -33,7 +33,7 @@ def build(context: Context, recipe: Recipe, taken: tuple[Version, ...]) -> str:
     """`taken` are the versions that the new one must follow. It gets its name only when it is whole and tested."""
     image = recipe.image
     _require_tools(image)
-    folder = folder_of(context, image)
+    folder = store.folder_of(context, image)
     with journal(context, image) as log:
         version = next_version(datetime.now(UTC), (*taken, *store.versions(folder)))
         staging = folder / ".staging"
@@ -58,10 +58,11 @@ def _require_tools(image: Image) -> None:
         raise MusterError(f"cannot build {image.name}: the local builder's chroot needs root; run it with sudo")
     tools = system.TOOLS | (system.DISK_TOOLS if system.disk_formats(image) else {})
     missing = {package for tool, package in tools.items() if not shutil.which(tool, path=machine.SYSTEM_PATH)}
-    missing |= set() if os.path.exists(machine.KEYRING) else {"debian-archive-keyring"}
+    if not os.path.exists(machine.KEYRING):
+        missing.add("debian-archive-keyring")
     if missing:
         raise MusterError(
-            f"cannot build {image.name} with this machine's programs; apt-get install {' '.join(missing)}"
+            f"cannot build {image.name}: this machine lacks programs; run apt-get install {' '.join(sorted(missing))}"
         )
 
 
@@ -79,8 +80,7 @@ class _Build:
     def __init__(self, context: Context, recipe: Recipe, log: Journal, staging: Path) -> None:
         self._recipe, self._image, self._log, self._staging = recipe, recipe.image, log, staging
         self._tree, self._payload = staging / "tree", staging / "payload.zip"
-        beside = context.config_path.parent
-        self._mounts = {target: beside / Path(source).expanduser() for target, source in self._image.mounts.items()}
+        self._mounts = {target: context.path_of(source) for target, source in self._image.mounts.items()}
 
     def run(self, version: str) -> Path:
         log, tree, result = self._log, self._tree, machine.make_folder(self._staging / "result")
@@ -92,10 +92,10 @@ class _Build:
         for step, doing in self._recipe.steps.items():
             log.step(doing)
             self._inside("python3", "-I", PROGRAM, step)
-        # What the builder's own network and name left.
+        # These still hold the building machine's name and network.
         for name, text in (("resolv.conf", ""), ("hostname", "localhost\n"), ("hosts", fill("images/hosts"))):
             machine.write_file(tree / "etc" / name, text)
-        machine.write_file(tree / _SOURCES, re.sub(r"(?<=//)[^/\s]*@", "", _sources(self._image)))
+        machine.write_file(tree / _SOURCES, without_logins(_sources(self._image)))
         log.step("testing")
         self._inside("python3", "-I", PROGRAM, "test", scratch=machine.make_folder(self._staging / "scratch"))
         if formats := system.disk_formats(self._image):

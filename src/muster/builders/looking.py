@@ -2,11 +2,9 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from muster.backends.context import Context
 from muster.builders import store
-from muster.builders.journal import folder_of
 from muster.errors import InputError, MusterError
 from muster.images.survey import Folder, Survey, gallery_queues, resolve
 from muster.site.images import builder_of, node_images
@@ -20,24 +18,26 @@ def observe(context: Context) -> Survey:
         return Survey()
     local = (image for image in images if builder_of(cluster, image) == "local")
     survey = Survey(
-        on_disk={image.name: store.versions(folder_of(context, image)) for image in local},
-        roles={name: _role(context.config_path.parent, name) for image in images for name in image.roles},
+        on_disk={image.name: store.versions(store.folder_of(context, image)) for image in local},
+        roles={name: _role(context, name) for image in images for name in image.roles},
     )
     azure = cluster.config.azure
     if not azure or not (azure.gallery or gallery_queues(cluster)):
         return survey
-    from muster.builders.gallery import surveyed
+    # Only here, since it needs Azure's SDK.
+    from muster.builders.gallery_survey import surveyed
 
     survey = surveyed(context, survey)
     boots, remarks = resolve(cluster, survey.galleries)
-    if cluster.has_own_scheduler and (lacking := [queue for queue, image in boots.items() if image is None]):
+    lacking = [queue for queue, image in boots.items() if image is None]
+    if cluster.has_own_scheduler and lacking:
         why = remarks.get(lacking[0]) or next(iter(survey.troubles.values()))
         raise MusterError(f"the queue {lacking[0]} has no image to boot: {why}")
     return replace(survey, boots=boots, remarks=remarks)
 
 
-def _role(beside: Path, name: str) -> Folder:
-    folder = beside / Path(name).expanduser()
+def _role(context: Context, name: str) -> Folder:
+    folder = context.path_of(name)
     if not any(folder.glob("tasks/main.y*ml")):
         raise InputError(f"images: {folder} is not a role, as it has no tasks/main.yml; paths start at config.yml")
     paths = [

@@ -14,6 +14,7 @@ PROGRAM = "/run/muster-image.zip"
 
 
 def _entries(recipe: Recipe) -> Iterator[tuple[str, bool, bytes]]:
+    """Each file's name, whether it is executable, and its content."""
     yield "__main__.py", False, b"from muster_host.image_build import main\nmain()\n"
     yield "muster_host/__init__.py", False, b""
     for path in sorted((collection_root() / "plugins/module_utils").glob("*.py")):
@@ -26,7 +27,7 @@ def _entries(recipe: Recipe) -> Iterator[tuple[str, bool, bytes]]:
 
 
 def payload(recipe: Recipe, version: str, login: str = "", build_only: tuple[str, ...] = ()) -> bytes:
-    """`login` is the account with which a VM was made. Such a base may be old, so its packages are upgraded."""
+    """`login` is the account of the VM that the build runs on, if any. A VM's packages may be old, and are upgraded."""
     job = recipe.job()
     job |= {"version": version, "login": login, "upgrade": bool(login), "build_only": [*job["build_only"], *build_only]}
     buffer = io.BytesIO()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from muster.backends.context import Context
-from muster.builders.journal import folder_of
+from muster.builders.store import folder_of
 from muster.config.sections.images import Image
 from muster.lab import machine
 

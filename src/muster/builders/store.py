@@ -6,11 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from muster.backends.context import Context
+from muster.config.sections.images import Image
 from muster.images.versions import Version
 from muster.lab import machine
+from muster.render.images import full_name
 from muster.site.images import LATEST, VERSION
 
 _MANIFEST = "manifest.json"
+
+
+def folder_of(context: Context, image: Image) -> Path:
+    return context.path_of(image.output) / full_name(context.cluster, image)
 
 
 def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:

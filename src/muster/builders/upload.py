@@ -15,7 +15,8 @@ from muster.backends.azure.session import open_arm
 from muster.backends.context import Context
 from muster.builders import gallery
 from muster.builders.gallery import Publication, awaited
-from muster.builders.journal import Journal, folder_of, journal
+from muster.builders.journal import Journal, journal
+from muster.builders.store import folder_of
 from muster.config.sections.images import Image
 from muster.errors import MusterError
 from muster.images import bodies
@@ -39,7 +40,8 @@ def upload(context: Context, image: Image, version: Version) -> str:
         made.append(disk)
         arm.put(disk, bodies.upload_disk(context.cluster, vhd.stat().st_size))
         body: Any = {"access": "Write", "durationInSeconds": image.timeout}
-        _send(context, log, vhd, awaited(log, disks.begin_grant_access(*names, body, **REPEATABLE)).access_sas)
+        access = awaited(log, disks.begin_grant_access(*names, body, **REPEATABLE))
+        _send(context, log, vhd, access.access_sas)
         awaited(log, disks.begin_revoke_access(*names, **REPEATABLE))
         log.step(f"publishing {version.name}")
         made.append(publication.id)
@@ -60,15 +62,14 @@ def _pages(vhd: Path, share: int) -> Iterator[tuple[int, bytes]]:
 
 def _send(context: Context, log: Journal, vhd: Path, url: str) -> None:
     trusted = section(context.cluster).ca_file
-    tls = (
-        ssl.create_default_context(cafile=context.config_path.parent / Path(trusted).expanduser()) if trusted else True
-    )
+    tls = ssl.create_default_context(cafile=context.path_of(trusted)) if trusted else True
     given_up = Event()
 
     def send(share: int) -> None:
         for offset, data in _pages(vhd, share):
-            if not given_up.is_set():
-                _put(client, url, offset, data)
+            if given_up.is_set():
+                return
+            _put(client, url, offset, data)
 
     with (
         httpx.Client(verify=tls, trust_env=not context.options.lab, timeout=120) as client,

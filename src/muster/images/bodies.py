@@ -57,11 +57,11 @@ def _publishing(cluster: Cluster, image: Image, excluded: bool) -> Json:
 
 def candidate(cluster: Cluster, image: Image, fingerprint: str, storage: Json) -> Json:
     tags = {FINGERPRINT_TAG: fingerprint, STATE_TAG: UNTESTED}
-    return _resource(cluster, {"storageProfile": storage, **_publishing(cluster, image, True)}, tags)
+    return _resource(cluster, {"storageProfile": storage, **_publishing(cluster, image, excluded=True)}, tags)
 
 
 def released(cluster: Cluster, image: Image, fingerprint: str) -> Json:
-    whole = _resource(cluster, _publishing(cluster, image, False), {FINGERPRINT_TAG: fingerprint})
+    whole = _resource(cluster, _publishing(cluster, image, excluded=False), {FINGERPRINT_TAG: fingerprint})
     return {key: whole[key] for key in ("tags", "properties")}
 
 

@@ -29,5 +29,6 @@ def fingerprint(parts: Mapping[str, object]) -> str:
 
 def difference(old: str, new: str) -> str:
     before = set(old.split(","))
-    *others, last = [_MEANINGS[part.partition("=")[0]] for part in new.split(",") if part not in before] or ["Muster"]
+    changed = [part.partition("=")[0] for part in new.split(",") if part not in before]
+    *others, last = [_MEANINGS[name] for name in changed] or ["Muster"]
     return f"{', '.join(others)} and {last} changed" if others else f"{last} changed"

@@ -1,4 +1,4 @@
-"""What goes into a node image: the roles of a compute node, less all that belongs to one site's moment or is secret."""
+"""What goes into a node image: the roles of a compute node, without secrets and what a node gets as it joins."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -64,26 +64,31 @@ class Recipe:
     @property
     def steps(self) -> dict[str, str]:
         """Those that fill the image, each with the words for its progress."""
-        return {
-            "node": "installing packages and the node's roles",
-            **({"driver": "installing the GPU driver"} if self.driver else {}),
-            **({"site": "running its own roles and scripts"} if self.roles or self.scripts else {}),
-            "seal": "removing identities, and looking for secrets",
-        }
+        steps = {"node": "installing packages and the node's roles"}
+        if self.driver:
+            steps["driver"] = "installing the GPU driver"
+        if self.roles or self.scripts:
+            steps["site"] = "running its own roles and scripts"
+        return steps | {"seal": "removing identities, and looking for secrets"}
 
 
-def distribution_of(image: Image) -> Distribution:
+def without_logins(text: str) -> str:
+    """Takes the user and password out of each URL."""
+    return re.sub(r"//[^/\s]*@", "//", text)
+
+
+def _distribution_of(image: Image) -> Distribution:
     return next(row for row in DISTRIBUTIONS if row.name == image.base)
 
 
-def slurm_of(cluster: Cluster, image: Image, controller: SlurmVersion | None) -> SlurmVersion:
-    slurm, shipped = cluster.config.packages.slurm, distribution_of(image).slurm
+def _slurm_of(cluster: Cluster, image: Image, controller: SlurmVersion | None) -> SlurmVersion:
+    slurm, shipped = cluster.config.packages.slurm, _distribution_of(image).slurm
     return (slurm.version or controller or shipped) if slurm.repository or slurm.prefix else shipped
 
 
 def obstacle(cluster: Cluster, image: Image, controller: SlurmVersion | None) -> str:
     """Why its nodes could not join the controller, whose release may be unknown."""
-    own, pinned = slurm_of(cluster, image, controller), cluster.config.packages.slurm.version
+    own, pinned = _slurm_of(cluster, image, controller), cluster.config.packages.slurm.version
     way_out = "choose another base, or name a repository under packages.slurm"
     if controller and not can_join(own, controller):
         return f"{image.base} gives it Slurm {own}, which cannot join the controller's {controller}; {way_out}"
@@ -103,7 +108,7 @@ def _bare_host(cluster: Cluster, image: Image, facts: Facts, slurm: SlurmVersion
         replace(cluster, config=bare),
         Facts(slurm, uids=uids, gids=gids, extras={"containers": facts.extras.get("containers")}),
         frozenset({"compute"}),
-        distribution=distribution_of(image),
+        distribution=_distribution_of(image),
         slurm=slurm,
         group=NodeGroup.model_construct(names=(), gpus=gpus),
     )
@@ -118,10 +123,8 @@ def _node(host: Host, image: Image, cgroup: Settings) -> Iterator[tuple[str, Rol
     yield from ((role, states[role]) for role in ("users", "packages"))
     packages = (*own.packages, *map(Package, system.own_packages(image)))
     yield "image", replace(own, packages=packages, files=(*own.files, system.awaiting_key(munge.KEY_FILE)))
-    yield (
-        "munge",
-        replace(states["munge"], files=(), units=tuple(replace(u, running=False) for u in states["munge"].units)),
-    )
+    stopped = tuple(replace(unit, running=False) for unit in states["munge"].units)
+    yield "munge", replace(states["munge"], files=(), units=stopped)
     yield from ((role, states[role]) for role in ("apptainer", "slurm_node") if role in states)
     # Which plugin suits shows only on the booted node.
     lines = [f"{key}={quote(value)}" for key, value in cgroup.items() if key != "CgroupPlugin"]
@@ -151,29 +154,39 @@ def _public(states: States) -> list[object]:
     return shown
 
 
+def _checks(cluster: Cluster, image: Image, controller: SlurmVersion | None) -> dict[str, Any]:
+    joinable = [one for one in sorted({*RELEASES, controller}) if can_join(one, controller)] if controller else []
+    return {
+        # A self-built Slurm may lie on a share, which the build does not see.
+        "slurmd": "" if cluster.config.packages.slurm.prefix else f"{layout.prefix(cluster)}/sbin/slurmd",
+        "releases": list(map(str, joinable)),
+        "apptainer": bool(cluster.config.containers),
+        "gpu": image.gpu or "",
+    }
+
+
+def _large_files(cluster: Cluster, facts: Facts) -> dict[str, str]:
+    package = cluster.config.containers and cluster.config.containers.install.file
+    return {uploaded_package(package, facts): facts.extras["containers"]["files"][package]["path"]} if package else {}
+
+
 def recipe(cluster: Cluster, image: Image, facts: Facts, cgroup: Settings, controller: SlurmVersion | None) -> Recipe:
-    host = _bare_host(cluster, image, facts, slurm_of(cluster, image, controller))
+    host = _bare_host(cluster, image, facts, _slurm_of(cluster, image, controller))
     node, driver = tuple(_node(host, image, cgroup)), tuple(_driver(host, image))
-    scripts, tests = (tuple((name, cluster.assets[name]) for name in names) for names in (image.scripts, image.tests))
+    scripts = tuple((name, cluster.assets[name]) for name in image.scripts)
+    tests = tuple((name, cluster.assets[name]) for name in image.tests)
     roles = {name: facts.extras["images"].roles[name] for name in image.roles}
-    builder, containers = builder_of(cluster, image), cluster.config.containers
-    package = containers and containers.install.file
+    builder = builder_of(cluster, image)
+    formats = [system.disk_formats(image), "rootfs" in image.formats] if builder == "local" else []
     parts = {
-        "base": [image.base, image.source, re.sub(r"//[^/]*@", "//", image.mirror or "")],
+        "base": [image.base, image.source, without_logins(image.mirror or "")],
         "packages": sorted({package.name for _, state in node for package in state.packages}),
         "node": _public(node),
         "driver": [image.gpu, [asdict(state) for _, state in driver]],
         "scripts": [content for _, content in scripts],
         "roles": list(roles.values()),
         "tests": [[content for _, content in tests], image.not_secret],
-        "form": [REVISION, builder, [system.disk_formats(image), "rootfs" in image.formats] * (builder == "local")],
+        "form": [REVISION, builder, formats],
     }
-    checks = {
-        # A self-built Slurm may lie on a share, which the build does not see.
-        "slurmd": "" if cluster.config.packages.slurm.prefix else f"{layout.prefix(cluster)}/sbin/slurmd",
-        "releases": [str(one) for one in {*RELEASES, controller} if one and controller and can_join(one, controller)],
-        "apptainer": bool(containers),
-        "gpu": image.gpu or "",
-    }
-    large = {uploaded_package(package, facts): facts.extras["containers"]["files"][package]["path"]} if package else {}
-    return Recipe(image, node, driver, scripts, tests, roles, checks, large, fingerprint(parts))
+    checks, large_files = _checks(cluster, image, controller), _large_files(cluster, facts)
+    return Recipe(image, node, driver, scripts, tests, roles, checks, large_files, fingerprint(parts))

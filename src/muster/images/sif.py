@@ -22,7 +22,8 @@ def definition(cluster: Cluster, image: Image) -> bytes:
 
 def identity(cluster: Cluster, image: Image) -> str:
     """Its fingerprint, short enough to be part of its file's name."""
-    files, tests = ([(name, cluster.assets[name]) for name in names] for names in (image.files, image.tests))
+    files = [(name, cluster.assets[name]) for name in image.files]
+    tests = [(name, cluster.assets[name]) for name in image.tests]
     return "".join(digest(part)[:_DIGITS] for part in (definition(cluster, image), files, tests))
 
 

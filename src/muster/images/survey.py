@@ -32,7 +32,7 @@ class Survey:
     undeclared: tuple[str, ...] = ()
     """The ids of the cluster's definitions that have left the file."""
     referenced: frozenset[str] | None = frozenset()
-    """The images of the resource group's VMs and scale sets, in lower case, where a version may go. None: unknown."""
+    """The images of the resource group's VMs and scale sets, in lower case. Read only for pruning; None if unknown."""
 
 
 def region_of(cluster: Cluster, queue: Queue) -> str:

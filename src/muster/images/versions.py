@@ -37,10 +37,10 @@ class Version:
         states = {region_name(entry["region"]): entry.get("state") or "Unknown" for entry in summary}
         regions = {}
         for target in profile.get("targetRegions") or [{"name": body.get("location", "")}]:
-            name, own = region_name(target["name"]), target.get("excludeFromLatest")
-            regions[name] = Replica(
-                bool(profile.get("excludeFromLatest") if own is None else own), states.get(name, "")
-            )
+            name, excluded = region_name(target["name"]), target.get("excludeFromLatest")
+            if excluded is None:
+                excluded = profile.get("excludeFromLatest")
+            regions[name] = Replica(bool(excluded), states.get(name, ""))
         dead = properties.get("provisioningState") in _DEAD
         return cls(body["name"], tags.get(FINGERPRINT_TAG, ""), regions, dead, tags.get(STATE_TAG) == UNTESTED)
 
@@ -108,7 +108,7 @@ def choose(versions: Iterable[Version], wanted: str, region: str) -> Choice:
 def next_version(now: datetime, versions: Iterable[Version]) -> str:
     """The time, unless a clock that is behind would make it lose to a version that exists."""
     timed = now.year, now.month * 100 + now.day, now.hour * 10_000 + now.minute * 100 + now.second
-    after = ((*version.number[:2], version.number[2] + 1) for version in versions)
+    after = ((major, minor, patch + 1) for major, minor, patch in (version.number for version in versions))
     return ".".join(map(str, max([timed, *after])))
 
 

@@ -11,6 +11,7 @@ from muster.autoscale.settings import Queue
 from muster.autoscale.slurm import OWN_REASON, Node
 from muster.backends.protocol import connect
 from muster.render.pool import Pool
+from tests.support.stand_ins import only_loopback, slept, tls_folder  # noqa: F401
 
 TICK, IDLE_TIME, START_TIME, RETRY_TIME = 30, 90, 300, 120
 NAMES = [f"work-{number}" for number in range(1, 7)]
@@ -183,7 +184,8 @@ class World:
 
 
 @pytest.fixture(params=["cyclecloud", "azure"])
-def world(request, tmp_path):
+def world(request, tmp_path, tmp_path_factory):
     bench = import_module(f"muster.lab.{request.param}.bench").bench
-    with bench(tmp_path, [Pool("work", "Standard_D4s_v5", "", spot=True)]) as (control, settings, (pool,)):
+    pools = [Pool("work", "Standard_D4s_v5", "", spot=True)]
+    with bench(tls_folder(tmp_path_factory), pools) as (control, settings, (pool,)):
         yield World(connect(request.param, settings, tmp_path), control, pool, tmp_path)

@@ -1,5 +1,4 @@
 import json
-import socket
 from dataclasses import replace
 from functools import cache
 from pkgutil import resolve_name
@@ -29,6 +28,7 @@ from muster.render.pools import pool
 from muster.site.load import load
 from tests.support.azure import resources
 from tests.support.cloud_rounds import CloudRounds
+from tests.support.stand_ins import only_loopback, slept, tls_folder  # noqa: F401
 
 SECRET = "hunter2-in-the-test"
 KEY = unused_key().encode()
@@ -49,16 +49,23 @@ class Site(CloudRounds):
         self.state, self.partitions, self.jobs = State(), {}, ()
         self.slurm_answers = self.controller_answers = True
         self.operations = []
+        self._clusters = {}
 
     def declare(self, name, size="Standard_D4s_v5", **more):
         self.queues[name] = {"backend": "azure", "vm_size": size, "max_nodes": 4, **more}
 
     def context(self, **options):
         config = self.config | {"queues": [{"name": name, **queue} for name, queue in self.queues.items()]}
-        (cluster,) = load(json.dumps(config).encode(), read_file=lambda name: KEY).clusters
-        cluster = redirected(cluster, self.control, self.folder / "secret") if "azure" in config else cluster
+        text = json.dumps(config).encode()
+        if text not in self._clusters:
+            (cluster,) = load(text, read_file=lambda name: KEY).clusters
+            if "azure" in config:
+                cluster = redirected(cluster, self.control, self.folder / "secret")
+            self._clusters[text] = cluster
         given = Options(lab=True, **options)
-        return Context(cluster, self.folder / "config.yml", given, lambda _: self.secret, print, self.state.memory)
+        return Context(
+            self._clusters[text], self.folder / "config.yml", given, lambda _: self.secret, print, self.state.memory
+        )
 
     def arm(self):
         return open_arm(self.context())
@@ -112,24 +119,14 @@ class Site(CloudRounds):
                     self.state = replace(self.state, memory=memory)
 
 
-@pytest.fixture(autouse=True)
-def only_loopback(monkeypatch):
-    resolve = socket.getaddrinfo
-
-    def guarded(host, *arguments, **options):
-        assert host == "127.0.0.1"
-        return resolve(host, *arguments, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", guarded)
-
-
 @pytest.fixture
 def site(tmp_path_factory, tmp_path, request, monkeypatch):
     # Signing in anew for each round would take most of the tests' time.
     connected = cache(lambda text: Arm(json.loads(text)))
-    monkeypatch.setattr("muster.backends.azure.session.Arm", lambda found: connected(json.dumps(found)))
+    for module in ("session", "driver"):
+        monkeypatch.setattr(f"muster.backends.azure.{module}.Arm", lambda found: connected(json.dumps(found)))
     options = {"secret": SECRET, "page_size": getattr(request, "param", 300)}
-    with on_loopback(AzureStandIn, tmp_path_factory.getbasetemp() / "tls", options) as control:
+    with on_loopback(AzureStandIn, tls_folder(tmp_path_factory), options) as control:
         yield Site(control, tmp_path)
 
 

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from azure.core.exceptions import HttpResponseError
 
@@ -98,8 +96,7 @@ def test_nothing_is_made_without_the_quota(bare, cores, who):
 
 
 @pytest.mark.parametrize(("fault", "match"), [(Fault.CAPACITY, "sky-ctl"), (Fault.SERVER_ERROR, "PUT .*Assignments")])
-def test_a_bootstrap_that_fails_is_finished_by_the_next(bare, fault, match, monkeypatch):
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+def test_a_bootstrap_that_fails_is_finished_by_the_next(bare, fault, match):
     bare.control.inject(fault, ALWAYS, match)
     with pytest.raises(CloudError, match="cannot make"):
         bare.machines()
@@ -216,8 +213,7 @@ def test_destroy_does_not_take_unknown_for_empty(built, silent):
     assert built.control.command("resources") == []
 
 
-def test_a_destroy_that_fails_is_finished_by_the_next_without_a_controller(built, monkeypatch):
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+def test_a_destroy_that_fails_is_finished_by_the_next_without_a_controller(built):
     built.control.inject(Fault.SERVER_ERROR, ALWAYS, "DELETE .*virtualNetworks")
     with pytest.raises(CloudError, match="cannot delete sky-network"):
         built.destroy()

@@ -46,8 +46,7 @@ def test_a_managed_identity_is_built_with_its_client_id(monkeypatch):
     assert credentials.credential(chosen, "https://127.0.0.1", {}) == {"client_id": "abc"}
 
 
-def test_an_unknown_certificate_is_refused(site, monkeypatch):
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
+def test_an_unknown_certificate_is_refused(site):
     with pytest.raises(CloudError, match="certificate verify failed"):
         list_sets(site, trusting=False, kind="service_principal", tenant="t", client_id="lab-admin")
     assert site.control.requests() == []

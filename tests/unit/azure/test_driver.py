@@ -10,10 +10,10 @@ import pytest
 import requests
 from azure.core.exceptions import HttpResponseError
 
-from muster.backends.azure.errors import failure
+from muster.backends.azure.errors import reason_for
 from muster.backends.azure.observe import offer, read_sku
 from muster.backends.azure.scale_sets import all_sets, condition, members
-from muster.backends.protocol import Cause, CloudError, VmState
+from muster.backends.protocol import CloudError, VmState
 from muster.plan.azure import quota
 from muster.plan.azure.quota import Demand
 from muster.plan.azure.survey import Offer, Sku
@@ -66,7 +66,7 @@ def test_somebody_elses_vm_with_a_nodes_name_is_not_overwritten(site):
     body = flexible_vm(site.arm().place, site.pool("work"), "work-1", "", "ssh-ed25519 AAAA") | {"tags": {"of": "ada"}}
     del body["properties"]["virtualMachineScaleSet"]
     site.arm().put(f"{site.group}/providers/{VM}/sky-work-1", body)
-    assert "exists and is not this node's" in site.start("work", "work-1")["work-1"].message
+    assert "exists and is not this node's" in site.start("work", "work-1")["work-1"]
     assert resources(site.control, VM)["sky-work-1"]["tags"] == {"of": "ada"}
 
 
@@ -88,7 +88,7 @@ def test_a_change_that_a_uniform_set_cannot_take_waits_until_it_is_empty(site):
     site.declare("hb", HB, spot=True)
     assert "once its old VMs are gone" in site.plan().steps[0].reason
     site.apply()
-    assert "made anew" in site.start("hb", "hb-2")["hb-2"].message
+    assert "made anew" in site.start("hb", "hb-2")["hb-2"]
     site.backend().stop([site.vms("hb")["hb-1"]])
     assert site.start("hb", "hb-2") == {}
     assert site.sets()["sky-hb-pg1"]["properties"]["virtualMachineProfile"]["priority"] == "Spot"
@@ -113,7 +113,7 @@ def test_requests_stop_once_the_quota_is_used_up(site):
     site.control.command("quota", cores=8)
     site.control.requests()
     refused = site.start("work", *(f"work-{number}" for number in range(1, 301)))
-    assert (len(refused), {item.cause for item in refused.values()}) == (298, {Cause.QUOTA})
+    assert len(refused) == 298 and all("quota" in reason.lower() for reason in refused.values())
     assert len(writes(site.control)) == 128
 
 
@@ -125,7 +125,7 @@ def test_throttling_is_not_taken_for_a_lack_of_quota(site):
         for _ in range(13):
             sets.begin_update("hpc", "sky-work", {"tags": {}}, polling=False, retry_total=0)
     assert "quota" in raised.value.error.message and raised.value.response.headers["Retry-After"]
-    assert failure(raised.value).cause is Cause.OTHER
+    assert reason_for(raised.value) == "Azure keeps throttling the subscription's requests"
 
 
 def test_lists_are_asked_for_as_the_sdk_would(site, monkeypatch):
@@ -184,7 +184,7 @@ def test_a_vms_state(provisioning, codes, state):
 
 def test_the_specifications_examples_are_understood(shared):
     vm = {"properties": {"provisioningState": "Succeeded", "instanceView": sample(shared, "vm-instance-view.json")}}
-    assert condition(vm) == (VmState.RUNNING, None)
+    assert condition(vm) == (VmState.RUNNING, "")
     assert [read_sku(sku) for sku in sample(shared, "skus-list.json")["value"]] == [
         Sku("Standard_A0", "standardA0_A7Family", 1, spot=False),
         Sku("Standard_A1", "standardA0_A7Family", 1, spot=True),

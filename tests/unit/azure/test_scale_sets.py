@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from muster.backends.protocol import CloudError
@@ -8,6 +6,7 @@ from muster.lab.standin.faults import Fault
 from muster.plan.observed import Job
 from muster.render.azure.names import SCALE_SET, VM
 from tests.support.azure import add_foreign_sets, resources, writes
+from tests.support.stand_ins import REQUEST_FAULTS
 
 HB = "Standard_HB120rs_v3"
 
@@ -68,7 +67,7 @@ def test_a_foreign_set_with_the_wanted_name_is_an_error(site):
     body = {"location": "eastus", "properties": {"orchestrationMode": "Flexible"}}
     site.control.command("provide", resources={f"{site.group}/providers/{SCALE_SET}/Other-Work": body})
     assert "exists without this cluster's tag" in site.plan(adopt=True).errors[0]
-    assert "has no scale set other-work" in site.start("work", "work-1")["work-1"].message
+    assert "has no scale set other-work" in site.start("work", "work-1")["work-1"]
     assert writes(site.control) == []
 
 
@@ -103,19 +102,17 @@ def test_a_removed_queue_keeps_its_set_until_its_jobs_are_gone(site, size):
     assert resources(site.control, "Microsoft.Compute/disks") == {}
 
 
-def test_a_listing_that_fails_stops_the_plan(site, monkeypatch):
+def test_a_listing_that_fails_stops_the_plan(site):
     site.declare("work")
     site.apply()
     del site.queues["work"]
     site.control.inject(Fault.SERVER_ERROR, ALWAYS, match="^GET .*/virtualMachines$")
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     with pytest.raises(CloudError, match="cannot read the resource group hpc"):
         site.plan()
 
 
-@pytest.mark.parametrize("fault", [Fault.DROP, Fault.DROP_REPLY, Fault.THROTTLE, Fault.SERVER_ERROR])
-def test_sets_are_made_changed_and_deleted_through_a_fault(site, fault, monkeypatch):
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+@pytest.mark.parametrize("fault", REQUEST_FAULTS)
+def test_sets_are_made_changed_and_deleted_through_a_fault(site, fault):
     for method in ("PUT", "PATCH", "DELETE", "GET .*/operations/"):
         site.control.inject(fault, match=f"^{method}")
     site.declare("work")
@@ -157,7 +154,7 @@ def test_a_placement_group_runs_one_image_at_a_time(site):
     site.declare("hb", HB, image="acme:hpc:one:1.0.10", placement_group_size=2)
     site.apply()
     refused = site.start("hb", "hb-2", "hb-3")
-    assert list(refused) == ["hb-2"] and "with the old one are gone" in refused["hb-2"].message
+    assert list(refused) == ["hb-2"] and "with the old one are gone" in refused["hb-2"]
     site.backend().stop([site.vms("hb")["hb-1"]])
     assert site.start("hb", "hb-2") == {}
     assert [vm.image for vm in site.vms("hb").values()] == ["acme:hpc:one:1.0.10"] * 2

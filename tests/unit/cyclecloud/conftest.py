@@ -1,6 +1,7 @@
 import json
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from functools import cache
 from pkgutil import resolve_name
 
 import pytest
@@ -19,8 +20,10 @@ from muster.plan.state import State
 from muster.site.load import load
 from tests.support import cyclecloud as samples
 from tests.support.cloud_rounds import CloudRounds
+from tests.support.stand_ins import only_loopback, slept, tls_folder  # noqa: F401
 
 PASSWORD = "hunter2-in-the-test"
+load_once = cache(load)
 
 
 class Site(CloudRounds):
@@ -53,7 +56,7 @@ class Site(CloudRounds):
         return closing(client.Client(self.control.url, USERNAME, password, "campus", trusted))
 
     def context(self, **options):
-        (cluster,) = load(json.dumps(self.config).encode()).clusters
+        (cluster,) = load_once(json.dumps(self.config).encode()).clusters
         cluster = redirected(cluster, self.control, self.control.ca) if "cyclecloud" in self.config else cluster
         return Context(cluster, self.control.ca, Options(**options), lambda secret: PASSWORD, self.said.append)
 
@@ -75,8 +78,10 @@ class Site(CloudRounds):
 
 @pytest.fixture
 def site(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(client, "_PAUSES", (0, 0, 0))
-    with on_loopback(CycleCloudServer, tmp_path_factory.getbasetemp() / "tls", {"password": PASSWORD}) as control:
+    # A new TLS connection for each action would take much of the tests' time.
+    monkeypatch.setattr(actions, "Client", cache(client.Client))
+    monkeypatch.setattr(actions, "closing", nullcontext)
+    with on_loopback(CycleCloudServer, tls_folder(tmp_path_factory), {"password": PASSWORD}) as control:
         yield Site(control)
 
 

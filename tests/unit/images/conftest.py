@@ -17,6 +17,7 @@ from muster.plan.situation import Situation
 from muster.plan.state import State
 from muster.run.calls import call
 from muster.site.load import read_site
+from tests.support.stand_ins import only_loopback, tls_folder  # noqa: F401
 
 AZURE = {"subscription": "s", "resource_group": "hpc", "region": "eastus", "subnet": "hpc/net/a", "gallery": "g"}
 
@@ -94,6 +95,7 @@ def local(tmp_path):
 
 
 @pytest.fixture
-def cloud(tmp_path):
-    with on_loopback(AzureStandIn, tmp_path, {"secret": "secret", "page_size": 2}) as control:
+def cloud(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("muster.builders.upload._PAUSES", (0, 0, 0, 0))
+    with on_loopback(AzureStandIn, tls_folder(tmp_path_factory), {"secret": "secret", "page_size": 2}) as control:
         yield Site(tmp_path, control)

@@ -30,34 +30,45 @@ _LONGEST_BOOT = 30 * 60
 def machines(context: Context, make: bool) -> Machines:
     cluster, arm = context.cluster, open_arm(context)
     with explained("read what the bootstrap makes"):
+        if context.options.job in ("site", "reconcile"):
+            return _bootstrap(context, arm, make)
         if context.options.job == "destroy":
             return _reached(arm, cluster, Plan(), [cluster.controller], {})
-        if context.options.job not in ("site", "reconcile"):
-            reached = _reached(arm, cluster, Plan(), wants.bootstrap_hosts(cluster), {})
-            missing_hosts = Plan(errors=("its hosts do not all exist in Azure yet; muster apply makes them",))
-            return reached if reached.ready else Machines(missing_hosts, ready=False)
-        subnets = {subnet: arm.read(subnet) for subnet in wants.named_subnets(cluster)}
-        if missing := [subnet for subnet, live in subnets.items() if not live]:
-            errors = (f"Azure has no subnet {subnet}; correct the name, or make it" for subnet in missing)
-            return Machines(Plan(errors=tuple(errors)), ready=False)
-        wanted = wants.infrastructure(cluster, _inside(cluster, subnets))
-        found = _read(arm, wanted)
-        if (checked := _check(arm, cluster, wanted, found)).errors:
-            return Machines(checked, ready=False)
-        steps = _carry_out(context, arm, planning.outstanding(wanted, found), found, make)
-        if make:
-            found |= {item.id: _booted(arm, item.id, found[item.id]) for item in wanted if type_of(item.id) == VM}
-        rights = list(planning.wanted_rights(cluster, found))
-        found |= _read(arm, rights)
-        steps += _carry_out(context, arm, planning.outstanding(rights, found), found, make)
-        work = (Work(Phase.FOUNDATION, tuple(steps)),) if steps else ()
-        notes = (*checked.notes, *planning.notes(cluster, found))
-        plan = Plan(work, faults=tuple(planning.faults(cluster, found)), notes=notes)
-        return _reached(arm, cluster, plan, wants.bootstrap_hosts(cluster), {} if make and steps else found)
+        reached = _reached(arm, cluster, Plan(), wants.bootstrap_hosts(cluster), {})
+    if reached.ready:
+        return reached
+    return Machines(Plan(errors=("its hosts do not all exist in Azure yet; muster apply makes them",)), ready=False)
 
 
-def _inside(cluster: Cluster, subnets: Found) -> list[str]:
-    if not (section(cluster).subnet and (subnet := subnets[subnet_id(cluster)])):
+def _bootstrap(context: Context, arm: Arm, make: bool) -> Machines:
+    cluster = context.cluster
+    subnets = {subnet: arm.read(subnet) for subnet in wants.named_subnets(cluster)}
+    if missing := [subnet for subnet, live in subnets.items() if not live]:
+        errors = (f"Azure has no subnet {subnet}; correct the name, or make it" for subnet in missing)
+        return Machines(Plan(errors=tuple(errors)), ready=False)
+    wanted = wants.infrastructure(cluster, _own_ranges(cluster, subnets))
+    found = _read(arm, wanted)
+    checked = _check(arm, cluster, wanted, found)
+    if checked.errors:
+        return Machines(checked, ready=False)
+    steps = _carry_out(context, arm, planning.outstanding(wanted, found), found, make)
+    if make:
+        found |= {item.id: _booted(arm, item.id, found[item.id]) for item in wanted if type_of(item.id) == VM}
+    # The rights go to the controller's identity, which exists only once its VM does.
+    rights = list(planning.wanted_rights(cluster, found))
+    found |= _read(arm, rights)
+    steps += _carry_out(context, arm, planning.outstanding(rights, found), found, make)
+    work = (Work(Phase.FOUNDATION, tuple(steps)),) if steps else ()
+    notes = (*checked.notes, *planning.notes(cluster, found))
+    plan = Plan(work, faults=tuple(planning.faults(cluster, found)), notes=notes)
+    still_true = {} if make and steps else found
+    return _reached(arm, cluster, plan, wants.bootstrap_hosts(cluster), still_true)
+
+
+def _own_ranges(cluster: Cluster, subnets: Found) -> list[str]:
+    """The IPv4 ranges of the hosts' subnet."""
+    subnet = subnets[subnet_id(cluster)] if section(cluster).subnet else None
+    if not subnet:
         return [wants.own_range(cluster)]
     ranges = subnet["properties"].get("addressPrefixes") or [subnet["properties"]["addressPrefix"]]
     return [prefix for prefix in ranges if ":" not in prefix]
@@ -72,17 +83,19 @@ def _read(arm: Arm, wanted: Sequence[Wanted]) -> dict[str, Json | None]:
 def _check(arm: Arm, cluster: Cluster, wanted: Sequence[Wanted], found: Found) -> Plan:
     new_hosts = planning.demands(cluster, found)
     listed = observe.resources(arm) if new_hosts and found[arm.place.id] else ()
-    if (errors := tuple(planning.errors(cluster, wanted, found, listed))) or not new_hosts:
+    errors = tuple(planning.errors(cluster, wanted, found, listed))
+    if errors or not new_hosts:
         return Plan(errors=errors)
     first = not found[arm.place.id_of(VM, cluster.controller)]
     return quota.check([*new_hosts, *(unchecked(cluster, {}) if first else ())], observe.offer(arm))
 
 
 def _carry_out(context: Context, arm: Arm, left: Sequence[Wanted], found: Found, make: bool) -> list[Step]:
-    for number in sorted({item.wave for item in left}) if make else ():
-        wave = [item for item in left if item.wave == number]
-        context.progress(f"{context.cluster.name}: in Azure: {'; '.join(item.purpose for item in wave)}")
-        side_by_side(lambda item: _put(arm, item, new=not found[item.id]), wave)
+    if make:
+        for number in sorted({item.wave for item in left}):
+            wave = [item for item in left if item.wave == number]
+            context.progress(f"{context.cluster.name}: in Azure: {'; '.join(item.purpose for item in wave)}")
+            side_by_side(lambda item: _put(arm, item, new=not found[item.id]), wave)
     return [planning.step(item, found) for item in left]
 
 
@@ -91,14 +104,14 @@ def _put(arm: Arm, item: Wanted, new: bool) -> None:
         try:
             arm.put(item.id, item.body)
         except HttpResponseError as error:
-            # Status 200 is an operation that failed. What it leaves holds nothing yet, and would pass for done.
+            # With status 200, Azure began the work and failed. The next run would take the remains for finished.
             if new and error.status_code == 200:
                 arm.delete(item.id)
             raise
 
 
 def _booted(arm: Arm, vm_id: str, known: Json | None) -> Json | None:
-    """A run that was killed may have left it on its way."""
+    """Waits for the VM, which a killed run may have left half made."""
     vm, deadline = known or arm.read(vm_id), time.monotonic() + _LONGEST_BOOT
     while vm and vm["properties"]["provisioningState"] == "Creating":
         if time.monotonic() > deadline:
@@ -109,6 +122,8 @@ def _booted(arm: Arm, vm_id: str, known: Json | None) -> Json | None:
 
 
 def _reached(arm: Arm, cluster: Cluster, plan: Plan, hosts: Iterable[str], found: Found) -> Machines:
+    """How to reach the hosts. What is not in `found` is read now."""
+
     def read(kind: str, host: str) -> Json | None:
         resource_id = arm.place.id_of(kind, host)
         live = found[resource_id] if resource_id in found else arm.read(resource_id)

@@ -1,8 +1,9 @@
 """The Azure backend, as the controller's autoscaler uses it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ from muster.backends.azure.arm import Arm, side_by_side
 from muster.backends.azure.errors import explained
 from muster.backends.azure.scale_sets import is_uniform
 from muster.backends.azure.uniform import Owner, UniformSet
-from muster.backends.protocol import Backend, Cause, Failure, Vm, VmState
+from muster.backends.protocol import Backend, Vm, VmState
 from muster.render.azure.names import GENERATION_TAG, NODE_TAG, QUEUE_TAG, Json, tags_of
 from muster.render.pool import Pool
+
+_OF_UNIFORM_SET = "/virtualmachinescalesets/"
 
 
 def connect(settings: Mapping[str, Any], state: Path) -> Backend:
@@ -24,45 +27,45 @@ class AzureBackend:
     def __init__(self, arm: Arm, state: Path) -> None:
         self._arm, self._state = arm, state
 
-    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, Failure]:
+    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, str]:
         with explained(f"start VMs for {pool.queue}"):
             sets = self._sets_of([pool])
-            served = {vm.node for scale_set in sets.values() for _, vm in self._members(scale_set)}
+            served = {vm.node for scale_set in sets.values() for vm in self._members(scale_set).values()}
             batches: dict[str, list[str]] = defaultdict(list)
             for node in dict.fromkeys(nodes):
                 if node not in served:
                     batches[self._arm.place.set_name(pool.queue, pool.groups.get(node))].append(node)
 
-            def start_in(name: str) -> Mapping[str, Failure]:
+            def start_in(name: str) -> Mapping[str, str]:
                 if name not in sets:
                     reason = f"this cluster has no scale set {name}; muster apply makes it"
-                    return dict.fromkeys(batches[name], Failure(Cause.OTHER, reason))
+                    return dict.fromkeys(batches[name], reason)
                 if is_uniform(sets[name]):
-                    return UniformSet(self._arm, self._state, sets[name]).start(pool, batches[name], startup)
+                    return self._uniform(sets[name]).start(pool, batches[name], startup)
                 return flexible.start(self._arm, pool, batches[name], startup)
 
             return {node: refusal for part in side_by_side(start_in, batches) for node, refusal in part.items()}
 
-    def stop(self, vms: Sequence[Vm]) -> Mapping[str, Failure]:
-        refused: dict[str, Failure] = {}
+    def stop(self, vms: Sequence[Vm]) -> Mapping[str, str]:
+        instances = [vm.id for vm in vms if _OF_UNIFORM_SET in vm.id]
+        ordinary = [vm.id for vm in vms if _OF_UNIFORM_SET not in vm.id]
         with explained("delete VMs"):
-            if plain := [vm.id for vm in vms if "/virtualmachinescalesets/" not in vm.id]:
-                refused |= flexible.stop(self._arm, plain)
-            for scale_set in self._own_sets().values() if len(plain) < len(vms) else ():
-                if inside := [vm.id for vm in vms if vm.id.startswith(f"{scale_set['id'].lower()}/")]:
-                    refused |= UniformSet(self._arm, self._state, scale_set).stop(inside)
+            refused = flexible.stop(self._arm, ordinary) if ordinary else {}
+            if instances:
+                for scale_set in self._own_sets().values():
+                    if inside := [vm for vm in instances if vm.startswith(f"{scale_set['id'].lower()}/")]:
+                        refused |= self._uniform(scale_set).stop(inside)
         return refused
 
     def vms(self, pools: Sequence[Pool]) -> Sequence[Vm]:
         with explained("list VMs"):
             sets = list(self._sets_of(pools).values())
-            listed = side_by_side(lambda scale_set: list(self._members(scale_set)), sets)
-            busy = [scale_set for scale_set, members in zip(sets, listed, strict=True) if members]
-            sources: list[Json | None] = [scale_set for scale_set in busy if is_uniform(scale_set)]
-            sources += [None] if len(sources) < len(busy) else []
-            parts = side_by_side(lambda source: scale_sets.addresses(self._arm, source), sources)
-        addresses = {vm: address for part in parts for vm, address in part.items()}
-        return [_at(vm, addresses.get(resource, "")) for members in listed for resource, vm in members]
+            listed = side_by_side(self._members, sets)
+            addresses = scale_sets.addresses(self._arm, list(compress(sets, listed)))
+        return [_with_address(vm, addresses.get(key, "")) for members in listed for key, vm in members.items()]
+
+    def _uniform(self, scale_set: Json) -> UniformSet:
+        return UniformSet(self._arm, self._state, scale_set)
 
     def _own_sets(self) -> dict[str, Json]:
         return {name: item for name, item in scale_sets.all_sets(self._arm).items() if self._arm.place.owns(item)}
@@ -72,39 +75,38 @@ class AzureBackend:
         queues = {pool.queue for pool in pools}
         return {name: item for name, item in self._own_sets().items() if tags_of(item).get(QUEUE_TAG) in queues}
 
-    def _members(self, scale_set: Json) -> Iterator[tuple[str, Vm]]:
-        """Each with its resource's id in lower case, and without its address."""
+    def _members(self, scale_set: Json) -> dict[str, Vm]:
+        """By their resources' ids in lower case, and without their addresses."""
         if is_uniform(scale_set):
-            members = UniformSet(self._arm, self._state, scale_set).instances()
+            members = self._uniform(scale_set).instances()
         else:
             members = [(vm, self._tagged_owner(vm)) for vm in scale_sets.members(self._arm, scale_set)]
-        for vm, owner in members:
-            properties, (state, failure) = vm["properties"], scale_sets.condition(vm)
-            yield (
-                vm["id"].lower(),
-                Vm(
-                    id=scale_sets.handle(vm),
-                    queue=tags_of(scale_set)[QUEUE_TAG],
-                    node=owner.node if owner else "",
-                    state=state,
-                    generation=owner.generation if owner else "",
-                    vm_size=properties.get("hardwareProfile", {}).get("vmSize") or vm.get("sku", {}).get("name", ""),
-                    image=_image_name(properties.get("storageProfile", {}).get("imageReference", {})),
-                    failure=failure,
-                    keep=scale_sets.is_protected(self._arm, scale_set, vm),
-                ),
-            )
+        return {vm["id"].lower(): self._as_vm(scale_set, vm, owner) for vm, owner in members}
+
+    def _as_vm(self, scale_set: Json, vm: Json, owner: Owner | None) -> Vm:
+        state, failure = scale_sets.condition(vm)
+        return Vm(
+            id=scale_sets.handle(vm),
+            queue=tags_of(scale_set)[QUEUE_TAG],
+            node=owner.node if owner else "",
+            state=state,
+            generation=owner.generation if owner else "",
+            vm_size=vm["properties"].get("hardwareProfile", {}).get("vmSize") or vm.get("sku", {}).get("name", ""),
+            image=_image_name(scale_sets.image_reference(vm["properties"])),
+            failure=failure,
+            keep=scale_sets.is_protected(self._arm, scale_set, vm),
+        )
 
     def _tagged_owner(self, vm: Json) -> Owner | None:
         tags = tags_of(vm)
         return Owner(tags.get(NODE_TAG, ""), tags.get(GENERATION_TAG, "")) if self._arm.place.owns(vm) else None
 
 
-def _at(vm: Vm, address: str) -> Vm:
-    """Azure may list a VM before its network interface."""
-    return replace(
-        vm, address=address, state=VmState.STARTING if vm.state is VmState.RUNNING and not address else vm.state
-    )
+def _with_address(vm: Vm, address: str) -> Vm:
+    if vm.state is VmState.RUNNING and not address:
+        # Azure may list a VM before its network interface.
+        return replace(vm, state=VmState.STARTING)
+    return replace(vm, address=address)
 
 
 def _image_name(reference: Mapping[str, str]) -> str:

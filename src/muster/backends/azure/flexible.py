@@ -7,9 +7,8 @@ from azure.core import MatchConditions
 from azure.core.exceptions import AzureError, ResourceNotFoundError
 
 from muster.backends.azure.arm import AT_ONCE, Arm, side_by_side
-from muster.backends.azure.errors import failure
+from muster.backends.azure.errors import reason_for
 from muster.backends.azure.scale_sets import handle, unused_key
-from muster.backends.protocol import Cause, Failure
 from muster.render.azure import bodies
 from muster.render.azure.names import NODE_TAG, VM, tags_of
 from muster.render.pool import Pool
@@ -17,9 +16,9 @@ from muster.render.pool import Pool
 _WAVE = 2 * AT_ONCE
 
 
-def start(arm: Arm, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str, Failure]:
+def start(arm: Arm, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str, str]:
     key = unused_key()
-    refused: dict[str, Failure] = {}
+    refused: dict[str, str] = {}
     for first in range(0, len(nodes), _WAVE):
         wave = nodes[first : first + _WAVE]
         outcomes = side_by_side(lambda node: _create(arm, pool, node, startup, key), wave)
@@ -30,7 +29,7 @@ def start(arm: Arm, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str,
     return refused
 
 
-def _create(arm: Arm, pool: Pool, node: str, startup: str, key: str) -> Failure | None:
+def _create(arm: Arm, pool: Pool, node: str, startup: str, key: str) -> str | None:
     place, machines = arm.place, arm.compute.virtual_machines
     name = place.name(node)
     body: Any = bodies.flexible_vm(place, pool, node, startup, key)
@@ -41,26 +40,28 @@ def _create(arm: Arm, pool: Pool, node: str, startup: str, key: str) -> Failure 
         return None
     except AzureError as error:
         if getattr(error, "status_code", None) != 412:
-            return failure(error)
+            return reason_for(error)
     # Either this very request made it and the reply was lost, or the name is taken.
     try:
         found = machines.get(place.group, name).as_dict()
     except AzureError as error:
-        return failure(error)
+        return reason_for(error)
     if place.owns(found) and tags_of(found).get(NODE_TAG) == node:
         return None
-    return Failure(Cause.OTHER, f"a VM named {name} exists and is not this node's; remove it, or rename the queue")
+    return f"a VM named {name} exists and is not this node's; remove it, or rename the queue"
 
 
-def stop(arm: Arm, handles: Sequence[str]) -> dict[str, Failure]:
+def stop(arm: Arm, handles: Sequence[str]) -> dict[str, str]:
     machines, group = arm.compute.virtual_machines, arm.place.group
     own = {handle(vm): vm["name"] for vm in arm.listing(arm.place.collection(VM)) if arm.place.owns(vm)}
 
-    def delete(wanted: str) -> Failure | None:
+    def delete(wanted: str) -> str | None:
         try:
             machines.begin_delete(group, own[wanted], polling=False)
+        except ResourceNotFoundError:
+            pass
         except AzureError as error:
-            return None if isinstance(error, ResourceNotFoundError) else failure(error)
+            return reason_for(error)
         return None
 
     present = [wanted for wanted in handles if wanted in own]

@@ -55,7 +55,7 @@ def _sets(arm: Arm, skip: set[str]) -> dict[str, LiveSet]:
 
 
 def _rights(arm: Arm) -> tuple[str, ...]:
-    """Roles have no tags. This one's name is derived from the cluster's."""
+    """The ids of the controller's role's assignments, then of the role. These have no tags, so they go by name."""
     own = role_id(arm.place)
     if not (role := arm.read(own)):
         return ()
@@ -76,8 +76,7 @@ def offer(arm: Arm) -> Offer:
 def read_sku(sku: Json) -> Sku:
     capabilities = {item["name"]: item["value"] for item in sku.get("capabilities") or ()}
     # Muster names no zone, so a size that is barred only in some zones will do.
-    barred = (
-        item.get("reasonCode", "restricted") for item in sku.get("restrictions") or () if item["type"] == "Location"
-    )
+    restrictions = [item for item in sku.get("restrictions") or () if item["type"] == "Location"]
+    barred = restrictions[0].get("reasonCode", "restricted") if restrictions else ""
     spot = capabilities.get("LowPriorityCapable", "").lower() != "false"
-    return Sku(sku["name"], sku.get("family", ""), int(capabilities.get("vCPUs", 0)), next(barred, ""), spot)
+    return Sku(sku["name"], sku.get("family", ""), int(capabilities.get("vCPUs", 0)), barred, spot)

@@ -1,4 +1,4 @@
-"""Carrying out a plan in Azure. Each change looks at the tag again first."""
+"""Carrying out a plan in Azure. Each change first checks that the resource still has this cluster's tag."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -56,7 +56,7 @@ def _remove(arm: Arm, resource_id: str, with_vms: bool) -> None:
             return
         if kind == SCALE_SET.lower() and not _emptied(arm, live, with_vms):
             return
-        # Deleting a group deletes all that is in it. Azure's list may lag, so only a second look counts.
+        # Deleting a group deletes all that is in it.
         if kind == GROUP.lower() and (left := [item for item in observe.resources(arm) if _exists(arm, item)]):
             raise CloudError(f"the resource group {name} still holds {left[0]['name']}, and stays; run destroy again")
         arm.delete(resource_id)
@@ -65,6 +65,7 @@ def _remove(arm: Arm, resource_id: str, with_vms: bool) -> None:
 
 
 def _exists(arm: Arm, listed: Json) -> bool:
+    """Azure's list may still show what this run has just deleted."""
     return not arm.place.owns(listed) or arm.read(listed["id"]) is not None
 
 

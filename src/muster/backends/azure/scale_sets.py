@@ -1,6 +1,7 @@
 """Reading scale sets and their VMs, and making a set."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from azure.core import MatchConditions
@@ -8,9 +9,9 @@ from azure.core.exceptions import ResourceExistsError, ResourceNotFoundError
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from muster.backends.azure.arm import Arm, finish
-from muster.backends.azure.errors import classify
-from muster.backends.protocol import Cause, CloudError, Failure, VmState
+from muster.backends.azure.arm import Arm, finish, side_by_side
+from muster.backends.azure.errors import one_line
+from muster.backends.protocol import CloudError, VmState
 from muster.render.azure import bodies
 from muster.render.azure.names import KEEP_TAG, NIC, SCALE_SET, VM, Json, tags_of
 from muster.render.pool import Pool
@@ -34,9 +35,12 @@ def is_uniform(scale_set: Json) -> bool:
 
 def members(arm: Arm, scale_set: Json) -> list[Json]:
     """With their power states. A set that is gone has none."""
-    path, query = f"{scale_set['id']}/virtualMachines", {"$expand": "instanceView"}
-    if not is_uniform(scale_set):
-        path, query["$filter"] = arm.place.collection(VM), f"'virtualMachineScaleSet/id' eq '{scale_set['id']}'"
+    query = {"$expand": "instanceView"}
+    if is_uniform(scale_set):
+        path = f"{scale_set['id']}/virtualMachines"
+    else:
+        path = arm.place.collection(VM)
+        query["$filter"] = f"'virtualMachineScaleSet/id' eq '{scale_set['id']}'"
     try:
         return list(arm.listing(path, query))
     except ResourceNotFoundError:
@@ -45,12 +49,11 @@ def members(arm: Arm, scale_set: Json) -> list[Json]:
         return []
 
 
-def addresses(arm: Arm, uniform_set: Json | None) -> dict[str, str]:
-    """By each VM's id in lower case: of a Uniform set's instances, or else of the group's own VMs."""
-    if uniform_set:
-        interfaces = arm.listing(f"{uniform_set['id']}/networkInterfaces")
-    else:
-        interfaces = arm.listing(arm.place.collection(NIC))
+def addresses(arm: Arm, scale_sets: Sequence[Json]) -> dict[str, str]:
+    """Of these sets' VMs, by each VM's id in lower case."""
+    # A Uniform set has network interfaces of its own. Those of Flexible sets are all in the resource group.
+    paths = {f"{one['id']}/networkInterfaces" if is_uniform(one) else arm.place.collection(NIC) for one in scale_sets}
+    interfaces = chain.from_iterable(side_by_side(lambda path: list(arm.listing(path)), paths))
     attached = (item["properties"] for item in interfaces if item["properties"].get("virtualMachine"))
     return {
         item["virtualMachine"]["id"].lower(): private_address(item) for item in attached if item.get("primary", True)
@@ -67,30 +70,37 @@ def handle(vm: Json) -> str:
     return f"{vm['id'].lower()}#{vm['properties'].get('vmId', '')}"
 
 
+def image_reference(profile: Json) -> Json:
+    """From a VM's properties, or from a set's model of its VMs."""
+    reference: Json = profile.get("storageProfile", {}).get("imageReference", {})
+    return reference
+
+
 def is_protected(arm: Arm, scale_set: Json, vm: Json) -> bool:
     """By an admin, or by being somebody else's VM that was attached to the set."""
     protection = vm["properties"].get("protectionPolicy") or {}
     return KEEP_TAG in tags_of(vm) or any(protection.values()) or not (is_uniform(scale_set) or arm.place.owns(vm))
 
 
-def condition(vm: Json) -> tuple[VmState, Failure | None]:
+def condition(vm: Json) -> tuple[VmState, str]:
+    """Its state, and the reason if it has failed."""
     properties = vm["properties"]
     statuses = (properties.get("instanceView") or {}).get("statuses") or ()
     codes = {status.get("code", "").lower(): status for status in statuses}
     provisioning = properties.get("provisioningState", "").lower()
     if provisioning == "deleting":
-        return VmState.STOPPING, None
-    # An update or an extension that fails marks a VM so too, while its jobs run on.
+        return VmState.STOPPING, ""
+    # A failed update or extension also marks a VM as failed, while its jobs run on.
     if "powerstate/running" in codes and provisioning != "creating" and not _never_came_up(codes):
-        return VmState.RUNNING, None
+        return VmState.RUNNING, ""
     if provisioning == "failed":
         for code, status in codes.items():
             if code.startswith("provisioningstate/failed/"):
-                return VmState.FAILED, classify(status["code"].rpartition("/")[2], status.get("message", ""))
-        return VmState.FAILED, Failure(Cause.OTHER, "Azure could not make the VM, and gives no reason")
+                return VmState.FAILED, one_line(status["code"].rpartition("/")[2], status.get("message", ""))
+        return VmState.FAILED, "Azure could not make the VM, and gives no reason"
     if provisioning != "creating" and any(code.startswith(_SWITCHED_OFF) for code in codes):
-        return VmState.EVICTED, None
-    return VmState.STARTING, None
+        return VmState.EVICTED, ""
+    return VmState.STARTING, ""
 
 
 def _never_came_up(codes: Iterable[str]) -> bool:

@@ -1,7 +1,5 @@
 """The control node's connection."""
 
-from pathlib import Path
-
 from muster.backends.azure import require
 from muster.backends.azure.arm import Arm
 from muster.backends.context import Context
@@ -12,5 +10,5 @@ def open_arm(context: Context) -> Arm:
     require("azure.mgmt.resource.resources")
     azure = section(context.cluster)
     secret = context.reveal(azure.credential.secret) if azure.credential.secret else ""
-    trusted = azure.ca_file and str(context.config_path.parent / Path(azure.ca_file).expanduser())
+    trusted = azure.ca_file and str(context.path_of(azure.ca_file))
     return Arm(settings(context.cluster, azure.credential, secret, context.options.lab) | {"ca_file": trusted})

@@ -13,9 +13,9 @@ from azure.core.exceptions import AzureError, ResourceNotFoundError
 
 from muster.backends.azure import scale_sets
 from muster.backends.azure.arm import REPEATABLE, Arm, finish
-from muster.backends.azure.errors import classify, failure
+from muster.backends.azure.errors import one_line, reason_for
 from muster.backends.azure.scale_sets import handle
-from muster.backends.protocol import Cause, CloudError, Failure
+from muster.backends.protocol import CloudError
 from muster.render.azure import bodies
 from muster.render.azure.names import LAYOUT_TAG, Json, tags_of
 from muster.render.pool import Pool
@@ -29,12 +29,17 @@ class Owner(NamedTuple):
     generation: str
 
 
+def _is_deleting(vm: Json) -> bool:
+    return bool(vm["properties"].get("provisioningState") == "Deleting")
+
+
 def _has_other_image(vm: Json, pool: Pool) -> bool:
-    live = vm["properties"].get("storageProfile", {}).get("imageReference", {})
-    # Azure may show the version that "latest" stood for.
-    named = ((key, value.lower()) for key, value in bodies.pool_image(pool).items() if value != "latest")
-    differs = any(not f"{live.get(key, value)}/".lower().startswith(f"{value}/") for key, value in named)
-    return differs and vm["properties"].get("provisioningState") != "Deleting"
+    live = scale_sets.image_reference(vm["properties"])
+    for key, wanted in bodies.pool_image(pool).items():
+        # Azure may show the version that "latest", or a definition's id, stood for.
+        if wanted != "latest" and not f"{live.get(key, wanted)}/".lower().startswith(f"{wanted.lower()}/"):
+            return True
+    return False
 
 
 class UniformSet:
@@ -48,7 +53,7 @@ class UniformSet:
             owners = self._owners()
             return [(vm, owners.get(handle(vm))) for vm in self._members()]
 
-    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str, Failure]:
+    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> dict[str, str]:
         with self._locked(fcntl.LOCK_EX):
             members = self._members()
             before = {handle(vm) for vm in members}
@@ -56,35 +61,32 @@ class UniformSet:
             served = {owner.node for owner in owners.values()}
             if not (nodes := [node for node in nodes if node not in served]):
                 return {}
-            if any(_has_other_image(vm, pool) for vm in members):
+            if any(_has_other_image(vm, pool) for vm in members if not _is_deleting(vm)):
                 # MPI over InfiniBand needs the same drivers and libraries on all of a job's nodes.
                 reason = f"{self._name} takes the queue's new image once its VMs with the old one are gone"
-                return dict.fromkeys(nodes, Failure(Cause.OTHER, reason))
+                return dict.fromkeys(nodes, reason)
             try:
                 new, refusal = self._grow(pool, len(nodes), startup, before)
             except AzureError as error:
-                return dict.fromkeys(nodes, failure(error))
-            self._save(
-                owners | {handle(vm): Owner(node, pool.generation) for vm, node in zip(new, nodes, strict=False)}
-            )
+                return dict.fromkeys(nodes, reason_for(error))
+            owners |= {handle(vm): Owner(node, pool.generation) for vm, node in zip(new, nodes, strict=False)}
+            self._save(owners)
             if spare := new[len(nodes) :]:
                 self._delete(spare)
             return dict.fromkeys(nodes[len(new) :], refusal)
 
-    def stop(self, handles: Sequence[str]) -> dict[str, Failure]:
+    def stop(self, handles: Sequence[str]) -> dict[str, str]:
         with self._locked(fcntl.LOCK_EX):
             wanted = set(handles)
-            present = [vm for vm in self._members() if handle(vm) in wanted]
-            return self._delete([vm for vm in present if vm["properties"].get("provisioningState") != "Deleting"])
+            return self._delete([vm for vm in self._members() if handle(vm) in wanted and not _is_deleting(vm)])
 
-    def _grow(self, pool: Pool, count: int, startup: str, before: set[str]) -> tuple[list[Json], Failure]:
+    def _grow(self, pool: Pool, count: int, startup: str, before: set[str]) -> tuple[list[Json], str]:
         """The new instances, and why there are too few if there are."""
         current = self._sets.get(self._group, self._name).as_dict()
         tags = (current.get("tags") or {}) | bodies.set_tags(self._arm.place, pool)
         if tags_of(current).get(LAYOUT_TAG) != tags[LAYOUT_TAG]:
             if before:
-                reason = f"{self._name} is made anew for the queue's changed settings once its old VMs are gone"
-                return [], Failure(Cause.OTHER, reason)
+                return [], f"{self._name} is made anew for the queue's changed settings once its old VMs are gone"
             finish(self._sets.begin_delete(self._group, self._name), self._name)
             scale_sets.create(self._arm, pool, self._name, tags)
             current["sku"]["capacity"] = 0
@@ -101,10 +103,10 @@ class UniformSet:
             if len(new) >= count:
                 break
             if error := self._operation_error(replies):
-                return new, classify(error.get("code", ""), error.get("message", ""))
-        return new, Failure(Cause.OTHER, f"Azure has not added an instance to {self._name} in {sum(_PAUSES)} seconds")
+                return new, one_line(error.get("code", ""), error.get("message", ""))
+        return new, f"Azure has not added an instance to {self._name} in {sum(_PAUSES)} seconds"
 
-    def _delete(self, vms: Sequence[Json]) -> dict[str, Failure]:
+    def _delete(self, vms: Sequence[Json]) -> dict[str, str]:
         if not vms:
             return {}
         handles = {vm["instanceId"]: handle(vm) for vm in vms}
@@ -114,11 +116,13 @@ class UniformSet:
             self._sets.begin_delete_instances(
                 self._group, self._name, body, polling=False, raw_response_hook=replies.append, **REPEATABLE
             )
+        except ResourceNotFoundError:
+            return {}
         except AzureError as error:
-            return {} if isinstance(error, ResourceNotFoundError) else dict.fromkeys(handles.values(), failure(error))
+            return dict.fromkeys(handles.values(), reason_for(error))
         details = self._operation_error(replies).get("details") or ()
         failed = (item for item in details if item.get("target") in handles)
-        return {handles[item["target"]]: classify(item.get("code", ""), item.get("message", "")) for item in failed}
+        return {handles[item["target"]]: one_line(item.get("code", ""), item.get("message", "")) for item in failed}
 
     def _operation_error(self, replies: Sequence[Any]) -> Json:
         """One look at a request's operation. What goes wrong later shows in the list of instances."""

@@ -1,4 +1,4 @@
-"""What a run does in CycleCloud. No reply there means that a thing is done, so each action reads the status again."""
+"""What a run does in CycleCloud. A reply never proves that a thing is done, so each action reads the status again."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +14,7 @@ from muster.plan.cyclecloud.status import RETIRED, LiveArray, Status, Unknown
 from muster.plan.model import Instead
 from muster.render.cyclecloud.arrays import cluster_name, section
 from muster.render.cyclecloud.template import template
+from muster.text import some
 
 _PATIENCE = 900
 _LONGEST_PAUSE = 5.0
@@ -60,13 +61,14 @@ def _import(client: Client, status: Status, wanted: Sequence[Wanted]) -> None:
     for array in arrays:
         if (live := after.arrays.get(array.name.lower())) is None:
             raise CloudError(f"CycleCloud accepted the import, but has no node array {array.name}; see its event log")
-        # The server may add attributes of its own.
         before = status.arrays.get(array.name.lower())
-        wrong = [d for d in differences(live, array) if d.new is not None or (before and d.key in before.attributes)]
+        had = before.attributes if before else ()
+        # An attribute that is neither wanted nor was there before is one that the server added.
+        wrong = [change for change in differences(live, array) if change.new is not None or change.key in had]
         if wrong:
             raise CloudError(
-                f"CycleCloud accepted the import, but {array.name} still needs: {in_words(wrong)}. "
-                "Change that in CycleCloud, or make the file agree with it"
+                f"CycleCloud accepted the import, but {array.name} still needs: {in_words(wrong)}; "
+                "change that in CycleCloud, or make the file agree with it"
             )
 
 
@@ -77,13 +79,13 @@ def remove_arrays(context: Context, names: Sequence[str]) -> list[str | Instead]
         for array in arrays:
             if obstacle := array.obstacle():
                 raise CloudError(f"the node array {array.name} {obstacle}")
-        _expect(client.act("terminate", "ids", [node.id for array in arrays for node in array.running]), "stop")
+        _fail_on(client.act("terminate", "ids", [node.id for array in arrays for node in array.running]), "stop")
 
         def running(status: Status) -> list[str]:
             return [node.name for array in _named(status, names) for node in array.running]
 
         arrays = _named(_wait(context, client, running, "to stop"), names)
-        _expect(client.act("remove", "ids", [node.id for array in arrays for node in array.nodes]), "remove")
+        _fail_on(client.act("remove", "ids", [node.id for array in arrays for node in array.nodes]), "remove")
         # No documented call removes an array. This one may, or may fail in any way; only the status tells.
         with suppress(CloudError):
             client.act("remove", "names", [array.name for array in arrays])
@@ -91,6 +93,11 @@ def remove_arrays(context: Context, names: Sequence[str]) -> list[str | Instead]
         survivors = [array.name for array in _named(status, names)]
         if survivors:
             _import(client, status, [Wanted(name, RETIRED) for name in survivors])
+    return _outcomes(names, survivors)
+
+
+def _outcomes(names: Sequence[str], survivors: Sequence[str]) -> list[str | Instead]:
+    """The plan could only guess between deleting and retiring, so each array's step is corrected."""
     said: list[str | Instead] = [f"node array {name} deleted" for name in names if name not in survivors]
     for name in names:
         if name in survivors:
@@ -122,19 +129,20 @@ def _existing(client: Client) -> Status:
     return status
 
 
-def _expect(errors: Mapping[str, str], verb: str) -> None:
+def _fail_on(errors: Mapping[str, str], verb: str) -> None:
     if errors:
         reasons = "; ".join(sorted(set(errors.values())))
-        raise CloudError(f"CycleCloud would not {verb} {len(errors)} of the nodes: {reasons}. Run again to retry")
+        raise CloudError(f"CycleCloud would not {verb} {len(errors)} of the nodes: {reasons}; run again")
 
 
 def _wait(context: Context, client: Client, waiting: Callable[[Status], list[str]], aim: str) -> Status:
     deadline, pause, told = time.monotonic() + _PATIENCE, 0.05, False
     while names := waiting(status := _existing(client)):
+        waiting_for = f"waiting for {some(names, 5)} {aim}"
         if time.monotonic() > deadline:
-            raise CloudError(f"gave up waiting for {', '.join(names)} {aim}; see CycleCloud's event log, and run again")
+            raise CloudError(f"gave up {waiting_for}; see CycleCloud's event log, and run again")
         if pause > 1 and not told:
-            context.progress(f"Waiting for {', '.join(names)} {aim}")
+            context.progress(f"{context.cluster.name}: {waiting_for}")
             told = True
         time.sleep(pause)
         pause = min(2 * pause, _LONGEST_PAUSE)

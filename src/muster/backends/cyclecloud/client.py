@@ -69,7 +69,10 @@ class Client:
         return reply["sets"] if len(reply["sets"]) == len(sets) else None
 
     def act(self, action: str, selector: str, values: Sequence[str]) -> dict[str, str]:
-        """The errors that a 202 holds, by id or name. One selector only, and never an empty one: they are unioned."""
+        """Returns the errors that a 202 holds, by id or name.
+
+        CycleCloud acts on every node that any selector matches, so only one is sent, and never an empty one.
+        """
         errors = {}
         for start in range(0, len(values), _BATCH):
             body = {selector: list(values[start : start + _BATCH])}
@@ -109,6 +112,7 @@ class Client:
         return True
 
     def _json(self, method: str, path: str, key: str, members: Sequence[str], **options: Any) -> Record:
+        """The reply is whole if it has a list under `key` whose entries all have these `members`."""
         reply: Record = self._send(method, path, (key, members), **options).json()
         return reply
 
@@ -120,22 +124,23 @@ class Client:
             try:
                 response = self._http.request(method, path, **options)
             except httpx.HTTPError as error:
-                trouble, asked = self._unreachable(error), 0.0
+                trouble, asked = self._connection_trouble(error), 0.0
             else:
-                trouble, asked = self._trouble(response, listing), _retry_after(response)
+                trouble, asked = self._reply_trouble(response, listing), _retry_after(response)
             if not trouble:
                 return response
             if pause is not None:
                 time.sleep(max(pause, asked))
         raise CloudError(f"CycleCloud at {self.url} gave no complete reply to {method} {path}: {trouble}")
 
-    def _unreachable(self, error: httpx.HTTPError) -> str:
+    def _connection_trouble(self, error: httpx.HTTPError) -> str:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             way_out = "name its certificate or that of its authority as cyclecloud.ca_file"
             raise CloudError(f"the certificate of CycleCloud at {self.url} is not trusted ({error}); {way_out}")
         return self._plain(str(error) or type(error).__name__)
 
-    def _trouble(self, response: httpx.Response, listing: tuple[str, Sequence[str]] | None) -> str:
+    def _reply_trouble(self, response: httpx.Response, listing: tuple[str, Sequence[str]] | None) -> str:
+        """Empty for a good reply. Raises where trying again would not help."""
         status, request = response.status_code, response.request
         if response.is_success:
             return "" if listing is None or _holds(response, *listing) else "the reply is cut short or of another kind"
@@ -149,6 +154,7 @@ class Client:
         raise Refused(f"CycleCloud at {self.url} refused {request.method} {request.url.path}: {said}", status)
 
     def _plain(self, text: str) -> str:
+        """The server's words as one short line, without markup or the password."""
         hidden = text.replace(self._password, "********") if self._password else text
         return " ".join(re.sub(r"<[^>]*>|[\x00-\x1f\x7f]", " ", hidden[:5000]).split())[:300]
 

@@ -1,13 +1,12 @@
 """Starts and stops the nodes of node arrays, for the autoscaler."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from muster.backends.cyclecloud.client import Client, Record, Refused
-from muster.backends.cyclecloud.nodes import as_vm, failure, generation, is_off
-from muster.backends.protocol import Backend, Cause, Failure, Vm
+from muster.backends.cyclecloud.nodes import array_of, as_vm, generation, is_off
+from muster.backends.protocol import Backend, Vm
 from muster.render.pool import Pool
 
 
@@ -20,7 +19,7 @@ class CycleCloud:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, Failure]:
+    def start(self, pool: Pool, nodes: Sequence[str], startup: str) -> Mapping[str, str]:
         records = self._client.nodes()
         live = {node["Name"]: node for node in records if not is_off(node)}
         refused = _obstacles(pool, nodes, live)
@@ -35,42 +34,37 @@ class CycleCloud:
         except Refused as refusal:
             if refusal.status != 409:
                 raise
-            return refused | dict.fromkeys(wanted, failure(str(refusal)))
+            return refused | dict.fromkeys(wanted, str(refusal))
         if results and all(result["added"] == len(run) for result, run in zip(results, runs, strict=True)):
             return refused
         made = {node["Name"] for node in self._client.nodes()}
         for index, run in enumerate(runs):
             message = (results[index].get("message") if results else "") or "CycleCloud did not add the node"
-            refused |= {name: failure(message) for name in run if name not in made}
+            refused |= {name: message for name in run if name not in made}
         return refused
 
-    def stop(self, vms: Sequence[Vm]) -> Mapping[str, Failure]:
-        errors = self._client.act("terminate", "ids", [vm.id for vm in vms])
-        return {vm: failure(message) for vm, message in errors.items()}
+    def stop(self, vms: Sequence[Vm]) -> Mapping[str, str]:
+        return self._client.act("terminate", "ids", [vm.id for vm in vms])
 
     def vms(self, pools: Sequence[Pool]) -> Sequence[Vm]:
         queues = {pool.options["array"].lower(): pool.queue for pool in pools}
         live = (node for node in self._client.nodes() if not is_off(node))
-        return [as_vm(node, queues[_array(node)]) for node in live if _array(node) in queues]
-
-
-def _array(node: Record) -> str:
-    return str(node.get("Template", "")).lower()
+        return [as_vm(node, queues[array_of(node)]) for node in live if array_of(node) in queues]
 
 
 def _group_id(pool: Pool, node: str) -> str | None:
     return f"{pool.options['array']}-pg{pool.groups[node]}" if node in pool.groups else None
 
 
-def _obstacles(pool: Pool, nodes: Sequence[str], live: Mapping[str, Record]) -> dict[str, Failure]:
+def _obstacles(pool: Pool, nodes: Sequence[str], live: Mapping[str, Record]) -> dict[str, str]:
     """A placement group is one scale set, which takes no other size or image until its last VM has gone."""
     outdated = {node.get("PlacementGroupId") for node in live.values() if generation(node) != pool.generation} - {None}
     refused = {}
     for name in nodes:
-        if name in live and _array(live[name]) != pool.options["array"].lower():
-            refused[name] = Failure(Cause.OTHER, f"CycleCloud has a node {name} outside this queue's array")
+        if name in live and array_of(live[name]) != pool.options["array"].lower():
+            refused[name] = f"CycleCloud has a node {name} outside this queue's array"
         elif name not in live and _group_id(pool, name) in outdated:
-            refused[name] = Failure(Cause.OTHER, "its placement group still has VMs of the queue's earlier settings")
+            refused[name] = "its placement group still has VMs of the queue's earlier settings"
     return refused
 
 
@@ -80,9 +74,14 @@ def _number(node: str) -> int:
 
 def _runs(pool: Pool, nodes: set[str]) -> list[list[str]]:
     """Nodes with consecutive numbers in one placement group, which one set can name."""
-    ordered = enumerate(sorted(nodes, key=_number))
-    runs = groupby(ordered, lambda entry: (_number(entry[1]) - entry[0], _group_id(pool, entry[1])))
-    return [[name for _, name in run] for _, run in runs]
+    runs: list[list[str]] = []
+    for node in sorted(nodes, key=_number):
+        last = runs[-1][-1] if runs else None
+        if last and _number(node) == _number(last) + 1 and _group_id(pool, node) == _group_id(pool, last):
+            runs[-1].append(node)
+        else:
+            runs.append([node])
+    return runs
 
 
 def _node_set(pool: Pool, run: Sequence[str], startup: str) -> Record:

@@ -1,9 +1,7 @@
 """CycleCloud's node records, which have no published schema. Whatever is not known to be off counts as live."""
 
-import re
-
 from muster.backends.cyclecloud.client import Record
-from muster.backends.protocol import Cause, Failure, Vm, VmState
+from muster.backends.protocol import Vm, VmState
 
 
 def is_off(node: Record) -> bool:
@@ -15,14 +13,13 @@ def is_kept_alive(node: Record) -> bool:
 
 
 def generation(node: Record) -> str:
-    return str(((node.get("Configuration") or {}).get("muster") or {}).get("generation", ""))
+    own = (node.get("Configuration") or {}).get("muster") or {}
+    return str(own.get("generation", ""))
 
 
-def failure(message: str) -> Failure:
-    if re.search(r"quota", message, re.IGNORECASE):
-        return Failure(Cause.QUOTA, message)
-    no_room = re.search(r"capacity|allocation ?failed|SkuNotAvailable", message, re.IGNORECASE)
-    return Failure(Cause.CAPACITY if no_room else Cause.OTHER, message)
+def array_of(node: Record) -> str:
+    """In lower case, as CycleCloud ignores case."""
+    return str(node.get("Template", "")).lower()
 
 
 def as_vm(node: Record, queue: str) -> Vm:
@@ -36,7 +33,7 @@ def as_vm(node: Record, queue: str) -> Vm:
         generation=generation(node),
         vm_size=node.get("MachineType") or "",
         image=node.get("ImageName") or "",
-        failure=failure(node.get("StatusMessage") or "CycleCloud gives no reason") if state is VmState.FAILED else None,
+        failure=(node.get("StatusMessage") or "CycleCloud gives no reason") if state is VmState.FAILED else "",
         keep=is_kept_alive(node),
     )
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from muster.backends.cyclecloud.client import Client, Record
-from muster.backends.cyclecloud.nodes import is_kept_alive, is_off
+from muster.backends.cyclecloud.nodes import array_of, is_kept_alive, is_off
 from muster.backends.protocol import CloudError
 from muster.plan.cyclecloud.status import LiveArray, Node, Status
 from muster.render.cyclecloud.attributes import from_record
 
 _NO_LIMIT = {"MaxCount": ("maxCount", 10_000), "MaxCoreCount": ("maxCoreCount", 1_000_000)}
+"""For each of a cluster's limits: its field in the status, and what that shows when no limit is set."""
 
 
 def read(client: Client) -> Status:
@@ -16,12 +17,12 @@ def read(client: Client) -> Status:
     if reply is None:
         return Status()
     try:
-        return as_status(reply, client.nodes())
+        return _status(reply, client.nodes())
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise CloudError(f"CycleCloud at {client.url} sent a status that is not whole ({error!r})") from None
 
 
-def as_status(reply: Record, nodes: Sequence[Record]) -> Status:
+def _status(reply: Record, nodes: Sequence[Record]) -> Status:
     arrays = [_array(entry, nodes) for entry in reply["nodearrays"]]
     return Status(
         exists=True,
@@ -42,7 +43,7 @@ def _array(entry: Record, nodes: Sequence[Record]) -> LiveArray:
         activated=all(bucket.get("invalidReason") != "NotActivated" for bucket in buckets),
         capacity=sum(bucket["maxCount"] for bucket in buckets),
         active_count=sum(bucket["activeCount"] for bucket in buckets),
-        nodes=tuple(_node(node) for node in nodes if str(node.get("Template", "")).lower() == name.lower()),
+        nodes=tuple(_node(node) for node in nodes if array_of(node) == name.lower()),
     )
 
 
