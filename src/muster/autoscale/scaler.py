@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
@@ -22,6 +22,7 @@ _LISTING_DELAY = 120
 WAITING_PACE = 20
 """Seconds between steps while there are VMs, or nodes that are held down."""
 _START_ATTEMPTS = 3
+_PROBES_AT_ONCE = 128
 _STOP_AGAIN_AFTER = 20
 _UPDATE_AGAIN_AFTER = 120
 log = logging.getLogger(__name__)
@@ -75,10 +76,7 @@ class Scaler:
         # A scale set's VMs lose their names with the controller's disk, but Slurm knows their addresses.
         owners = {node.address: name for name, node in nodes.items() if node.up and node.address}
         vms = [vm if vm.node else replace(vm, node=owners.get(vm.address, "")) for vm in vms]
-        listed = {vm.id for vm in vms}
-        self.ledger.vms = {key: record for key, record in self.ledger.vms.items() if key in listed}
-        self._setups = {key: setup for key, setup in self._setups.items() if key in listed}
-        self.nodes.keep_only(listed)
+        self._keep_only({vm.id for vm in vms})
         report = Report()
         try:
             for queue in self.queues:
@@ -87,6 +85,13 @@ class Scaler:
             self.ledger.write(self.ledger_file)
         self.queues = [queue for queue in self.queues if queue.name not in report.finished]
         return report
+
+    def _keep_only(self, listed: set[str]) -> None:
+        self.ledger.vms = {key: record for key, record in self.ledger.vms.items() if key in listed}
+        for gone in self._setups.keys() - listed:
+            # By the time a worker is free, the address may be another machine's.
+            self._setups.pop(gone).outcome.cancel()
+        self.nodes.keep_only(listed)
 
     def _step_queue(self, queue: Queue, nodes: Mapping[str, Node], vms: Sequence[Vm], report: Report) -> None:
         node_list = digest(sorted(nodes)) if self.before_23_11 else ""
@@ -182,7 +187,9 @@ class Scaler:
         """A node that still answers keeps its jobs, whatever the cloud says."""
         reused = {vm.address for vm in vms if vm.state is VmState.RUNNING}
         addresses = [nodes[name].address for name in names if nodes[name].address not in reused]
-        alive = set(compress(addresses, self.workers.map(self.nodes.answers, addresses)))
+        # Not with the workers, which may all be setting VMs up for many minutes.
+        with ThreadPoolExecutor(_PROBES_AT_ONCE) as probes:
+            alive = set(compress(addresses, probes.map(self.nodes.answers, addresses)))
         if lost := [name for name in names if nodes[name].address not in alive]:
             log.warning("the cloud took the VM of %s away", fold(lost))
             self.slurm.give_up(lost, "its VM was evicted or deleted")

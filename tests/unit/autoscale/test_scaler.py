@@ -1,4 +1,4 @@
-import time
+from concurrent.futures import Executor, Future
 from dataclasses import replace
 
 import pytest
@@ -8,8 +8,22 @@ from muster.autoscale.slurm import SlurmError
 from muster.backends.protocol import CloudError
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
+from tests.support.stand_ins import REQUEST_FAULTS, WRITES
 
-WRITES = r"^(PUT|POST|PATCH|DELETE) (?!.*/oauth2/)"
+
+class Busy(Executor):
+    """Workers that get round to nothing."""
+
+    def __init__(self):
+        self.waiting = []
+
+    def submit(self, function, *arguments):
+        self.waiting.append(Future())
+        return self.waiting[-1]
+
+    def map(self, function, items):
+        assert not items, "the step would wait for a free worker"
+        return ()
 
 
 def running_job(world, size=2, ticks=12):
@@ -28,7 +42,7 @@ def test_a_job_gets_its_vms_and_they_go_when_idle(world):
 
 @pytest.mark.parametrize("fault", Fault)
 def test_each_fault_ends_with_no_lost_job_and_no_leaked_vm(world, fault):
-    of_request = fault in (Fault.DROP, Fault.DROP_REPLY, Fault.THROTTLE, Fault.SERVER_ERROR)
+    of_request = fault in REQUEST_FAULTS
     world.control.inject(fault, match=WRITES if of_request else "")
     job = world.submit()
     world.finish()
@@ -76,6 +90,22 @@ def test_an_eviction_requeues_the_job(world):
     world.control.evict(world.slurm.table["work-1"].address)
     world.finish()
     assert job.requeues == 1
+
+
+def test_an_eviction_is_dealt_with_while_all_workers_set_other_vms_up(world):
+    job = running_job(world)
+    world.scaler.workers = Busy()
+    world.control.evict(world.slurm.table["work-1"].address)
+    world.until(lambda: job.requeues, ticks=3)
+
+
+def test_a_vm_that_goes_while_it_waits_for_a_worker_is_not_set_up(world):
+    workers = world.scaler.workers = Busy()
+    world.submit(2)
+    world.until(lambda: len(workers.waiting) == 2)
+    world.backend.stop(world.backend.vms([world.queue.pool])[:1])
+    world.until(lambda: len(world.scaler.ledger.vms) == 1)
+    assert sorted(setup.cancelled() for setup in workers.waiting) == [False, True]
 
 
 def test_a_node_that_answers_keeps_its_job_when_the_cloud_stops_listing_it(world, monkeypatch):
@@ -141,8 +171,7 @@ def test_nothing_is_removed_while_slurm_or_the_cloud_is_silent(world, monkeypatc
             with pytest.raises(SlurmError):
                 world.step()
     world.control.inject(Fault.SERVER_ERROR, ALWAYS, "^GET .*(nodes|virtualMachines)")
-    with monkeypatch.context() as patch, pytest.raises(CloudError):
-        patch.setattr(time, "sleep", lambda seconds: None)
+    with pytest.raises(CloudError):
         world.step()
     assert len(world.control.machines()) == 2
     world.control.heal()
