@@ -1,5 +1,6 @@
-"""Where the collection's own files lie."""
+"""Where Muster's own files lie on the control node."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -15,3 +16,7 @@ def collections_path() -> Path:
     """The folder in which Ansible finds that collection by name."""
     root = collection_root()
     return root / ".collections" if (root / "pyproject.toml").exists() else root.parents[2]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "muster")

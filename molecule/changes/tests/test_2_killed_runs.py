@@ -17,6 +17,7 @@ def kill_during(site, announced, begun=lambda: True):
             seen.append(line)
             if announced in line:
                 break
+            assert "wait old" not in line, f"the run came to its wait before {announced!r}: {seen}"
         else:
             raise AssertionError(f"the run ended before {announced!r}: {seen}")
         while not begun() and apply.poll() is None:

@@ -12,7 +12,7 @@ from muster.autoscale.nodes import Nodes
 from muster.autoscale.scaler import WAITING_PACE, Report, Scaler
 from muster.autoscale.settings import Settings, write_private
 from muster.autoscale.slurm import Slurm, SlurmError
-from muster.autoscale.status import status_file
+from muster.autoscale.status import last_report, status_file
 from muster.backends import protocol
 from muster.errors import MusterError
 
@@ -68,7 +68,7 @@ class _Cloud:
     def _step(self) -> Report:
         try:
             if not self._slurm.in_charge():
-                return Report()
+                return self._without_slurm()
             scaler = self._scaler = self._scaler or self._new_scaler()
             report = scaler.step() if scaler.queues else Report()
         except Exception as error:
@@ -78,12 +78,16 @@ class _Cloud:
             self._last_error = said
             # Apply starts and restarts slurmctld, and sees for itself whether that answers.
             if isinstance(error, SlurmError):
-                return Report()
+                return self._without_slurm()
             return Report(faults=[f"the controller cannot use {self._name}: {said}"])
         self._last_error = ""
         for queue in report.finished:
             self._settings.forget(self._name, queue)
         return report
+
+    def _without_slurm(self) -> Report:
+        """The images last seen still count as in use, so that no apply prunes them."""
+        return Report(images=last_report(self._settings, self._name).get("images", {}))
 
     def _new_scaler(self) -> Scaler:
         settings, folder = self._settings, self._settings.state_dir / self._name

@@ -17,12 +17,14 @@ def status_file(settings: Settings, backend: str) -> Path:
     return settings.state_dir / backend / "status.json"
 
 
+def last_report(settings: Settings, backend: str) -> dict[str, Any]:
+    path = status_file(settings, backend)
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
 def read(settings: Settings, since: float = 0) -> dict[str, Any]:
     """`settled` is whether the service has acted on the settings that are on disk."""
-    reports = []
-    for backend in settings.backends():
-        path = status_file(settings, backend)
-        reports.append(json.loads(path.read_bytes()) if path.exists() else {})
+    reports = [last_report(settings, backend) for backend in settings.backends()]
     current = [report for report in reports if report.get("settings") == settings.digest and report["began"] >= since]
     return {
         "settled": len(current) == len(reports) and all(report["settled"] for report in current),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from muster.backends.context import Context
 from muster.errors import InputError
+from muster.paths import cache_folder
 from muster.plan.container_images import local_files
 
 _SIF_MAGIC = b"SIF_MAGIC"
@@ -25,7 +26,7 @@ def describe(context: Context) -> dict[str, object]:
             found[name] = {"path": str(path), "digest": _digest(path)}
         except OSError as error:
             raise InputError(f"containers: cannot read {path}: {error.strerror}; paths start at config.yml") from None
-    return {"files": found, "relay": str(_cache() / "relay")}
+    return {"files": found, "relay": str(cache_folder() / "relay")}
 
 
 def discard(context: Context, paths: list[str]) -> None:
@@ -33,15 +34,11 @@ def discard(context: Context, paths: list[str]) -> None:
         Path(path).unlink(missing_ok=True)
 
 
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "muster")
-
-
 def _digest(path: Path) -> str:
     """Gigabytes are read again only when the file has been touched."""
     status = path.stat()
     version = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
-    cache = _cache() / "digests"
+    cache = cache_folder() / "digests"
     note = cache / hashlib.sha256(os.fsencode(path)).hexdigest()
     with contextlib.suppress(OSError):
         known = note.read_text()

@@ -43,11 +43,9 @@ class Journal:
             self._progress(f"{self._image.name}: still {self._doing} ({self._elapsed()})")
 
     def run(self, argv: Sequence[str | Path], what: str = "") -> None:
-        """The program's children and mounts all vanish when it or this process ends, even by SIGKILL."""
-        tether = "setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child"
         with self.log.open("a") as log:
             process = subprocess.Popen(
-                [*tether, *argv],
+                [*machine.TETHER, *argv],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -14,6 +14,8 @@ from muster.errors import MusterError
 Progress = Callable[[str], object]
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+TETHER = ("setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child")
+"""Put before a program, so that its children and mounts all vanish when it or this process ends, even by SIGKILL."""
 DEFAULT_MIRROR = "http://deb.debian.org/debian"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 PACKAGES_TO_RUN = {"ip": "iproute2", "ssh": "openssh-client", "nsenter": "util-linux"}
@@ -49,9 +51,7 @@ def run(argv: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] =
 
 
 def run_tethered(argv: Sequence[str | Path], *, env: Mapping[str, str] = {}) -> str:
-    """Like `run`, but the program's children and mounts all vanish when this process dies, even by SIGKILL."""
-    namespaces = ["unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
-    return run(["setpriv", "--pdeathsig", "KILL", *namespaces, *argv], env=env)
+    return run([*TETHER, *argv], env=env)
 
 
 def last_lines(text: str, count: int = 12) -> str:

@@ -19,7 +19,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from muster.errors import InputError
-from muster.paths import collection_root
+from muster.paths import cache_folder, collection_root
 
 CLIENTS = {"cyclecloud": ("httpx",), "azure": ("azure-identity", "azure-mgmt-compute")}
 _LEFT_OUT = frozenset({"cryptography", "anyio"})
@@ -88,7 +88,7 @@ def _libraries(names: list[str]) -> bytes:
     """Compressing them takes a second, so the result is kept."""
     libraries = _with_dependencies(names)
     versions = sorted(f"{name}=={library.version}" for name, library in libraries.items())
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "muster"
+    folder = cache_folder()
     kept = folder / f"cloud-clients-{hashlib.sha256(' '.join(versions).encode()).hexdigest()[:16]}.zip"
     with suppress(OSError):
         if zipfile.is_zipfile(kept):

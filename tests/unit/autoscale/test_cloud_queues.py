@@ -8,10 +8,13 @@ from base64 import b64decode, b64encode
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from muster.autoscale import service, status
 from muster.autoscale.settings import Settings
+from muster.autoscale.slurm import SlurmError
 from muster.config.problems import ConfigError
 from muster.lab.model import GATEWAY
 from muster.render import autoscaler, runtime
@@ -123,6 +126,16 @@ def test_secrets_are_in_no_readable_file_and_not_in_what_the_cloud_is_given(clus
     for secret in (MUNGE_KEY.decode(), b64encode(MUNGE_KEY).decode(), "hunter2", queue.key.splitlines()[1]):
         assert secret not in public
     assert {path.stat().st_mode & 0o077 for path in (tmp_path / "state").rglob("*.json")} == {0}
+
+
+def test_images_stay_in_use_while_slurmctld_is_silent(cluster, tmp_path, monkeypatch):
+    def step():
+        raise SlurmError("slurmctld does not answer")
+
+    settings, images = kept(tmp_path, cluster()), {"hb": {"hb-1": "versions/1.0.0"}}
+    status.status_file(settings, "cyclecloud").write_text(json.dumps({"images": images}))
+    monkeypatch.setattr(service._Cloud, "_new_scaler", lambda self: SimpleNamespace(queues=["hb"], step=step))
+    assert service._Cloud(settings, "cyclecloud")._step().images == images
 
 
 def test_a_queue_that_left_the_file_is_kept_and_still_gets_new_users(cluster, tmp_path):

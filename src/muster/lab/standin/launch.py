@@ -29,7 +29,7 @@ def on_loopback(kind: type[StandIn], folder: Path, settings: Mapping[str, Any] =
     certificates, faults = tls.certificates_in(folder), Faults()
     front = Front(kind(Machines(faults), faults, settings))
     with Server(socket.create_server(("127.0.0.1", 0)), certificates.server_context(), front) as server:
-        server.start()
+        server.start(stop_within=0.005)
         try:
             yield Control(server.socket.getsockname()[1], certificates.ca)
         finally:

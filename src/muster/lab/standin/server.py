@@ -125,7 +125,7 @@ class Server(ThreadingHTTPServer):
         with suppress(OSError), self._tls.wrap_socket(request, server_side=True) as connection:
             super().finish_request(connection, client_address)
 
-    def start(self) -> Thread:
-        thread = Thread(target=self.serve_forever, args=(0.05,), daemon=True)
+    def start(self, stop_within: float = 0.5) -> Thread:
+        thread = Thread(target=self.serve_forever, args=(stop_within,), daemon=True)
         thread.start()
         return thread
