@@ -161,6 +161,7 @@ class Operations:
         back = [name for name in resume if name in found and verification.may_resume(found[name])]
         if back:
             self.run(["scontrol", "update", f"NodeName={','.join(back)}", "State=UNDRAIN"], "resume nodes")
+            self._slurm.await_resumed()
 
     def test_job(self, queues: list[str], users: list[str]) -> None:
         """In the first queue, and as the first user, that the site's rules allow."""

@@ -19,6 +19,7 @@ from .process import HostError, attempt, complaint, wait_until
 _INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
 _MAX_FILES = 200
 _SLURMD_SECONDS = 90
+_PING_SECONDS = 20
 QUERIES = {
     "config": ("scontrol", "show", "config"),
     "partitions": ("scontrol", "--all", "--oneliner", "show", "partition"),
@@ -96,9 +97,19 @@ class Slurm:
                     return {"live": {**self._live(copy.name), "runs_files": False}, "silence": ""}
         return {"live": None, "silence": silence}
 
-    def _live(self, conf: str) -> dict[str, Any]:
+    def await_resumed(self, conf: str = "") -> None:
+        """A node that is still silent afterwards is a fault for the plan to report."""
+        wait_until(lambda: ",".join(slurm_output.just_resumed(self.query("nodes", conf))), _PING_SECONDS)
+
+    def _query_all(self, conf: str) -> dict[str, str]:
         with ThreadPoolExecutor(len(QUERIES)) as pool:
-            texts = dict(pool.map(lambda name: (name, self.query(name, conf)), QUERIES))
+            return dict(pool.map(lambda name: (name, self.query(name, conf)), QUERIES))
+
+    def _live(self, conf: str) -> dict[str, Any]:
+        texts = self._query_all(conf)
+        if slurm_output.just_resumed(texts["nodes"]):
+            self.await_resumed(conf)
+            texts = self._query_all(conf)
         return {
             "runs_files": slurm_output.runs_local_file(texts["config"]),
             "partitions": slurm_output.partitions(texts["partitions"]),

@@ -56,11 +56,28 @@ def _problem(states: set[str], reason: str, registered: bool) -> str:
     return "" if registered and "UNKNOWN" not in states else "has not registered with the controller"
 
 
+def _states(record: dict[str, str]) -> set[str]:
+    state = record.get("State", "")
+    return set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
+
+
+def just_resumed(text: str) -> list[str]:
+    """Resuming a node makes slurmctld forget its boot time, and show it as silent until it has answered a ping."""
+    if "BootTime=None" not in text:
+        return []
+    return [
+        record["NodeName"]
+        for record, _ in records(text, "NodeName")
+        if record.get("BootTime") == "None"
+        and record.get("SlurmdStartTime") != "None"
+        and _states(record) & {"NOT_RESPONDING", "DOWN", *_RESTING} == {"NOT_RESPONDING"}
+    ]
+
+
 def nodes(text: str) -> dict[str, dict[str, Any]]:
     found = {}
     for record, line in records(text, "NodeName"):
-        state = record.get("State", "")
-        states = set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
+        states = _states(record)
         reason = match[1].strip() if (match := _REASON.search(line)) else ""
         found[record["NodeName"]] = {
             "states": sorted(states),

@@ -1,6 +1,8 @@
 import pytest
 
+from muster.plan import slurm as slurm_plan
 from plugins.module_utils import slurm_output, verification
+from plugins.module_utils.slurm import Slurm
 
 
 def node(state, reason):
@@ -20,3 +22,30 @@ def node(state, reason):
 )
 def test_only_a_drain_that_the_change_has_mended_is_lifted(state, reason, resumed):
     assert verification.may_resume(node(state, reason)) is resumed
+
+
+def test_the_planner_and_the_controller_lift_the_same_drains():
+    assert set(slurm_plan._RESUMABLE) == set(verification._LIFTED_DRAINS)
+
+
+RESUMED = "NodeName=n1 State=IDLE+NOT_RESPONDING BootTime=None SlurmdStartTime=2026-01-01T00:00:00"
+WELL = "NodeName=n1 State=IDLE BootTime=2026-01-01T00:00:00 SlurmdStartTime=2026-01-01T00:00:00"
+SILENT = WELL.replace("IDLE", "IDLE+NOT_RESPONDING")
+FAULT = "does not respond to the controller"
+
+
+@pytest.mark.parametrize(
+    ("readings", "problem"),
+    [
+        ([RESUMED, RESUMED, RESUMED, WELL, WELL], ""),
+        ([SILENT], FAULT),
+        ([RESUMED.replace("IDLE", "DOWN")], FAULT),
+        ([RESUMED.replace("IDLE", "IDLE+CLOUD+POWERED_DOWN")], ""),
+    ],
+)
+def test_only_a_node_that_was_just_resumed_gets_time_to_answer(readings, problem, monkeypatch):
+    left = list(readings)
+    monkeypatch.setattr(Slurm, "query", lambda self, name, conf="": left.pop(0) if name == "nodes" else "")
+    slurm = Slurm(dict.fromkeys(("prefix", "config_dir", "controller_log", "node_log"), "/nonexistent"))
+    assert slurm._live("")["nodes"]["n1"]["problem"] == problem
+    assert left == []
