@@ -58,10 +58,7 @@ _VALUE_RULES: dict[tuple[Scope, str], tuple[_ValueRule, ...]] = {
     ("slurm", "PreemptMode"): _long_gone("checkpoint", "use REQUEUE"),
     ("partition", "PreemptMode"): _long_gone("checkpoint", "use REQUEUE"),
     ("slurm", "SchedulerType"): _long_gone("wiki wiki2 hold", "use sched/backfill"),
-    ("slurm", "TaskPluginParam"): (
-        *_long_gone("cpusets", "remove it"),
-        _ValueRule("sched", "removed", SlurmVersion(24, 11), "remove it"),
-    ),
+    ("slurm", "TaskPluginParam"): _long_gone("cpusets sched", "remove it"),
     ("slurm", "SelectTypeParameters"): (_ValueRule("other_cons_res", "removed", SlurmVersion(23, 11), "remove it"),),
     ("slurm", "TopologyPlugin"): (
         _ValueRule("block", "since", SlurmVersion(23, 11), "use topology/tree"),

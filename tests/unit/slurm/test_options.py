@@ -69,6 +69,7 @@ def test_good_settings_pass(scope, setting, version):
         ("slurm", "FastSchedule=0", None, "refuse FastSchedule=0"),
         ("slurm", "AccountingStoreJobComment=yes", None, "use AccountingStoreFlags=job_comment"),
         ("slurm", "SlurmctldPlugstack=x", "23.02", "23.02 and later refuse"),
+        ("slurm", "TaskPluginParam=Sched", "22.05", "refuse TaskPluginParam=Sched"),
         ("slurm", "SelectType=select/cons_res", "23.11", "23.11 and later refuse SelectType=select/cons_res; use"),
         ("slurm", "TopologyPlugin=topology/block", "23.02", "needs Slurm 23.11"),
         ("slurm", "PrologTimeout=5", "24.11", "needs Slurm 25.05"),
