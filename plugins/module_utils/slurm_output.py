@@ -12,6 +12,7 @@ _PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
 _REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*| Comment=.*| Extra=.*)?$")
 _DERIVED = frozenset({"PartitionName", "TotalCPUs", "TotalNodes", "TRES"})
 _RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
+_OUT_OF_SERVICE = frozenset({"DRAIN", "DOWN", "FAIL", "INVALID_REG", "REBOOT_REQUESTED", "REBOOT_ISSUED"})
 OWN_DRAIN = "muster:"
 _TOO_LITTLE = ("Low RealMemory", "Low CPUs", "Low socket", "Low TmpDisk")
 REGISTRATION_FAULTS = (*_TOO_LITTLE, "gres/", "Count of gres", "GresPlugin")
@@ -61,6 +62,15 @@ def _states(record: dict[str, str]) -> set[str]:
     return set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
 
 
+def _reason(line: str, states: set[str]) -> str:
+    """Without accounting, Slurm 24.11 goes on showing the reason of a node that is back in service.
+
+    Taking that for a drain would resume the node again, and Slurm can lose a job that it starts there in that moment.
+    """
+    found = _REASON.search(line)
+    return found[1].strip() if found and states & _OUT_OF_SERVICE else ""
+
+
 def just_resumed(text: str) -> list[str]:
     """Resuming a node makes slurmctld forget its boot time, and show it as silent until it has answered a ping."""
     if "BootTime=None" not in text:
@@ -78,7 +88,7 @@ def nodes(text: str) -> dict[str, dict[str, Any]]:
     found = {}
     for record, line in records(text, "NodeName"):
         states = _states(record)
-        reason = match[1].strip() if (match := _REASON.search(line)) else ""
+        reason = _reason(line, states)
         found[record["NodeName"]] = {
             "states": sorted(states),
             "reason": reason,

@@ -16,6 +16,7 @@ def node(state, reason):
         ("IDLE+DRAIN", "muster: config change", True),
         ("IDLE+DRAIN", "Low RealMemory (reported:900 < 100.00% of configured:1000)", True),
         ("IDLE+DRAIN+INVALID_REG", "Low socket*core*thread count", False),
+        ("IDLE", "muster: config change", False),
         ("IDLE+DRAIN", "Low disk space", False),
         ("IDLE+DRAIN", "muster: maintenance", False),
     ],
