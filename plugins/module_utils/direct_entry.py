@@ -30,9 +30,5 @@ def serve(sources: dict[str, str], handler: str, request: str, mark: str) -> Non
     sys.meta_path.insert(0, _Importer(sources))
     module, _, name = handler.partition(":")
     work = getattr(import_module(f"{_PACKAGE}.{module}"), name)
-    host_error = import_module(f"{_PACKAGE}.process").HostError
-    try:
-        result = {"reply": json.dumps(work(json.loads(request)))}
-    except (host_error, OSError) as error:
-        result = {"msg": str(error)}
-    print(mark + json.dumps(result))
+    answer = import_module(f"{_PACKAGE}.exchange").answer
+    print(mark + json.dumps(answer(work, request)))

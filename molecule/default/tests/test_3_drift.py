@@ -1,10 +1,8 @@
-from base64 import b64encode
-
 from muster.paths import collection_root
 from tests.support.site import actions
 
 
-def test_drift_is_shown_and_mended_and_an_admins_drain_stays(site):
+def test_drift_is_shown_and_mended_and_an_admins_drain_stays(site, assert_hides_munge_key):
     good = site.slurm_files("login")
     site.host("login").check_output("echo MaxJobCount=77 >> /etc/slurm/slurm.conf")
     site.host("n1").check_output("systemctl stop slurmd && chmod 644 /etc/munge/munge.key")
@@ -24,9 +22,7 @@ def test_drift_is_shown_and_mended_and_an_admins_drain_stays(site):
     assert site.slurm_files("login") != good
 
     output = site.playbook("site", "--diff", "-vvv").output
-    key = bytes.fromhex(site.controller.check_output("od -An -v -tx1 /etc/munge/munge.key"))
-    assert key.hex()[:40] not in output
-    assert b64encode(key).decode()[:40] not in output
+    assert_hides_munge_key(output)
     assert site.slurm_files("login") == good
     assert site.controller.check_output("sinfo -h -p a -o %l") == "infinite"
     assert site.node_state("n1") == "idle none"

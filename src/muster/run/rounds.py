@@ -9,7 +9,7 @@ from muster.plan.existing import lock as shell_lock
 from muster.plan.model import OnController, Operation, Phase, Stage
 from muster.plan.observed import Observed
 from muster.plan.situation import Situation
-from muster.plan.state import FORMAT
+from muster.plan.state import FORMAT, save_state
 from muster.run import calls, lock, outcome, stages
 from muster.run.calls import Console
 from muster.run.planning import plan_cluster
@@ -135,4 +135,4 @@ def _opening(situation: Situation) -> Iterator[Operation]:
     """The first call takes the lock, and makes sure that nobody has been there since the plan."""
     yield {"op": "expect_state", "digest": situation.state.digest}
     if situation.state.began_bare is None:
-        yield {"op": "save", "changes": {"format": FORMAT, "began_bare": not situation.running_files}}
+        yield save_state(format=FORMAT, began_bare=not situation.running_files)

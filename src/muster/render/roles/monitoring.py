@@ -6,6 +6,7 @@ from typing import Any
 
 from muster.config.sections.monitoring import Monitoring, Prometheus
 from muster.render import layout
+from muster.render.endpoints import endpoint
 from muster.render.facts import Host
 from muster.render.host_programs import LIBRARY, package_files
 from muster.render.resources import Command, File, Package, RoleState, Unit, combined
@@ -18,10 +19,6 @@ _METRICS = "muster-metrics"
 _LONGEST_SCRAPE = 25
 
 
-def _endpoint(address: str, port: int) -> str:
-    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
-
-
 def server_host(cluster: Cluster) -> str | None:
     server = cluster.config.monitoring and cluster.config.monitoring.prometheus
     return (server.host or cluster.controller) if server else None
@@ -31,14 +28,14 @@ def _answers(name: str, address: str, port: int, path: str) -> Command:
     """An active unit proves nothing: its program may yet refuse its settings, or find its port taken."""
     local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     get = ("curl", "--silent", "--show-error", "--noproxy", "*", "--max-time", "30", "--output", "/dev/null")
-    url = f"http://{_endpoint(local, port)}{path}"
+    url = f"http://{endpoint(local, port)}{path}"
     patient = ("--retry", "60", "--retry-delay", "1", "--retry-connrefused")
     return Command(f"reach {name}", (*get, "--fail", url), (*get, "--fail", *patient, url), after_units=True)
 
 
 def _scrape_jobs(cluster: Cluster, monitoring: Monitoring) -> Iterator[dict[str, Any]]:
     def targets(names: Iterable[str], port: int) -> list[dict[str, Any]]:
-        return [{"targets": [_endpoint(cluster.addresses.get(n, n), port)], "labels": {"instance": n}} for n in names]
+        return [{"targets": [endpoint(cluster.addresses.get(n, n), port)], "labels": {"instance": n}} for n in names]
 
     queues = targets(cluster.config.controller, monitoring.queue_metrics_port)
     if monitoring.queue_metrics:
@@ -61,7 +58,7 @@ def _server(host: Host, monitoring: Monitoring, server: Prometheus) -> RoleState
         jobs=json.dumps(list(_scrape_jobs(host.cluster, monitoring)), indent=1),
     )
     flags = fill(
-        "monitoring/prometheus.default", listen=_endpoint(server.listen, server.port), retention=server.retention
+        "monitoring/prometheus.default", listen=endpoint(server.listen, server.port), retention=server.retention
     )
     return RoleState(
         packages=tuple(map(Package, (*host.distribution.packages["prometheus"], "curl"))),

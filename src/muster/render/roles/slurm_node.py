@@ -2,6 +2,7 @@
 
 from muster.render import layout
 from muster.render.daemons import log_directory, unit_file
+from muster.render.endpoints import endpoint
 from muster.render.facts import Host
 from muster.render.logs import log_rotation
 from muster.render.packages import slurm_packages
@@ -14,8 +15,7 @@ def _arguments(host: Host) -> list[str]:
     arguments = ["-N", host.slurm_name] if host.slurm_name else []
     if host.configless:
         port = layout.own_setting(cluster, "SlurmctldPort", "6817").partition("-")[0]
-        addresses = (cluster.addresses.get(name, name) for name in cluster.config.controller)
-        servers = (f"[{address}]:{port}" if ":" in address else f"{address}:{port}" for address in addresses)
+        servers = (endpoint(cluster.addresses.get(name, name), port) for name in cluster.config.controller)
         arguments += ["--conf-server", ",".join(servers)]
     return arguments
 

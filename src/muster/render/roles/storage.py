@@ -4,6 +4,7 @@ import json
 
 from muster.config.sections.storage import Storage
 from muster.render import layout, shares
+from muster.render.endpoints import bracketed
 from muster.render.facts import Host
 from muster.render.host_programs import LIBRARY, package_files
 from muster.render.resources import Command, File, Package, RoleState, Unit
@@ -27,7 +28,7 @@ def _settings(host: Host, share: Storage) -> File:
     else:
         server = cluster.addresses.get(share.server) or (cluster.main or cluster).addresses.get(share.server)
         server = server or share.server
-        server = f"[{server}]" if share.is_nfs and ":" in server else server
+        server = bracketed(server) if share.is_nfs else server
         kind, source, options = share.type, f"{server}:{share.folder}", share.options or ""
     mount = {"path": share.path, "type": kind, "source": source, "options": options}
     text = json.dumps(mount | {"mode": int(share.mode, 8), "new_vm": host.cloud}, indent=1)
