@@ -4,12 +4,12 @@ Every scalar stays the text that was typed, and the schema gives it its type. Th
 `no` and `010` from turning into something else.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import webencodings
 import yaml
 
 from muster.config.problems import ConfigError, KeyPath, Problem, format_path
@@ -148,11 +148,15 @@ class _Builder:
         return merged | own
 
 
-def _decode(data: bytes, name: str) -> str:
+def decode(data: bytes, errors: str = "replace") -> str:
+    """UTF-8, unless a byte-order mark says UTF-16."""
+    return webencodings.decode(data, "utf-8", errors)[0]
+
+
+def _yaml_text(data: bytes, name: str) -> str:
     if len(data) > MAX_BYTES:
         raise ConfigError([f"{name}:1: larger than {MAX_BYTES // 2**20} MiB; name nodes by range, as in n[1-999]"])
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    text = data.decode(encoding, "replace")  # Harmless in a comment, and refused in a value.
+    text = decode(data)  # A bad byte is harmless in a comment, and refused in a value.
     text = text.rstrip("\x1a")  # DOS's end of file.
     if "\r" in text or "\t" in text:
         # Any line end will do, and YAML would refuse a tab on an otherwise empty line.
@@ -191,7 +195,7 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> ConfigError:
 
 
 def read_document(data: bytes, name: str, needs: str = "name, controller and queues") -> Document:
-    text = _decode(data, name)
+    text = _yaml_text(data, name)
     builder = _Builder(name, yaml.parse(text, Loader=_LOADER))
     roots = []
     try:

@@ -219,11 +219,19 @@ def test_a_self_built_slurm_is_recognised_in_place(tmp_path):
         SMALL.replace("\n", "\r").encode(),
         SMALL.encode("utf-16"),
         f"# Zürich\n{SMALL}\x1a".encode("cp1252"),
+        f"\ufeff{SMALL}".encode("utf-16-be"),
+        f"{SMALL}\n# cut off".encode("utf-16")[:-1],
     ],
-    ids=["windows", "cr", "utf-16", "latin"],
+    ids=["windows", "cr", "utf-16", "latin", "utf-16-be", "utf-16-cut-off"],
 )
 def test_other_ways_to_save_a_file_give_the_same_import(write, data):
     assert import_slurm(write(slurm=data)).text == import_slurm(write(slurm=SMALL)).text
+
+
+def test_an_included_file_may_have_a_latin_1_name(write, tmp_path):
+    (tmp_path / "z\udcfcrich.conf").write_text(SMALL)
+    included = import_slurm(write(slurm=b"Include " + bytes(tmp_path) + b"/z\xfcrich.conf\n"))
+    assert included.text == import_slurm(write(slurm=SMALL)).text
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from muster.config.document import MAX_BYTES
+from muster.config.document import MAX_BYTES, decode
 from muster.errors import InputError
 from muster.site.load import read_input
 
@@ -16,14 +16,21 @@ _OTHERS = """
 """
 
 
+def _escape(error: UnicodeError) -> tuple[str, int]:
+    """As surrogateescape, which keeps an Include's file name whole, but which raises on damaged UTF-16."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("muster-escape", _escape)
+
+
 def read_text(path: Path) -> str:
     data = read_input(path)
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than {MAX_BYTES // 2**20} MiB; is this the right file?")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # Slurm reads bytes. One that is not UTF-8 is harmless in a comment, and is reported in a value.
-    text = data.decode("utf-16", "replace") if wide else data.decode("utf-8-sig", "surrogateescape")
-    text = text.rstrip("\x1a\0")
+    text = decode(data, "muster-escape").rstrip("\x1a\0")
     text = text if "\n" in text.rstrip() else text.replace("\r", "\n")
     if odd := re.search('^[^#"\n]*\u00a0', text, re.MULTILINE):
         line = text.count("\n", 0, odd.end()) + 1
