@@ -1,12 +1,13 @@
 """A lab's cgroups: they tell which processes are the lab's, and give each host a tree of its own."""
 
 import os
-import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from muster.errors import MusterError
 from muster.lab import kernel
@@ -86,15 +87,23 @@ class Cgroup:
         # 0 stands for a process outside our PID namespace, and to kill() it means our own process group.
         return pids - {0}
 
+    def processes(self) -> list[psutil.Process]:
+        """Unlike a bare id, each knows when its process has ended and another has taken the id."""
+        found = []
+        for pid in sorted(self.members()):
+            with suppress(psutil.NoSuchProcess):
+                found.append(psutil.Process(pid))
+        return found
+
     def destroy(self) -> None:
         """Kill every process in this cgroup and beneath it, and remove the cgroups."""
         deadline = time.monotonic() + _KILL_TIMEOUT
         while tree := self._tree():
             if time.monotonic() > deadline:
                 raise MusterError(f"processes {sorted(self.members())} in {tree[-1]} outlive SIGKILL; try again")
-            for pid in sorted(self.members()):
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            for process in self.processes():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
             for folder in tree:
                 try:
                     folder.rmdir()
