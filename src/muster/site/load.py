@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from muster.config.document import MAX_BYTES, read_document
-from muster.config.migration import migrate
 from muster.config.parse import parse
 from muster.config.problems import ConfigError, KeyPath, Problem
 from muster.config.sections.cluster import INHERITED, SiteSection
@@ -49,9 +48,8 @@ def load(
 ) -> Site:
     """Raises ConfigError with everything that is wrong."""
     document = read_document(data, name)
-    problems = migrate(document)
     config, faults = parse(document)
-    problems += faults
+    problems = list(faults)
     clusters: list[tuple[KeyPath, Cluster]] = []
     if PLACEHOLDER.encode() in data:
         for path in _placeholders(document.values(), ()):

@@ -1,8 +1,5 @@
 import pytest
 
-from muster.config.document import read_document
-from muster.config.migration import migrate
-from muster.config.parse import parse
 from tests.support.model_site import ModelSite, said
 from tests.support.model_slurm import POISON
 
@@ -62,26 +59,3 @@ def test_a_dropped_cluster_is_left_alone_and_reported_until_it_is_forgotten(site
 
 def test_a_run_for_one_cluster_drops_no_other(site):
     assert site.apply(cluster="alpha")["notes"] == site.apply(cluster="south")["notes"] == []
-
-
-FORMER = b"""name: north
-controller: ctl
-queues:
-  - {name: a, nodes: n1}
-  - {name: b, nodes: n1, time_limit: 2h}
-additional_clusters:
-  - {name: south, controller: s0, queues: [{name: a, nodes: s1, Time-Limit: 1h, max_time: 3h}]}
-"""
-
-
-def test_a_renamed_key_still_works_and_is_mentioned_only_where_it_is_set():
-    document = read_document(FORMER, "config.yml")
-    problems = migrate(document, {"queues.time_limit": "max_time", "logins": "login"})
-    assert list(map(document.describe, problems)) == [
-        "config.yml:5: warning: queues[1].max_time: time_limit is now called max_time; rename it",
-        "config.yml:7: additional_clusters[0].queues[0].max_time: "
-        "is also set under its former name time_limit; remove that",
-    ]
-    config, faults = parse(document)
-    today, _ = parse(read_document(FORMER.replace(b"Time-Limit: 1h, ", b"").replace(b"time_limit", b"max_time"), ""))
-    assert (config, faults) == (today, [])
