@@ -1,4 +1,7 @@
-"""Read what scontrol and squeue print. Delimited text is the one form that every release has."""
+"""Read what scontrol and squeue print. Delimited text is the one form that every release has.
+
+The package links to this file as muster.slurm.output, so it imports no other module of the host agent.
+"""
 
 from __future__ import annotations
 
@@ -57,12 +60,12 @@ def _problem(states: set[str], reason: str, registered: bool) -> str:
     return "" if registered and "UNKNOWN" not in states else "has not registered with the controller"
 
 
-def _states(record: dict[str, str]) -> set[str]:
+def node_states(record: dict[str, str]) -> set[str]:
     state = record.get("State", "")
     return set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
 
 
-def _reason(line: str, states: set[str]) -> str:
+def node_reason(line: str, states: set[str]) -> str:
     """Without accounting, Slurm 24.11 goes on showing the reason of a node that is back in service.
 
     Taking that for a drain would resume the node again, and Slurm can lose a job that it starts there in that moment.
@@ -80,15 +83,15 @@ def just_resumed(text: str) -> list[str]:
         for record, _ in records(text, "NodeName")
         if record.get("BootTime") == "None"
         and record.get("SlurmdStartTime") != "None"
-        and _states(record) & {"NOT_RESPONDING", "DOWN", *_RESTING} == {"NOT_RESPONDING"}
+        and node_states(record) & {"NOT_RESPONDING", "DOWN", *_RESTING} == {"NOT_RESPONDING"}
     ]
 
 
 def nodes(text: str) -> dict[str, dict[str, Any]]:
     found = {}
     for record, line in records(text, "NodeName"):
-        states = _states(record)
-        reason = _reason(line, states)
+        states = node_states(record)
+        reason = node_reason(line, states)
         found[record["NodeName"]] = {
             "states": sorted(states),
             "reason": reason,

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from muster.errors import MusterError
+from muster.slurm import output
 from muster.slurm.hostlist import fold
 
 OWN_REASON = "autoscale: "
@@ -14,8 +15,6 @@ _NOWHERE = "233.252.0.1"
 """Multicast, so that the kernel refuses to connect to it and sends nothing."""
 _ADDRESSES_AT_ONCE = 2000
 _REASON_LENGTH = 300
-_PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
-_REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*)?$")
 _GPUS = re.compile(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)")
 
 
@@ -60,17 +59,15 @@ class Node:
 
 def parse_nodes(text: str) -> dict[str, Node]:
     nodes = {}
-    for line in text.splitlines():
-        # Free text comes last and may look like more pairs, so the first of a key counts.
-        pairs = dict(reversed(_PAIR.findall(line)))
-        if line.startswith("NodeName=") and "State" in pairs:
-            reason = _REASON.search(line)
-            gpus = sum(map(int, _GPUS.findall(pairs.get("Gres", ""))))
-            nodes[pairs["NodeName"]] = Node(
-                frozenset(pairs["State"].rstrip("*").split("+")),
-                reason[1].strip() if reason else "",
-                pairs.get("NodeAddr", ""),
-                (int(pairs["CPUTot"]), int(pairs["RealMemory"]), gpus),
+    for record, line in output.records(text, "NodeName"):
+        if "State" in record:
+            states = output.node_states(record)
+            gpus = sum(map(int, _GPUS.findall(record.get("Gres", ""))))
+            nodes[record["NodeName"]] = Node(
+                frozenset(states),
+                output.node_reason(line, states),
+                record.get("NodeAddr", ""),
+                (int(record["CPUTot"]), int(record["RealMemory"]), gpus),
             )
     return nodes
 

@@ -71,11 +71,17 @@ def test_pauses_double_up_to_a_limit_and_failures_within_one_count_once():
 
 def test_a_reason_that_looks_like_a_state_is_text():
     line = (
-        "NodeName=q-1 CPUTot=24 Gres=gpu:a100:2(S:0),shard:8 NodeAddr=192.0.2.1 RealMemory=900 State=MIXED+CLOUD "
+        "NodeName=q-1 CPUTot=24 Gres=gpu:a100:2(S:0),shard:8 NodeAddr=192.0.2.1 RealMemory=900 State=MIXED+DRAIN "
         "Reason=was State=POWERING_DOWN once [root@2026-01-01T00:00:00] Comment=(null)"
     )
-    expected = Node(frozenset({"MIXED", "CLOUD"}), "was State=POWERING_DOWN once", "192.0.2.1", (24, 900, 2))
+    expected = Node(frozenset({"MIXED", "DRAIN"}), "was State=POWERING_DOWN once", "192.0.2.1", (24, 900, 2))
     assert parse_nodes(line) == {"q-1": expected}
+
+
+def test_the_reason_of_a_lifted_drain_is_not_read():
+    line = "NodeName=q-1 CPUTot=2 RealMemory=900 State=IDLE+CLOUD+POWERING_UP Reason=autoscale: no quota [root@2026]"
+    assert parse_nodes(line)["q-1"].reason == ""
+    assert parse_nodes(line.replace("IDLE", "DOWN"))["q-1"].reason == "autoscale: no quota"
 
 
 def test_a_placement_group_with_an_outdated_vm_holds_its_own_free_nodes_only():

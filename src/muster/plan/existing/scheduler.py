@@ -12,6 +12,7 @@ from muster.plan.cyclecloud.memory import Memory
 from muster.plan.existing.scripts import STATE
 from muster.plan.observed import Job
 from muster.plan.state import FORMAT
+from muster.slurm import output
 
 _PART = re.compile(r"^@@begin (\S+)\n(.*?)\n@@end (\d+)$", re.MULTILINE | re.DOTALL)
 _PARTS = ("state", "generator", "partitions", "jobs", "reservations", "by-hand")
@@ -83,9 +84,7 @@ def read_scheduler(output: str, host: str) -> Scheduler:
 
 
 def _records(text: str, key: str) -> dict[str, dict[str, str]]:
-    lines = (line for line in text.splitlines() if line.startswith(f"{key}="))
-    records = (dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", line))) for line in lines)
-    return {record[key]: record for record in records}
+    return {record[key]: record for record, _ in output.records(text, key)}
 
 
 def _stored(text: str, host: str) -> Stored:
