@@ -13,7 +13,7 @@ users:
   - {name: ada, uid: 2001}
 cyclecloud:
   url: https://cyclecloud.example.org
-  username: admin
+  user: admin
   password: {env: CC_PASSWORD}
   region: eastus
   subnet: hpc/vnet/compute

@@ -30,6 +30,8 @@ JSON Schema for editors.
 Values are read as they are typed, so `22.05`, `no`, `010` and `96:00:00` need no quotes. Keys ignore case. Anchors and
 `<<` work, and top-level keys that start with `x-` are skipped, to hold them. Most lists of plain values also take a
 single one. Paths of local files start at the folder of config.yml.
+
+`user` may also be spelt `username`, and `credential` may be spelt `credentials`. Setting both is an error.
 """
 
 
@@ -71,8 +73,11 @@ def _table(section: Schema, path: str, sections: dict[str, str]) -> Iterator[str
     if description := section.get("description"):
         yield f"{' '.join(description.split())}\n"
     yield "| Key | Value | Default | Meaning |\n|---|---|---|---|"
-    required = section.get("required", [])
+    unless_spelt_otherwise = (rule.get("else", {}) for rule in section.get("allOf", ()))
+    required = [key for part in (section, *unless_spelt_otherwise) for key in part.get("required", ())]
     for key, field in sorted(section.get("properties", {}).items(), key=lambda item: item[0] not in required):
+        if field.get("deprecated"):
+            continue
         default = "required" if key in required else _default(field)
         kind = _kind(field, f"{path}.{key}".lstrip("."), sections)
         meaning = " ".join(field.get("description", "").split()).replace("|", "\\|")

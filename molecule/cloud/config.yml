@@ -29,7 +29,7 @@ queues:
   - {name: azslow, backend: azure, vm_size: Standard_D2s_v5, max_nodes: 1, start_time: 25s, retry_time: 3s}
 cyclecloud:
   url: https://cc.example.org
-  username: admin
+  user: admin
   password: {env: CC_PASSWORD}
   region: eastus
   subnet: hpc/network/compute

@@ -4,7 +4,7 @@ name: campus
 controller: ctl
 cyclecloud:
   url: https://cyclecloud.example.org
-  username: admin
+  user: admin
   password: {env: CC_PASSWORD}
   region: westeurope
   subnet: hpc/net/nodes
@@ -16,7 +16,7 @@ additional_clusters:
     controller: scheduler
     cyclecloud:
       url: https://cyclecloud.example.org
-      username: admin
+      user: admin
       password: {env: CC_PASSWORD}
       region: westeurope
       subnet: hpc/net/nodes

@@ -17,7 +17,7 @@ images:
   - {name: node, base: debian-12, infiniband: false, scripts: mark.sh, tests: check.sh, keep: 1}
 cyclecloud:
   url: https://cc.example.org
-  username: admin
+  user: admin
   password: {env: CC_PASSWORD}
   region: eastus
   subnet: hpc/network/compute

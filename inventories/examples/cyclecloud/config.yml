@@ -4,7 +4,7 @@ name: north
 controller: ctl
 cyclecloud:
   url: https://cyclecloud.example.org
-  username: admin
+  user: admin
   password: {env: CC_PASSWORD}
   region: eastus
   subnet: hpc/vnet/compute  # resource group, network, subnet

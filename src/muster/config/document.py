@@ -29,6 +29,16 @@ def plain_key(key: str) -> str:
     return re.sub(r"[\s-]+", "_", key.strip().lower())
 
 
+OTHER_SPELLING = {"user": "username", "credential": "credentials", "controller_credential": "controller_credentials"}
+"""Every section that has one of these keys also takes its other spelling."""
+_USUAL_SPELLING = {other: key for key, other in OTHER_SPELLING.items()}
+
+
+def usual_key(key: str) -> str:
+    """The key as the reference spells it."""
+    return _USUAL_SPELLING.get(plain_key(key), plain_key(key))
+
+
 @dataclass(slots=True)
 class Node:
     line: int
@@ -50,7 +60,10 @@ class Node:
         if isinstance(self.value, list) and isinstance(part, int) and part < len(self.value):
             found = self.value[part]
         elif isinstance(self.value, dict) and isinstance(part, str):
-            spelt_otherwise = (node for key, node in self.value.items() if plain_key(key) == plain_key(part))
+            items = self.value.items()
+            spelt_otherwise = (
+                node for form in (plain_key, usual_key) for key, node in items if form(key) == form(part)
+            )
             found = self.value.get(part) or next(spelt_otherwise, None)
         return found
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from muster.config.document import Document, plain_key
+from muster.config.document import Document, plain_key, usual_key
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.cluster import SiteSection
 from muster.slurm import hostlist
@@ -79,6 +79,10 @@ def _problem(error: ErrorDetails) -> Problem:
     shown = _shown(value)
     if kind == "extra_forbidden":
         keys = _keys_at(path[:-1])
+        if (usual := usual_key(str(path[-1]))) in keys:
+            return Problem(
+                path, f"is another spelling of {usual}, which is set too; keep one", see_also=(*path[:-1], usual)
+            )
         message = f"unknown key; {suggestion(str(path[-1]), keys, 'the keys here are ' + ', '.join(keys))}"
     elif kind == "missing":
         message = "required; add it"
@@ -103,7 +107,7 @@ def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
 def _keys_at(path: KeyPath) -> list[str]:
     section: type[BaseModel] = SiteSection
     for part in path:
-        if field := section.model_fields.get(str(part)):
+        if field := section.model_fields.get(usual_key(str(part))):
             section = next(_sections_in(field.annotation), section)
     return sorted(section.model_fields)
 

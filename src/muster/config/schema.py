@@ -8,6 +8,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import BeforeValidatorFunctionSchema, ModelSchema
 
+from muster.config.document import OTHER_SPELLING
 from muster.config.sections.cluster import SiteSection
 from muster.config.types import Section, as_list, format_size, on_or_off
 from muster.slurm.times import format_duration
@@ -31,6 +32,8 @@ class _AsWritten(GenerateJsonSchema):
         for field in properties.values():
             if field.get("default") and field.get("format") in _FORMATTERS:
                 field["default"] = _FORMATTERS[field["format"]](field["default"])
+        for key in sorted(OTHER_SPELLING.keys() & properties.keys()):
+            _allow_other_spelling(generated, key)
         if section.shorthand:
             generated["type"] = ["object", "string", "number"]
         return generated
@@ -43,6 +46,16 @@ class _AsWritten(GenerateJsonSchema):
         if validator is on_or_off:
             return {"anyOf": [*generated["anyOf"], {"type": "boolean"}]}
         return generated
+
+
+def _allow_other_spelling(section: JsonSchemaValue, key: str) -> None:
+    other, properties = OTHER_SPELLING[key], section["properties"]
+    properties[other] = properties[key] | {"description": f"Another spelling of `{key}`.", "deprecated": True}
+    rule = {"if": {"required": [other]}, "then": {"properties": {key: {"type": "null"}}}}
+    if key in section.get("required", ()):
+        section["required"].remove(key)
+        rule["else"] = {"required": [key]}
+    section.setdefault("allOf", []).append(rule)
 
 
 def _descriptions(section: type[Section]) -> dict[str, str]:

@@ -8,6 +8,8 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
+    AliasGenerator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -17,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from muster.config.document import plain_key
+from muster.config.document import OTHER_SPELLING, plain_key, usual_key
 from muster.slurm import grammar, hostlist, times
 from muster.slurm.values import YAML_BOOLEANS
 from muster.slurm.version import SlurmVersion
@@ -30,10 +32,20 @@ PLACEHOLDER = "FILL-IN-"
 """Starts a value that an import could not know."""
 
 
+def _spellings(key: str) -> str | AliasChoices:
+    return AliasChoices(key, OTHER_SPELLING[key]) if key in OTHER_SPELLING else key
+
+
 class Section(BaseModel):
     """A mapping in config.yml. Keys are matched without regard to case, and a key with no value is not set."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        str_strip_whitespace=True,
+        alias_generator=AliasGenerator(validation_alias=_spellings),
+    )
 
     shorthand: ClassVar[str | None] = None
     """The key that a single value stands for, as `gpus: 2` does for `gpus: {count: 2}`."""
@@ -51,7 +63,7 @@ class Section(BaseModel):
                 raise ValueError(f"{plain_key(key)} is set twice, in different spellings; keep one")
             tidy[plain_key(key)] = value
         known = cls.model_fields
-        return {key: value for key, value in tidy.items() if value is not None or key not in known}
+        return {key: value for key, value in tidy.items() if value is not None or usual_key(key) not in known}
 
 
 OR_TEXT = ConfigDict(json_schema_extra={"type": ["object", "string"]})

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from muster.config.document import MAX_BYTES, read_document
+from muster.config.document import MAX_BYTES, read_document, usual_key
 from muster.config.parse import parse
 from muster.config.problems import ConfigError, KeyPath, Problem
 from muster.config.sections.cluster import INHERITED, SiteSection
@@ -69,16 +69,20 @@ def load(
 
 def _without_consequences(found: list[Problem], faults: list[Problem]) -> Iterator[Problem]:
     """A key that the schema refused is missing from then on. What follows from that is no second error."""
-    refused = {fault.path for fault in faults}
+    refused = {_usual_path(fault.path) for fault in faults}
     # A top-level section is too wide to be excused by one key in it.
     around_refused = {path[:length] for path in refused for length in range(2, len(path))}
     lost_nodes = any(path[-1:] in (("nodes",), ("names",)) for path in refused)
     for problem in found:
-        path = problem.path
+        path = _usual_path(problem.path)
         within_refused = any(path[:length] in refused for length in range(1, len(path) + 1))
         refers_to_nodes = path[-1:] == ("addresses",) or ("topology" in path and path[-1] == "nodes")
         if not (within_refused or path in around_refused or (lost_nodes and refers_to_nodes)):
             yield problem
+
+
+def _usual_path(path: KeyPath) -> KeyPath:
+    return tuple(usual_key(part) if isinstance(part, str) else part for part in path)
 
 
 def _placeholders(value: Any, path: KeyPath) -> Iterator[KeyPath]:

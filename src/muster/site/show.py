@@ -17,7 +17,10 @@ def resolved(site: Site, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _cluster(cluster: Cluster) -> dict[str, Any]:
-    shown = cluster.config.model_dump(mode="json", exclude_none=True, exclude={"additional_clusters"}, warnings=False)
+    # By alias, so that scripts find a key under the name with which it was released.
+    shown = cluster.config.model_dump(
+        mode="json", by_alias=True, exclude_none=True, exclude={"additional_clusters"}, warnings=False
+    )
     for entry, queue in zip(shown["queues"], cluster.queues, strict=True):
         entry["nodes"] = fold(queue.nodes)
     return dict(_tidy(shown))

@@ -105,7 +105,7 @@ def test_an_archive_is_unpacked_unless_its_checksum_is_wrong(files, tmp_path, ch
         ("{capabilities: {add: NET_ROW}}", "not a Linux capability"),
         ("{capabilities: {add: net_raw, drop: CAP_NET_RAW}}", "is also under add"),
         ("{images: [{name: i, source: 'docker://u:hunter2@r/i'}]}", "with no login"),
-        ("{registries: [{host: r, username: u}]}", "both username and password"),
+        ("{registries: [{host: r, username: u}]}", "both user and password"),
         ("{install: {source: package, version: 1.4.5}}", "has no meaning"),
         ("{install: file}", "name the package"),
         ("{cache: /home}", "every user could write"),

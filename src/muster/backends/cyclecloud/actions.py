@@ -24,7 +24,7 @@ _RETIRED = "this CycleCloud cannot remove it, so it stays with no autoscaling, n
 def _connect(context: Context) -> closing[Client]:
     cluster, config = context.cluster, section(context.cluster)
     ca = cluster.assets[config.ca_file] if config.ca_file else None
-    return closing(Client(config.url, config.username, context.reveal(config.password), cluster_name(cluster), ca))
+    return closing(Client(config.url, config.user, context.reveal(config.password), cluster_name(cluster), ca))
 
 
 def observe(context: Context) -> Status | Unknown:

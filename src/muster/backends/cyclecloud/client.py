@@ -148,7 +148,7 @@ class Client:
         if status == 429 or status >= 500:
             return said
         if status in (401, 403):
-            said = f"{status}; check cyclecloud.username and cyclecloud.password, and that user's rights"
+            said = f"{status}; check cyclecloud.user and cyclecloud.password, and that user's rights"
         elif response.is_redirect:
             said = f"{status}, a redirection; put the server's own address in cyclecloud.url"
         raise Refused(f"CycleCloud at {self.url} refused {request.method} {request.url.path}: {said}", status)

@@ -116,7 +116,9 @@ class Capabilities(Section):
 
 class Registry(Section):
     host: Annotated[str, AnyCase, matching(_REGISTRY, "a host name, with :PORT if it has one")]
-    username: Annotated[Text, matching(r"[^:]+", "a name without a colon")] | None = None
+    user: Annotated[Text, matching(r"[^:]+", "a name without a colon")] | None = Field(
+        None, serialization_alias="username"
+    )
     password: Secret | None = None
     insecure: bool = False
     """Pull named images from it over plain HTTP."""

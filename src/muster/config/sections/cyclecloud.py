@@ -119,13 +119,13 @@ class ArrayOptions(ArrayParts):
 
 class CycleCloud(ArrayParts):
     url: Annotated[str, matching(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", "an https URL with no user name in it")]
-    username: Annotated[Text, matching(r"[^:]+", "a user name without a colon")]
+    user: Annotated[Text, matching(r"[^:]+", "a user name without a colon")] = Field(serialization_alias="username")
     password: Secret
     ca_file: LocalPath | None = None
     """The certificate, or its authority's, to trust in place of the system's. TLS is always verified."""
     region: Name
     subnet: Subnet
-    credentials: TemplateText | None = None
+    credential: TemplateText | None = Field(None, serialization_alias="credentials")
     """The name of CycleCloud's Azure account. Default: the one that a live array has, else `azure`."""
     cluster: Name | None = None
     """The cluster's name in CycleCloud. Default: `name`."""

@@ -94,7 +94,7 @@ def cyclecloud(source: Source, runs_slurm: bool) -> dict[str, Any]:
     return given(
         {
             "url": f"https://{server}/{source.text('cyclecloud', 'web_server_path').strip('/') or 'cyclecloud'}",
-            "username": source.text("admin_user") or "hpcadmin",
+            "user": source.text("admin_user") or "hpcadmin",
             "password": {"env": "CC_PASSWORD"},
             "region": _stated(source, "location"),
             "subnet": "/".join((*place, source.text(*network, "subnets", "compute", "name") or "compute")),

@@ -49,7 +49,7 @@ def load_status(control: Control, cluster: str, path: Path) -> None:
 def redirected(cluster: Cluster, control: Control, password: Path) -> Cluster:
     own = {
         "url": control.url,
-        "username": USERNAME,
+        "user": USERNAME,
         "password": Secret.model_validate({"file": str(password)}),
         "ca_file": _CA,
     }

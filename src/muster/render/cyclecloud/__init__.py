@@ -28,7 +28,7 @@ def connection(cluster: Cluster, facts: Facts) -> Connection:
     config = section(cluster)
     settings = {
         "url": config.url,
-        "username": config.username,
+        "username": config.user,
         "password": facts.secret(PASSWORD).decode(),
         "cluster": cluster_name(cluster),
     }

@@ -70,7 +70,7 @@ def _declared(cluster: Cluster, queue: Queue, facts: Facts, is_default: bool) ->
     from_keys = {
         "MachineType": vm.vm_size,
         "ImageName": vm.image or None,
-        "Credentials": config.credentials,
+        "Credentials": config.credential,
         "Region": vm.options["region"],
         "SubnetId": vm.options["subnet"],
         "MaxCount": own.max_nodes,

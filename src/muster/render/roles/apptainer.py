@@ -80,7 +80,7 @@ def _secret_name(registry: str) -> str:
 
 def _logins(host: Host, containers: Containers) -> File:
     pairs = {
-        registry.host: f"{registry.username}:".encode() + host.facts.secret(_secret_name(registry.host))
+        registry.host: f"{registry.user}:".encode() + host.facts.secret(_secret_name(registry.host))
         for registry in containers.registries
         if registry.password
     }

@@ -36,9 +36,9 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     yield from _capabilities(containers)
     yield from _directives(containers)
     for index, registry in enumerate(containers.registries):
-        if (registry.username is None) != (registry.password is None):
-            given = "password" if registry.password else "username"
-            yield Problem(_at("registries", index, given), "a login needs both username and password")
+        if (registry.user is None) != (registry.password is None):
+            given = "password" if registry.password else "user"
+            yield Problem(_at("registries", index, given), "a login needs both user and password")
     if containers.cache in _SHARED_FOLDERS or containers.cache == containers.image_dir:
         yield Problem(_at("cache"), f"every user could write to {containers.cache}; name a folder for the cache alone")
 
