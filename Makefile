@@ -23,7 +23,7 @@ test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
 
 unit: $(READY)
-	pytest -q tests/unit tests/contract
+	pytest -q tests/unit tests/plugins tests/contract
 
 lint: $(READY)
 	ruff check .

@@ -10,11 +10,12 @@ from typing import Any
 from . import files
 from .process import HostError, run
 
+_SHADOW = "/etc/shadow"
 _EXPIRED = "1"
 
 
 def _expired() -> set[str]:
-    rows = (line.split(":") for line in files.read_text("/etc/shadow").splitlines())
+    rows = (line.split(":") for line in files.read_text(_SHADOW).splitlines())
     return {row[0] for row in rows if row[7:8] == [_EXPIRED]}
 
 

@@ -13,6 +13,7 @@ from .process import HostError, attempt, complaint, run
 from .slurm import Slurm
 
 _ORIGINALS = f"{HOME}/originals"
+_SYSTEMD_CONFIG = "/etc/systemd/"
 _SLURM_DAEMONS = ("slurmctld", "slurmd")
 """These restart only when a request says so, because their order across hosts matters."""
 
@@ -150,7 +151,7 @@ class _Convergence:
 
     def _owe(self, path: str, followers: dict[str, Any]) -> None:
         self.manifest.owe(followers)
-        if path.startswith("/etc/systemd/"):
+        if path.startswith(_SYSTEMD_CONFIG):
             self.manifest.owed["systemd"] = "reload"
 
     def _link(self, path: str, target: str) -> None:

@@ -10,6 +10,9 @@ from typing import Any
 from . import files
 from .process import HostError, attempt, run
 
+_DEBIAN_VERSION = "/etc/debian_version"
+_DPKG_JOURNAL = "/var/lib/dpkg/updates"
+_VERSION_LOCKS = "/etc/dnf/plugins/versionlock.list"
 _APT_ENV = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
 _APT = ("apt-get", "-q", "-y", "-o", "DPkg::Lock::Timeout=600", "-o", "Dpkg::Options::=--force-confold")
 
@@ -27,7 +30,7 @@ class Apt:
         return found[1] if found else None
 
     def _refresh(self) -> None:
-        if os.listdir("/var/lib/dpkg/updates"):
+        if os.listdir(_DPKG_JOURNAL):
             run(["dpkg", "--configure", "-a"], env=_APT_ENV, doing="finish an interrupted installation")
         # One dead repository must not stop an install that does not need it.
         attempt([*_APT, "update"], env=_APT_ENV)
@@ -59,7 +62,7 @@ class Dnf:
     def installed(self, names: Iterable[str]) -> dict[str, dict[str, Any]]:
         wanted = sorted(set(names))
         shown = attempt(["rpm", "--query", "--queryformat", "%{NAME}\\t%{VERSION}\\n", *wanted]).stdout
-        locks = files.read_text("/etc/dnf/plugins/versionlock.list")
+        locks = files.read_text(_VERSION_LOCKS)
         rows = (line.split("\t") for line in shown.splitlines() if "\t" in line)
         return {
             name: {"version": version, "held": bool(re.search(rf"^{re.escape(name)}-\d+:", locks, re.MULTILINE))}
@@ -90,4 +93,4 @@ class Dnf:
 
 
 def manager() -> Apt | Dnf:
-    return Apt() if os.path.exists("/etc/debian_version") else Dnf()
+    return Apt() if os.path.exists(_DEBIAN_VERSION) else Dnf()

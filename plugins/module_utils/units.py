@@ -11,6 +11,7 @@ from typing import Any
 from . import files
 from .process import HostError, attempt, complaint, run
 
+_BOOTED = "/run/systemd/system"
 _TROUBLE = re.compile(r"fatal|error|fail", re.IGNORECASE)
 _NOISE = re.compile(r"\.service|Configured MailProg|Job accounting information|Even though we are collecting")
 """systemd's own lines, and errors that a healthy Slurm logs at every start."""
@@ -19,7 +20,7 @@ _LINES_SHOWN = 6
 
 def booted() -> bool:
     """False in an image that is being built."""
-    return os.path.isdir("/run/systemd/system")
+    return os.path.isdir(_BOOTED)
 
 
 def properties(shown: str) -> dict[str, str]:
