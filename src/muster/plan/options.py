@@ -3,6 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from muster.errors import InputError
+from muster.slurm.values import YAML_BOOLEANS
+
+_BOOLEANS = YAML_BOOLEANS | {"1": True, "0": False, "": False}
+
+
+def parse_flag(name: str, text: str) -> bool:
+    """A variable that is not set is false."""
+    if text.lower() not in _BOOLEANS:
+        raise InputError(f"{name} must be true or false, not {text.lower()!r}")
+    return _BOOLEANS[text.lower()]
+
 
 @dataclass(frozen=True)
 class Options:
@@ -23,7 +35,7 @@ class Options:
     run_id: str = ""
 
     def flag(self, name: str) -> bool:
-        return self.arguments.get(name, "").lower() in ("true", "yes", "on", "1")
+        return parse_flag(name, self.arguments.get(name, ""))
 
     def names(self, name: str) -> list[str]:
         """The items of an argument that is a list."""

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from muster.errors import InputError
-from muster.plan.options import Options
+from muster.plan.options import Options, parse_flag
 from muster.slurm.times import parse_duration
 
 PREFIX = "muster_"
-_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,7 @@ def read_request(variables: Mapping[str, object], check_mode: bool = False) -> R
     given = {name.removeprefix(PREFIX): _text(variables[name]) for name in sorted(variables, key=len, reverse=True)}
 
     def flag(name: str) -> bool:
-        value = given.pop(name, "").lower()
-        if value not in _TRUE + _FALSE:
-            raise InputError(f"{name} must be true or false, not {value!r}")
-        return value in _TRUE
+        return parse_flag(name, given.pop(name, ""))
 
     def names(name: str) -> tuple[str, ...]:
         return tuple(filter(None, map(str.strip, given.pop(name, "").split(","))))

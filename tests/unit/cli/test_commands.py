@@ -147,6 +147,15 @@ def test_variables_are_read_in_every_form_that_ansible_gives():
     assert (options.force, options.move_jobs, options.wait) == (("a", "b"), {"a": "c"}, 7200)
 
 
+def test_a_playbooks_own_flag_is_read_as_any_other():
+    options = read_request(
+        {"config": "c", "muster_cancel": "On", "muster_offline": 0, "muster_no_upgrade": "y"}
+    ).options
+    assert [options.flag(name) for name in ("cancel", "offline", "overwrite")] == [True, False, False]
+    with pytest.raises(InputError, match="no_upgrade must be true or false, not 'y'"):
+        options.flag("no_upgrade")
+
+
 @pytest.mark.parametrize("bad", [{"lab": "ture"}, {"muster_wait": "soon"}, {"muster_move_jobs": "a"}, {"config": ""}])
 def test_a_variable_that_cannot_be_read_is_bad_input(bad):
     with pytest.raises(InputError):
