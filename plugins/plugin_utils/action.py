@@ -20,7 +20,7 @@ import muster.plan.site  # noqa: F401
 from muster.errors import InputError, MusterError
 from muster.run import calls
 from muster.run.calls import Console
-from muster.run.exchanges import HostFailure
+from muster.run.exchanges import SCRIPT, HostFailure
 from muster.run.request import Request, is_variable, read_request
 from muster.run.session import Session
 from muster.run.wording import problem_lines
@@ -85,8 +85,8 @@ class Action(ActionBase):
     def ask_host(self, module: str, request: str) -> str:
         """The module's reply, or the output of a request that is a script."""
         try:
-            if request.startswith('{"script"'):
-                return self._run_script(json.loads(request)["script"])
+            if module == SCRIPT:
+                return self._run_script(request)
             result = self._run_module(module, request)
         except AnsibleConnectionFailure as error:
             said = str(error).strip().splitlines()[-1].removeprefix("Failed to connect to the host via ssh: ")

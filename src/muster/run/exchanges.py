@@ -10,6 +10,8 @@ from muster.run.session import OBSERVE, Session
 
 Ask = Callable[[str, str], str]
 """Gives a module's reply to a request, or raises HostFailure."""
+SCRIPT = "script"
+"""In place of a module's name: the request is a shell script, and the reply is its output."""
 Result = dict[str, Any] | None
 
 
@@ -19,12 +21,17 @@ class HostFailure(MusterError):
         self.unreachable = unreachable
 
 
+def _send(ask: Ask, module: str, request: str) -> str:
+    script = json.loads(request).get("script")
+    return ask(module, request) if script is None else ask(SCRIPT, script)
+
+
 def observe(session: Session, host: str, ask: Ask) -> Result:
     if not (offer := session.take(OBSERVE, host)):
         return None
     (cluster, request), asked = offer, time.time()
     try:
-        reply = ask("observe", request)
+        reply = _send(ask, "observe", request)
     except HostFailure as failure:
         session.note("failed", host, [cluster, str(failure)])
         raise
@@ -58,7 +65,7 @@ def control(session: Session, stage: int, host: str, ask: Ask) -> Result:
     # Until the reply is in, whatever goes wrong must stop the stages that follow.
     session.halt(cluster, f"{host}: the work on the controller was cut off")
     try:
-        answer = ask("control", text)
+        answer = _send(ask, "control", text)
     except HostFailure as failure:
         session.halt(cluster, f"{host}: {failure}")
         raise
