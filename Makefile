@@ -11,19 +11,19 @@ SCENARIOS := cloud.debian-13 changes.debian-12 services.debian-13 gpu.debian-12 
 	azure.debian-12 gpu.debian-13
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
 
-.PHONY: demo test test-all unit lint lab-tests install-tests soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
+.PHONY: demo test test-all unit lint lab-tests takeover install-tests soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
 
 test: $(READY)
-	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint $(SCENARIOS) unit lab-tests install-tests
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint takeover $(SCENARIOS) unit lab-tests install-tests
 
 test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
 
 unit: $(READY)
-	pytest -q tests/unit tests/plugins tests/contract
+	pytest -q tests/unit tests/plugins tests/contract tests/release/test_*.py
 
 lint: $(READY)
 	ruff check .
@@ -34,6 +34,9 @@ lint: $(READY)
 
 lab-tests: $(READY)
 	$(AS_ROOT) pytest -q -p no:cacheprovider tests/lab
+
+takeover: $(READY)
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/release/lab
 
 install-tests: $(READY)
 	$(AS_ROOT) pytest -q -p no:cacheprovider tests/install

@@ -9,4 +9,6 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # tests/release runs the released commit
       - run: make test
