@@ -11,13 +11,13 @@ SCENARIOS := cloud.debian-13 changes.debian-12 services.debian-13 gpu.debian-12 
 	azure.debian-12 gpu.debian-13
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
 
-.PHONY: demo test test-all unit lint lab-tests takeover install-tests soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
+.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
 
 test: $(READY)
-	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint takeover $(SCENARIOS) unit lab-tests install-tests
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint takeover $(SCENARIOS) unit lab-tests install-tests oldest-ansible
 
 test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
@@ -40,6 +40,25 @@ takeover: $(READY)
 
 install-tests: $(READY)
 	$(AS_ROOT) pytest -q -p no:cacheprovider tests/install
+
+# The newest needs a newer Python: make ansible-tests ANSIBLE=2.22 PYTHON=python3.13
+ANSIBLE = 2.18
+PYTHON = python3
+ANSIBLE_TESTS = tests/install
+ANSIBLE_VENV = $(CURDIR)/.venv/ansible-$(ANSIBLE)
+
+# The lock's versions are only preferred here, since that release of Ansible may need others.
+ansible-tests: $(READY)
+	@uv -q venv --clear --python $(PYTHON) --no-python-downloads $(ANSIBLE_VENV)
+	@cp requirements-dev.lock $(ANSIBLE_VENV)/lock
+	@echo 'ansible-core==$(ANSIBLE).* hypothesis pytest pytest-testinfra uv' | tr ' ' '\n' | UV_NATIVE_TLS=1 \
+		uv -q pip compile --python $(ANSIBLE_VENV) pyproject.toml - -o $(ANSIBLE_VENV)/lock
+	@UV_NATIVE_TLS=1 uv -q pip install --python $(ANSIBLE_VENV) --compile-bytecode -r $(ANSIBLE_VENV)/lock -e .
+	@grep '^ansible-core==' $(ANSIBLE_VENV)/lock
+	$(AS_ROOT) $(ANSIBLE_VENV)/bin/pytest -q -p no:cacheprovider $(ANSIBLE_TESTS)
+
+oldest-ansible: $(READY)
+	@$(MAKE) --no-print-directory ansible-tests ANSIBLE_TESTS=tests/install/test_ansible.py
 
 $(ALL_SCENARIOS): $(READY)
 	@$(AS_ROOT) tools/scenario $(basename $@) $(subst .,,$(suffix $@))

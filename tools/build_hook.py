@@ -20,5 +20,6 @@ class CollectionHook(BuildHookInterface):  # type: ignore[type-arg]
         linked = root / ".collections" / COLLECTION
         linked.mkdir(parents=True, exist_ok=True)
         for part in parts:
-            (linked / part).unlink(missing_ok=True)
-            (linked / part).symlink_to(f"../../../../{part}")
+            # Another environment may be using the link just now.
+            if not (linked / part).is_symlink():
+                (linked / part).symlink_to(f"../../../../{part}")

@@ -34,7 +34,7 @@ class ActionModule(Action):
         self.session.save(run)
         known, inventory, hosts = set(self.task_vars["groups"]["all"]), self.task_vars["hostvars"], []
         for entry in entries(run.request, run.clusters):
-            own = inventory.raw_get(entry.name) if entry.name in known else {}
+            own = set(inventory[entry.name] if entry.name in known else ())
             defaults = {name: value for name, value in entry.defaults.items() if name not in own}
             hosts.append({"name": entry.name, "groups": entry.groups, **defaults, **entry.fixed})
         # A run with no host yet still needs one for its play.

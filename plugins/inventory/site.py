@@ -29,16 +29,17 @@ plugin: muster.hpc.site
 config: ../config.yml
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
-from ansible.utils.vars import load_extra_vars
 
-from ..plugin_utils.action import plain
+from ..plugin_utils.action import decrypt, plain
 
 # isort: split
+from muster.ansible_adapter import extra_vars
 from muster.errors import MusterError
 from muster.run.calls import Console
 from muster.run.inventory import entries, find_clusters
@@ -60,8 +61,8 @@ class InventoryModule(BaseInventoryPlugin):
             "muster_config": str(Path(path).parent / config if config else "config.yml"),
             "muster_lab": self.get_option("lab"),
         }
-        extra = plain({name: value for name, value in load_extra_vars(loader).items() if is_variable(name)})
-        console = Console(self.display.display, lambda text: loader._vault.decrypt(text.strip()).decode())
+        extra = plain({name: value for name, value in extra_vars(loader).items() if is_variable(name)})
+        console = Console(self.display.display, partial(decrypt, loader))
         try:
             request = read_request(own | extra)
             listed = list(entries(request, find_clusters(read_site(request.config_path), request, console, make=False)))

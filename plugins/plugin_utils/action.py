@@ -1,8 +1,8 @@
 """What Muster's action plugins share."""
 
 import json
-import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ require_library()
 
 # Ansible loads plugins before it forks, so what is imported here is paid for once and not in every task.
 import muster.plan.site  # noqa: F401
+from muster import ansible_adapter
 from muster.errors import InputError, MusterError
 from muster.run import calls
 from muster.run.calls import Console
@@ -31,6 +32,14 @@ Result = dict[str, Any]
 def plain(value: Any) -> Any:
     """Without the tags that Ansible puts on its values."""
     return json.loads(json.dumps(value))
+
+
+def decrypt(loader: Any, text: str) -> str:
+    """Ansible's loader holds the vault passwords, and opens what has the !vault tag."""
+    try:
+        return str(loader.load(f"secret: !vault {json.dumps(text.strip())}", show_content=False)["secret"])
+    except AnsibleError:
+        raise InputError("cannot open a Vault string in the file; give Ansible its vault password") from None
 
 
 class Action(ActionBase):
@@ -55,17 +64,11 @@ class Action(ActionBase):
 
     @property
     def console(self) -> Console:
-        return Console(self._display.display, self._decrypt)
+        return Console(self._display.display, partial(decrypt, self._loader))
 
     @property
     def host(self) -> str:
         return str(self._task.delegate_to or self.task_vars["inventory_hostname"])
-
-    def _decrypt(self, text: str) -> str:
-        try:
-            return str(self._loader._vault.decrypt(text.strip()).decode())
-        except AnsibleError:
-            raise InputError("cannot open a Vault string in the file; give Ansible its vault password") from None
 
     def variable(self, name: str) -> Any:
         return plain(self._templar.template(self.task_vars[name]))
@@ -100,27 +103,17 @@ class Action(ActionBase):
 
     def _run_module(self, module: str, request: str) -> Mapping[str, Any]:
         """Directly where that does the same, and otherwise through Ansible's own wrapper."""
-        python = self._plain_interpreter()
+        python = ansible_adapter.plain_interpreter(self, self.task_vars)
         # In check mode the wrapper is what stops a module that would write.
-        may_run = module == "observe" or not self._task.check_mode
-        if not (python and may_run and self._is_pipelining_enabled("new")):
-            wrapped: Result = self._execute_module(
-                f"muster.hpc.{module}", {"request": request}, task_vars=self.task_vars
-            )
-            return wrapped
-        command = f"{self._compute_environment_string()} {direct.command(python)}".strip()
-        ended = self._low_level_execute_command(command, in_data=direct.payload(module, request))
-        return direct.result(python, ended["rc"], ended["stdout"], ended["stderr"])
-
-    def _plain_interpreter(self) -> str | None:
-        """None where Ansible would have to discover it or fill in a template."""
-        delegate = self._task.delegate_to
-        variables = self.task_vars["ansible_delegated_vars"][delegate] if delegate else self.task_vars
-        python = str(variables.get("ansible_python_interpreter", ""))
-        return python if re.fullmatch(r"/[\w./+-]+", python) else None
+        if python and (module == "observe" or not self._task.check_mode):
+            ended = ansible_adapter.run_pipelined(self, direct.command(python), direct.payload(module, request))
+            if ended is not None:
+                return direct.result(python, ended["rc"], ended["stdout"], ended["stderr"])
+        wrapped: Result = self._execute_module(f"muster.hpc.{module}", {"request": request}, task_vars=self.task_vars)
+        return wrapped
 
     def _run_script(self, script: str) -> str:
-        result = self._low_level_execute_command("/bin/sh", in_data=script.encode())
+        result = ansible_adapter.run_script(self, script, self.task_vars)
         if result["rc"]:
             raise HostFailure(result["stderr"].strip() or f"a command ended with status {result['rc']}")
         return str(result["stdout"])

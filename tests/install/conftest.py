@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ def repository(tmp_path_factory):
     for name in listed.split("\0"):
         if (root / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(root / name, copy / name)
+            shutil.copy(root / name, copy / name, follow_symlinks=False)
     author = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
     for command in (("init", "-q"), ("add", "."), (*author, "commit", "-qm", "Copy")):
         run("git", *command, cwd=copy)
@@ -47,6 +48,9 @@ class Environment:
     def __init__(self, folder: Path):
         self.folder = folder
         self.env = APART | {"VIRTUAL_ENV": str(folder / "venv"), "PATH": f"{folder}/venv/bin:{os.defpath}"}
+        # The release under test, and not the newest that this Python can have.
+        (folder / "constraints.txt").write_text(f"ansible-core=={version('ansible-core')}\n")
+        self.env["UV_CONSTRAINT"] = str(folder / "constraints.txt")
         self.uv("venv", "--python", Path(sys.executable).resolve(), folder / "venv")
 
     def uv(self, *arguments, **options):

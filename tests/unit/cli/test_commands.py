@@ -118,13 +118,12 @@ def test_an_empty_selection_never_means_everything(muster, variables, command, f
     assert not variables
 
 
-def test_the_admins_collections_and_default_inventory_stay_in_use(tmp_path, monkeypatch):
+def test_the_admins_default_inventory_stays_in_use(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("ANSIBLE_CONFIG", "ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_INVENTORY"):
+    for name in ("ANSIBLE_CONFIG", "ANSIBLE_INVENTORY"):
         monkeypatch.delenv(name, raising=False)
-    (tmp_path / "ansible.cfg").write_text("[defaults]\ninventory = hosts\ncollections_path = mine\n")
+    (tmp_path / "ansible.cfg").write_text("[defaults]\ninventory = hosts\n")
     (tmp_path / "hosts").touch()
-    assert ansible_process.collection_folders()[1:] == [f"{tmp_path}/mine"]
     assert ansible_process.inventories(Target(tmp_path / "config.yml"), "login")[:-1] == [f"{tmp_path}/hosts"]
 
 

@@ -1,0 +1,115 @@
+"""Every use of Ansible's private API. Each gives way to the public API in a release that has changed it.
+
+The private ways are faster, or need no Python on the host. MUSTER_PUBLIC_ANSIBLE_API=1 turns them all off.
+What Ansible's guide for plugin authors shows, such as `_task` and `_execute_module`, counts as public.
+"""
+
+import inspect
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+PUBLIC_ONLY = "MUSTER_PUBLIC_ANSIBLE_API"
+Result = Mapping[str, Any]
+_ANSIBLE = (sys.executable, "-P", "-m", "ansible")
+
+
+def _private(owner: object, name: str) -> Any:
+    return None if os.environ.get(PUBLIC_ONLY) == "1" else getattr(owner, name, None)
+
+
+def _private_call(owner: object, name: str, *arguments: object, **options: object) -> Callable[[], Any] | None:
+    """The call, not yet made; None unless this release has the function and it takes these arguments."""
+    function = _private(owner, name)
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError:
+        return None
+    return lambda: function(*arguments, **options)
+
+
+def _shell_call(action: Any, command: str, data: bytes) -> Callable[[], Result] | None:
+    return _private_call(action, "_low_level_execute_command", command, in_data=data)
+
+
+def plain_interpreter(action: Any, task_vars: Mapping[str, Any]) -> str | None:
+    """The host's Python; None where Ansible would have to discover it or fill in a template."""
+    delegate = action._task.delegate_to
+    variables = task_vars.get("ansible_delegated_vars", {}).get(delegate, {}) if delegate else task_vars
+    python = str(variables.get("ansible_python_interpreter", ""))
+    return python if re.fullmatch(r"/[\w./+-]+", python) else None
+
+
+def run_pipelined(action: Any, command: str, data: bytes) -> Result | None:
+    """A command's `rc`, `stdout` and `stderr`. None if it was not run, and the caller has to run a module."""
+    pipelining = _private_call(action, "_is_pipelining_enabled", "new")
+    environment = _private_call(action, "_compute_environment_string")
+    if not (pipelining and environment and pipelining()):
+        return None
+    run = _shell_call(action, f"{environment()} {command}".strip(), data)
+    return run() if run else None
+
+
+def run_script(action: Any, script: str, task_vars: Mapping[str, Any]) -> Result:
+    """A shell script's `rc`, `stdout` and `stderr`. It runs in check mode too, where scripts only read."""
+    if run := _shell_call(action, "/bin/sh", script.encode()):
+        return run()
+    arguments = {"argv": ["/bin/sh"], "stdin": script, "stdin_add_newline": False, "strip_empty_ends": False}
+    check_mode, action._task.check_mode = action._task.check_mode, False
+    try:
+        result = action._execute_module("ansible.builtin.command", arguments, task_vars=task_vars)
+    finally:
+        action._task.check_mode = check_mode
+    # A module that could not start has only a message.
+    return {"rc": 1, "stdout": "", "stderr": result.get("msg", ""), **result}
+
+
+def extra_vars(loader: Any) -> Mapping[str, Any]:
+    """For an inventory plugin, which is not given them."""
+    from ansible.utils import vars as utilities
+    from ansible.vars.manager import VariableManager
+
+    load = _private_call(utilities, "load_extra_vars", loader)
+    found: Mapping[str, Any] = load() if load else VariableManager(loader=loader).extra_vars
+    return found
+
+
+def path_setting(name: str) -> list[str]:
+    """One of the admin's settings, as ansible-config reports it."""
+    argv = [*_ANSIBLE, "config", "dump", "--format=json"]
+    asked = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    # If the settings are broken, ansible-playbook is about to say how.
+    settings = [] if asked.returncode else json.loads(asked.stdout)
+    return next((list(entry["value"]) for entry in settings if entry.get("name") == name), [])
+
+
+def playbook_command(collections: str) -> list[str]:
+    """Starts ansible-playbook with this folder ahead of the admin's collections."""
+    return [sys.executable, "-P", "-m", __name__, collections]
+
+
+def _become_playbook(collections: str, *arguments: str) -> None:
+    """Ansible reads its settings in this very process, since asking ansible-config doubles the time to start."""
+    import ansible.cli  # noqa: F401  It reports broken settings without a traceback.
+    from ansible import constants
+
+    paths = _private(constants, "COLLECTIONS_PATHS")
+    if not isinstance(paths, list):
+        folders = os.pathsep.join([collections, *path_setting("COLLECTIONS_PATHS")])
+        os.execve(
+            sys.executable, [*_ANSIBLE, "playbook", *arguments], {**os.environ, "ANSIBLE_COLLECTIONS_PATH": folders}
+        )
+    paths.insert(0, collections)
+    # For the programs that Ansible starts.
+    os.environ["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join(paths)
+    sys.argv[1:] = ["playbook", *arguments]
+    runpy.run_module("ansible", run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    _become_playbook(*sys.argv[1:])

@@ -1,0 +1,98 @@
+"""A short life of a site, through all that Muster asks of Ansible. `make ansible-tests` runs it on other releases."""
+
+import os
+
+import pytest
+import yaml
+
+from muster.ansible_adapter import PUBLIC_ONLY, playbook_command
+from muster.paths import collections_path
+from tests.support.site import run
+
+WARNINGS = {"PYTHONWARNINGS": "default", "ANSIBLE_DEPRECATION_WARNINGS": "1"}
+SCRIPT_ACTION = """
+from ansible_collections.muster.hpc.plugins.plugin_utils.action import SCRIPT, Action
+
+class ActionModule(Action):
+    def act(self):
+        return {"said": self.ask_host(SCRIPT, self._task.args["script"])}
+"""
+DECRYPT_ACTION = """
+from ansible_collections.muster.hpc.plugins.plugin_utils.action import Action
+
+class ActionModule(Action):
+    def act(self):
+        return {"said": self.console.decrypt(self._task.args["text"])}
+"""
+
+
+@pytest.fixture(params=["private", "public"])
+def env(request):
+    return WARNINGS | {PUBLIC_ONLY: str(int(request.param == "public"))}
+
+
+def quietly(done):
+    assert "deprecat" not in done.output.lower(), done.output
+    return done
+
+
+def own_playbook(folder, action, arguments, expected):
+    """One task of an action that is built as Muster's are."""
+    (folder / "action_plugins").mkdir()
+    (folder / "action_plugins/own.py").write_text(action)
+    task = {"own": arguments, "register": "own", "failed_when": "own.said | default('') != expected"}
+    play = {"hosts": "all", "gather_facts": False, "vars": {"expected": expected}, "tasks": [task]}
+    (folder / "own.yml").write_text(yaml.safe_dump([play]))
+    return folder / "own.yml"
+
+
+def test_a_queue_comes_and_goes_and_its_job_is_not_hurt(site, env):
+    site.add_queue("brief", "solo")
+    assert quietly(site.playbook("site", "--check", env=env)).returncode == 0
+    wrapped = "Using module file" in quietly(site.apply("-vvvv", env=env)).output
+    assert wrapped == (env[PUBLIC_ONLY] == "1")
+    job = site.start_blocked("--partition=brief", user="root")
+
+    with site.editing() as config:
+        config["queues"].pop()
+    quietly(site.apply("--limit", "solo", env=env, expect=None))
+    assert (site.queues()["brief"], site.job(job)) == ("drain", "RUNNING")
+    site.finish(job)
+    site.await_no_jobs()
+    quietly(site.apply(env=env))
+    assert "brief" not in site.queues()
+    assert "first" in quietly(site.muster("status", env=env)).stdout
+
+
+def test_a_script_runs_on_a_host_in_check_mode(site, env, tmp_path):
+    playbook = own_playbook(tmp_path, SCRIPT_ACTION, {"script": "hostname\necho\n"}, "solo\n\n")
+    quietly(run("ansible-playbook", "-i", site.lab.inventory(), "--check", playbook, env=env))
+
+
+def test_a_vault_string_opens_only_with_its_password(tmp_path):
+    for name in ("right", "wrong"):
+        (tmp_path / name).write_text(name)
+    (tmp_path / "secret").write_text("{{ zürich }}")
+    run("ansible-vault", "encrypt", "--vault-password-file=right", "secret", cwd=tmp_path)
+    playbook = own_playbook(
+        tmp_path, DECRYPT_ACTION, {"text": (tmp_path / "secret").read_text()}, "{{ '{{' }} zürich }}"
+    )
+    command = "ansible-playbook", "-i", "localhost,", "-c", "local", playbook
+    quietly(run(*command, "--vault-password-file=right", cwd=tmp_path, env=WARNINGS))
+    for password in ((), ("--vault-password-file=wrong",)):
+        assert "give Ansible its vault password" in run(*command, *password, cwd=tmp_path, expect=2).output
+
+
+@pytest.mark.parametrize(
+    ("setting", "folder"), [("collections_path = mine", "mine"), ("home: {}/moved", "moved/collections")]
+)
+def test_the_admins_collections_follow_musters_own(env, tmp_path, setting, folder):
+    (tmp_path / "ansible.cfg").write_text(f"[defaults]\n{setting.format(tmp_path)}\n")
+    shown = run(*playbook_command(str(collections_path())), "--version", cwd=tmp_path, env=env).stdout
+    assert f"collection location = {collections_path()}{os.pathsep}{tmp_path / folder}" in shown
+
+
+def test_broken_settings_are_reported_by_ansible(env, tmp_path):
+    (tmp_path / "ansible.cfg").write_text("no section\n")
+    said = run(*playbook_command(str(collections_path())), "--version", cwd=tmp_path, env=env, expect=5).output
+    assert "ansible.cfg" in said
