@@ -22,7 +22,7 @@ def test_the_wheel(repository, environment, site):
     environment.uv("build", "--wheel", "--out-dir", environment.folder, repository)
     environment.uv("pip", "install", *environment.folder.glob("*.whl"))
     add_queue(site, "wheel")
-    environment.run(*playbook(site))
+    assert "deprecat" not in environment.run(*playbook(site)).output.lower()
     assert "wheel" in site.queues()
 
 
