@@ -8,7 +8,7 @@ import os
 import time
 from typing import Any
 
-from . import files
+from . import files, json_file
 from .manifest import HOME
 from .process import HostError
 
@@ -17,13 +17,29 @@ SECRETS = f"{HOME}/secrets"
 # In memory, so that a full disk neither keeps a lock nor refuses one.
 LOCK = "/run/muster/apply.json"
 
+_NAMES = {"queues?": [str], "nodes?": str}
+_STATE_SHAPE = {
+    "format": int,
+    "began_bare?": (bool, None),
+    "applied?": {"*": str},
+    "attempt?": ({"cost": str, "served": bool}, None),
+    "charge?": _NAMES,
+    "leaving?": _NAMES,
+    "hardware?": {"*": dict},
+    "partitions?": {"*": {"*": str}},
+    "memory?": dict,
+}
+_STATE_WAY_OUT = "Copy it back from a backup, or move it away on this host and apply with --adopt. No job depends on it"
+_LOCK_SHAPE = {"id": str, "name": str, "machine": str, "user": int, "pid": int, "birth": (str, None)}
+
 
 class Outdated(Exception):
     """The cluster is no longer as the plan saw it. Nothing is wrong: look again, and plan again."""
 
 
 def read_state() -> str:
-    return files.read_text(STATE)
+    """Empty if there is none yet."""
+    return (json_file.read(STATE, _STATE_SHAPE, _STATE_WAY_OUT) or b"").decode(errors="replace")
 
 
 def last_good_config(state: str) -> str:
@@ -34,7 +50,7 @@ def last_good_config(state: str) -> str:
 
 
 def save_state(changes: dict[str, Any]) -> None:
-    state = {**json.loads(read_state() or "{}"), **changes}
+    state = {"format": json_file.FORMAT, **json.loads(read_state() or "{}"), **changes}
     files.write([files.Content(STATE, json.dumps(state, indent=1, sort_keys=True).encode(), 0o600)])
 
 
@@ -45,8 +61,12 @@ def remember(key: str, value: Any) -> None:
 
 def read_lock() -> dict[str, Any] | None:
     """The holder, with the seconds since it last showed a sign of life."""
-    data = files.read(LOCK)
-    return {**json.loads(data), "idle": time.time() - os.stat(LOCK).st_mtime} if data else None
+    data = json_file.read(LOCK, _LOCK_SHAPE, f"Make sure that no apply is running, and then on this host: rm {LOCK}")
+    try:
+        return {**json.loads(data), "idle": time.time() - os.stat(LOCK).st_mtime} if data else None
+    except FileNotFoundError:
+        # Its holder has just released it.
+        return None
 
 
 def take_lock(holder: dict[str, Any], replaces: str | None) -> None:

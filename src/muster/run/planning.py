@@ -24,6 +24,10 @@ def plan_cluster(
 ) -> tuple[Plan, Situation | None]:
     if not own.machines.ready and run.request.options.job not in WITHOUT_NODES:
         return own.machines.plan, None
+    # The words are those of module_utils/json_file.py. A run that has begun goes on, or it could not roll back.
+    damaged = tuple(f"{host}: {cause}" for host, cause in own.lost.items() if ".json is damaged: " in cause)
+    if damaged and not own.done and not own.rolling_back:
+        return Plan(errors=damaged), None
     try:
         situation = _situation(run, own, observing.observed(own, run, replies), console)
         if own.cluster.has_own_scheduler and situation.options.job != "images":

@@ -11,7 +11,7 @@ from muster.errors import InputError
 from muster.images.recipe import obstacle, recipe
 from muster.plan import node_images
 from muster.plan.model import Phase, Step
-from muster.run.lock import LEASE, is_dead
+from muster.run.lock import LEASE, is_dead, new_holder
 from muster.slurm.version import SlurmVersion
 from plugins.module_utils import controller_state
 
@@ -160,7 +160,7 @@ def test_a_folder_that_is_no_role_is_named(local):
 
 
 def test_a_held_lock_does_not_lapse_before_the_build_must_have_ended(tmp_path, monkeypatch):
-    lock, holder = tmp_path / "apply.json", {"id": "a", "machine": "elsewhere"}
+    lock, holder = tmp_path / "apply.json", new_holder("a", 1) | {"machine": "elsewhere"}
     monkeypatch.setattr(controller_state, "LOCK", str(lock))
     lock.write_text(json.dumps(holder))
     controller_state.renew_lock(holder, 7200)
