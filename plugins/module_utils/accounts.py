@@ -56,6 +56,18 @@ def ensure_group(group: dict[str, Any]) -> bool:
     return True
 
 
+def differences(user: dict[str, Any], found: dict[str, Any]) -> dict[str, Any]:
+    """The values that an existing user has yet to get. A system user is left as it is."""
+    wanted = {} if user["system"] else {"shell": user["shell"], "comment": user["comment"], "locked": False}
+    return {key: value for key, value in wanted.items() if value not in (None, found[key])}
+
+
+def _options(changes: dict[str, Any]) -> list[str]:
+    """Locking is expiry, which also stops logins by key."""
+    expiry = [f"--expiredate={_EXPIRED if changes['locked'] else ''}"] if "locked" in changes else []
+    return [*(f"--{key}={value}" for key, value in changes.items() if key != "locked"), *expiry]
+
+
 def ensure_user(user: dict[str, Any]) -> bool:
     name = user["name"]
     found = describe_users([name]).get(name)
@@ -65,14 +77,13 @@ def ensure_user(user: dict[str, Any]) -> bool:
         home = ["--system", "--home-dir", "/nonexistent"] if user["system"] else [own_home]
         number = [] if user["uid"] is None else ["--uid", str(user["uid"])]
         # "*" is no password, yet unlike "!" it lets SSH keys work without PAM.
-        details = ["--gid", user["group"], "--password", "*", *(f"--{key}={value}" for key, value in wanted.items())]
+        details = ["--gid", user["group"], "--password", "*", *_options(wanted)]
         run(["useradd", *home, *number, *details, name], doing=f"add the user {name}")
         changes = []
     elif user["uid"] not in (None, found["uid"]):
         raise HostError(f"{name} has uid {found['uid']} here, not {user['uid']}; Muster never renumbers a user")
     else:
-        changes = [] if user["system"] else [f"--{key}={value}" for key, value in wanted.items() if found[key] != value]
-        changes += ["--expiredate="] if found["locked"] and not user["system"] else []
+        changes = _options(differences(user, found))
     joins = [group for group, entry in describe_groups(user["groups"]).items() if name not in entry["members"]]
     changes += ["--append", "--groups", ",".join(joins)] if joins else []
     if changes:
@@ -80,13 +91,16 @@ def ensure_user(user: dict[str, Any]) -> bool:
     return found is None or bool(changes)
 
 
-def leave_groups(name: str, groups: Iterable[str]) -> None:
-    for group, entry in describe_groups(groups).items():
-        if name in entry["members"]:
-            run(["gpasswd", "--delete", name, group])
+def leave_group(name: str, group: str) -> None:
+    if name in describe_groups([group]).get(group, {}).get("members", ()):
+        run(["gpasswd", "--delete", name, group])
 
 
-def lock_user(name: str) -> None:
-    """Expiry also stops logins by key. The home and running jobs stay."""
-    if describe_users([name]):
-        run(["usermod", "--expiredate", _EXPIRED, name], doing=f"lock the user {name}")
+def restore_user(name: str, values: dict[str, Any]) -> None:
+    """Sets those of `shell`, `comment` and `locked` that are given. The home and running jobs stay."""
+    found = describe_users([name]).get(name, {})
+    if changes := {key: values[key] for key in found if key in values and values[key] != found[key]}:
+        run(
+            ["usermod", *_options(changes), name],
+            doing=f"{'lock' if 'locked' in changes else 'change'} the user {name}",
+        )

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import os
-import stat
 from typing import Any
 
-from . import accounts, files, maintenance, packages, units, upgrade
-from .manifest import HOME, HOST_LOCK, Manifest, Record
+from . import accounts, files, maintenance, originals, packages, units, upgrade
+from .manifest import HOST_LOCK, Manifest, Record, names
 from .process import HostError, attempt, complaint, run
 from .slurm import Slurm
+from .undo import undo
 
-_ORIGINALS = f"{HOME}/originals"
-_SYSTEMD_CONFIG = "/etc/systemd/"
 _SLURM_DAEMONS = ("slurmctld", "slurmd")
 """These restart only when a request says so, because their order across hosts matters."""
+_PLACED = ("files", "links")
+_NEVER_LEFT_RUNNING = (*_SLURM_DAEMONS, "slurmdbd")
+"""On a host that has lost the part, a daemon from before Muster would work against the cluster."""
 
 
 def converge(request: dict[str, Any]) -> list[str]:
@@ -49,16 +51,16 @@ class _Convergence:
 
     def role(self, request: dict[str, Any]) -> None:
         role, state, manifest = request["role"], request["state"], self.manifest
-        old, new = manifest.roles.get(role, {}), state["record"]
-        known = set(manifest.entries("files"))
-        self._keep_originals([path for path in new.get("files", ()) if path not in known])
-        manifest.roles[role] = _union(old, new)
+        # A killed run may have left these two open.
+        originals.confirm(manifest)
+        self._note_installed_units()
+        self._begin_tracking(state["record"])
+        manifest.roles[role] = _union(manifest.roles.get(role, {}), state["record"])
         manifest.controllers = request.get("controllers", manifest.controllers)
-        manifest.owe({"restarts": request.get("owe", ())})
+        manifest.notify({"restarts": request.get("owe", ())})
         manifest.save()
         if request.get("prune"):
-            self._undo(role, old, new, request.get("restore", True))
-            manifest.roles[role] = new
+            self.changes += undo(manifest, role, state["record"], request.get("restore", True))
         self._place(state)
         if not manifest.roles[role]:
             del manifest.roles[role]
@@ -66,7 +68,7 @@ class _Convergence:
 
     def upgrade(self, request: dict[str, Any]) -> None:
         if not request["download"] and units.is_active("slurmd"):
-            self.manifest.owe({"restarts": ["slurmd"]})
+            self.manifest.notify({"restarts": ["slurmd"]})
             self.manifest.save()
         self.changes += upgrade.upgrade(**request)
 
@@ -81,147 +83,188 @@ class _Convergence:
             self.manifest.owed.pop(name, None)
             self.manifest.save()
 
+    def _begin_tracking(self, record: Record) -> None:
+        manifest = self.manifest
+        known = names(*manifest.roles.values())
+        new = {kind: found - known[kind] for kind, found in names(record).items()}
+        for kind, found in new.items():
+            manifest.found[kind].update(dict.fromkeys(found))
+        for path in new["paths"]:
+            originals.take_over_copy(manifest, path)
+        # Now, as the role's own packages and files change the answer.
+        for name, unit in units.describe(new["units"]).items():
+            as_found = {key: self._may_be_admins(name) and unit[key] for key in ("enabled", "active")}
+            manifest.note("units", name, **as_found, masked=unit["state"] if unit["state"] in units.MASKED else "")
+
+    def _may_be_admins(self, unit: str) -> bool:
+        return unit not in _NEVER_LEFT_RUNNING and units.file_name(unit) not in self.manifest.installed_units
+
     def _place(self, state: dict[str, Any]) -> None:
         self.changes += [f"added group {group['name']}" for group in state["groups"] if accounts.ensure_group(group)]
-        self.changes += [f"set up user {user['name']}" for user in state["users"] if accounts.ensure_user(user)]
+        self._users(state["users"])
         self._files(state["sources"])
         self._packages(state["packages"])
         for directory in state["directories"]:
             self._directory(directory)
         self._files(state["files"])
-        for path in filter(os.path.lexists, state["absent"]):
-            self._keep_originals([path])
-            files.remove(path)
-            self.changes.append(f"removed {path}")
+        for path in state["absent"]:
+            self._link_or_remove(path, None)
         for link in state["links"]:
-            self._link(link["path"], link["target"])
+            self._link_or_remove(link["path"], link["target"])
         self._commands([command for command in state["commands"] if not command["after_units"]])
         self._units(state["units"])
         self._commands([command for command in state["commands"] if command["after_units"]])
 
-    @staticmethod
-    def _keep_originals(paths: list[str]) -> None:
-        for path in paths:
-            if os.path.lexists(path) and not os.path.lexists(_ORIGINALS + path):
-                os.makedirs(_ORIGINALS, 0o700, exist_ok=True)
-                files.make_parents(_ORIGINALS + path)
-                run(["cp", "--archive", "--no-target-directory", path, f"{_ORIGINALS}/.partial"], doing=f"save {path}")
-                os.replace(f"{_ORIGINALS}/.partial", _ORIGINALS + path)
+    def _users(self, wanted: list[dict[str, Any]]) -> None:
+        manifest = self.manifest
+        users = accounts.describe_users(user["name"] for user in wanted)
+        groups = accounts.describe_groups(group for user in wanted for group in user["groups"])
+        for user in wanted:
+            name = user["name"]
+            manifest.note("users", name, existed=name in users)
+            if name in users and (noted := manifest.found["users"].get(name)) and noted["existed"]:
+                for key in accounts.differences(user, users[name]):
+                    noted.setdefault(key, users[name][key])
+            for group in user["groups"]:
+                manifest.note("members", f"{name}:{group}", existed=name in groups.get(group, {}).get("members", ()))
+        if wanted:
+            manifest.save()
+        self.changes += [f"set up user {user['name']}" for user in wanted if accounts.ensure_user(user)]
 
     def _packages(self, wanted: list[dict[str, Any]]) -> None:
         manager = packages.manager()
         installed = manager.installed(package["name"] for package in wanted) if wanted else {}
         if missing := [package["name"] for package in wanted if package["name"] not in installed]:
-            manager.install(missing)
+            self.manifest.units_before_install = sorted(units.packaged())
+            self.manifest.save()
+            try:
+                manager.install(missing)
+            finally:
+                self._note_installed_units()
+                # The disk may be full, and the install's error is the one to show.
+                with contextlib.suppress(HostError):
+                    self.manifest.save()
             self.changes.append(f"installed {', '.join(missing)}")
-        held = {name for name, package in installed.items() if package["held"]}
-        if loose := [package["name"] for package in wanted if package["hold"] and package["name"] not in held]:
-            manager.hold(loose, True)
-            self.changes.append(f"held {', '.join(loose)}")
+        holds = {item["name"]: installed.get(item["name"], {}).get("held", False) for item in wanted if item["hold"]}
+        for name, held in holds.items():
+            self.manifest.note("holds", name, existed=held)
+        if not_held := [name for name, held in holds.items() if not held]:
+            self.manifest.save()
+            manager.hold(not_held, True)
+            self.changes.append(f"held {', '.join(not_held)}")
+
+    def _note_installed_units(self) -> None:
+        if (before := self.manifest.units_before_install) is not None:
+            self.manifest.installed_units |= units.packaged().difference(before)
+            self.manifest.units_before_install = None
+
+    def _note_missing_folders(self, folder: str) -> None:
+        while not os.path.lexists(folder):
+            self.manifest.made_folders.add(folder)
+            folder = os.path.dirname(folder)
 
     def _directory(self, directory: dict[str, Any]) -> None:
-        path, owner = directory["path"], files.ids(directory["owner"], directory["group"])
-        if not os.path.isdir(path):
-            files.make_parents(path)
-            os.mkdir(path, 0o700)
-        else:
-            status = os.stat(path)
-            found = (status.st_uid, status.st_gid), stat.S_IMODE(status.st_mode)
-            if directory["as_found"] or found == (owner, directory["mode"]):
-                return
-        os.chown(path, *owner)
-        os.chmod(path, directory["mode"])
+        path = directory["path"]
+        wanted = [directory["mode"], *files.ids(directory["owner"], directory["group"])]
+        if os.path.lexists(path) and not os.path.isdir(path):
+            raise HostError(f"{path} must be a folder, but a file or a broken link is there; move that away")
+        found = files.access(path) if os.path.isdir(path) else None
+        stays = found is not None and (directory["as_found"] or found == wanted)
+        self.manifest.note("directories", path, access=None if stays else found)
+        if stays:
+            return
+        self._note_missing_folders(path)
+        self.manifest.save()
+        files.make_parents(path)
+        # On a share, another host may be making it too.
+        os.makedirs(path, 0o700, exist_ok=True)
+        files.set_access(path, *wanted)
         self.changes.append(f"set up {path}")
 
     def _files(self, wanted: list[dict[str, Any]]) -> None:
         changed = []
         for file in wanted:
-            data = base64.b64decode(file["content"])
+            path, data = file["path"], base64.b64decode(file["content"])
+            if os.path.isdir(path):
+                raise HostError(f"{path} must be a file, but a folder is there; move that away, or name another path")
             if file["block"]:
-                content = files.with_block(file["path"], data)
+                content = self._block(path, data)
             else:
-                content = files.Content(file["path"], data, file["mode"], *files.ids(file["owner"], file["group"]))
-            if files.differs(content):
+                content = files.Content(path, data, file["mode"], *files.ids(file["owner"], file["group"]))
+            if differs := files.differs(content):
                 changed.append(content)
+                self._note_missing_folders(os.path.dirname(content.path))
                 if files.read(content.path) != content.data:
-                    self._owe(content.path, file)
-        self.manifest.save()
-        files.write(changed)
+                    self.manifest.notify(units.notified_by(content.path, file))
+            if not file["block"]:
+                originals.keep(self.manifest, path, originals.file_mark(data) if differs else "")
+        if wanted:
+            with originals.replacing(self.manifest):
+                files.write(changed)
         self.changes += [f"wrote {content.path}" for content in changed]
 
-    def _owe(self, path: str, followers: dict[str, Any]) -> None:
-        self.manifest.owe(followers)
-        if path.startswith(_SYSTEMD_CONFIG):
-            self.manifest.owed["systemd"] = "reload"
+    def _block(self, path: str, data: bytes) -> files.Content:
+        old = files.read(path)
+        unended_size = len(old) if old and not old.endswith(b"\n") else None
+        self.manifest.note("blocks", path, existed=old is not None, unended_size=unended_size)
+        return files.with_block(path, data)
 
-    def _link(self, path: str, target: str) -> None:
-        if not os.path.islink(path) or os.readlink(path) != target:
-            files.make_parents(path)
-            files.remove(path)
-            os.symlink(target, path)
-            self.changes.append(f"linked {path}")
+    def _link_or_remove(self, path: str, target: str | None) -> None:
+        is_link, exists = os.path.islink(path), os.path.lexists(path)
+        if (is_link and os.readlink(path) == target) or not (target or exists):
+            originals.keep(self.manifest, path, "")
+            return
+        musters = any(path in self.manifest.entries(kind) and originals.is_of_kind(path, kind) for kind in _PLACED)
+        mark = originals.link_mark(target) if target else originals.NOTHING
+        originals.keep(self.manifest, path, mark, again=exists and not musters)
+        self._note_missing_folders(os.path.dirname(path))
+        with originals.replacing(self.manifest):
+            originals.move_folder_away(path)
+            if target:
+                files.link(path, target)
+            else:
+                files.remove(path)
+        self.changes.append(f"linked {path}" if target else f"removed {path}")
 
     def _commands(self, commands: list[dict[str, Any]]) -> None:
         for command in commands:
             if attempt(command["check"]).returncode:
-                self._reload_systemd()
+                units.reload_systemd(self.manifest.owed)
                 run(command["run"], command["stdin"], doing=command["name"])
                 if (check := attempt(command["check"])).returncode:
                     raise HostError(f"tried to {command['name']}, but its check still fails: {complaint(check)}")
                 self.changes.append(command["name"])
 
-    def _reload_systemd(self) -> None:
-        if self.manifest.owed.pop("systemd", None) and units.booted():
-            run(["systemctl", "daemon-reload"])
-
     def _units(self, wanted: list[dict[str, Any]]) -> None:
-        owed = self.manifest.owed
-        self._reload_systemd()
-        states = units.describe([*owed, *(unit["name"] for unit in wanted)])
+        pending = self.manifest.owed
+        units.reload_systemd(pending)
+        states = units.describe([*pending, *(unit["name"] for unit in wanted)])
         for name in [unit["name"] for unit in wanted if not states.get(unit["name"], {}).get("enabled")]:
-            units.command("enable", name)
-            self.changes.append(f"enabled {name}")
+            self._enable(name, states.get(name, {}))
         if not units.booted():
-            owed.clear()
+            pending.clear()
             return
-        for name in [name for name in owed if name not in _SLURM_DAEMONS or not states[name]["active"]]:
-            if states[name]["active"]:
-                units.command(owed[name], name)
-                self.changes.append(f"{owed[name]}ed {name}")
-            del owed[name]
+        for name in [name for name in pending if name not in _SLURM_DAEMONS or not states[name]["active"]]:
+            if states[name]["active"] and states[name]["state"] not in units.MASKED:
+                units.command(pending[name], name)
+                self.changes.append(f"{pending[name]}ed {name}")
+            del pending[name]
         for name in [unit["name"] for unit in wanted if unit["running"] and not states[unit["name"]]["active"]]:
             units.command("start", name)
             self.changes.append(f"started {name}")
 
-    def _undo(self, role: str, old: Record, new: Record, restore: bool) -> None:
-        def gone(kind: str) -> dict[str, Any]:
-            kept = {*new.get(kind, ()), *self.manifest.entries(kind, without=role)}
-            return {name: entry for name, entry in old.get(kind, {}).items() if name not in kept}
-
-        for name in gone("units"):
-            attempt(["systemctl", "disable", *(["--now"] if units.booted() else []), name])
-        for name, command in gone("commands").items():
-            if command["undo"]:
-                run(command["undo"], doing=f"undo '{name}'")
-        for path, followers in (*gone("files").items(), *gone("blocks").items()):
-            self._owe(path, followers)
-        self.manifest.save()
-        for path in (*gone("files"), *gone("links")):
-            files.remove(path)
-            if restore and os.path.lexists(_ORIGINALS + path):
-                run(["mv", "--no-target-directory", _ORIGINALS + path, path], doing=f"restore {path}")
-        files.write([files.with_block(path, None) for path in gone("blocks") if os.path.exists(path)])
-        if held := [name for name, package in gone("packages").items() if package["hold"]]:
-            packages.manager().hold(held, False)
-        _undo_users(old.get("users", {}), new.get("users", {}))
-        self.changes += [f"undid {name}" for kind in old for name in gone(kind)]
-
-
-def _undo_users(old: dict[str, Any], new: dict[str, Any]) -> None:
-    for name, user in old.items():
-        accounts.leave_groups(name, set(user["groups"]) - set(new.get(name, {}).get("groups", ())))
-        if name not in new and not user["system"]:
-            accounts.lock_user(name)
+    def _enable(self, name: str, now: dict[str, Any]) -> None:
+        # A mask from before Muster wanted the unit returns on undo. A later one is the admin's veto, and fails the run.
+        found = self.manifest.found["units"].get(name) or {}
+        if now.get("state") in units.MASKED and found.get("masked"):
+            units.mask("unmask", name, now["state"])
+            # The mask has hidden whether it is enabled.
+            now.update(units.describe([name])[name])
+            found["enabled"] = now["enabled"] and self._may_be_admins(name)
+            self.manifest.save()
+            self.changes.append(f"unmasked {name}")
+        units.command("enable", name)
+        self.changes.append(f"enabled {name}")
 
 
 def _union(old: Record, new: Record) -> Record:
@@ -230,4 +273,6 @@ def _union(old: Record, new: Record) -> Record:
     for name, user in old.get("users", {}).items():
         groups = merged["users"][name]["groups"]
         merged["users"][name] = {**merged["users"][name], "groups": list(dict.fromkeys([*groups, *user["groups"]]))}
+    for name, package in old.get("packages", {}).items():
+        merged["packages"][name] = {"hold": package["hold"] or merged["packages"][name]["hold"]}
     return merged

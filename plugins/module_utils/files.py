@@ -18,7 +18,8 @@ from .process import HostError, attempt
 
 BEGIN = b"# BEGIN Muster\n"
 END = b"# END Muster\n"
-_BLOCK = re.compile(b"^" + BEGIN + b"(.*?)^" + END, re.DOTALL | re.MULTILINE)
+# From the last BEGIN before an END: what follows a BEGIN that has lost its END is the admin's.
+_BLOCK = re.compile(b"^%s((?:(?!%s).*\n)*?)%s" % (BEGIN, BEGIN, END), re.MULTILINE)
 _SHOWN_BYTES = 16384
 
 
@@ -86,16 +87,23 @@ def with_block(path: str, block: bytes | None) -> Content:
     if not count and marked:
         data += (b"\n" if data and not data.endswith(b"\n") else b"") + marked
     if old is None:
-        return Content(path, data)
+        return Content(os.path.realpath(path), data)
+    return Content(os.path.realpath(path), data, *access(path))
+
+
+def access(path: str) -> list[int]:
+    """The mode, uid and gid."""
     status = os.stat(path)
-    return Content(os.path.realpath(path), data, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+    return [stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid]
+
+
+def set_access(path: str, mode: int, uid: int, gid: int) -> None:
+    os.chown(path, uid, gid)
+    os.chmod(path, mode)
 
 
 def differs(content: Content) -> bool:
-    if read(content.path) != content.data:
-        return True
-    status = os.stat(content.path)
-    return (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) != content[2:]
+    return read(content.path) != content.data or access(content.path) != list(content[2:])
 
 
 def make_parents(path: str) -> None:
@@ -106,7 +114,7 @@ def make_parents(path: str) -> None:
         os.umask(mask)
 
 
-def _staged(path: str) -> str:
+def staged(path: str) -> str:
     # The same name each time, so that what a killed run leaves is reused. Programs that read folders skip it.
     return os.path.join(os.path.dirname(path), f".{os.path.basename(path)}.muster~")
 
@@ -116,10 +124,17 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def link(path: str, target: str) -> None:
+    make_parents(path)
+    remove(staged(path))
+    os.symlink(target, staged(path))
+    os.replace(staged(path), path)
+
+
 def _stage(content: Content) -> None:
     make_parents(content.path)
-    remove(_staged(content.path))
-    with open(os.open(_staged(content.path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+    remove(staged(content.path))
+    with open(os.open(staged(content.path), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         file.write(content.data)
         file.flush()
         if os.geteuid() == 0:
@@ -134,11 +149,11 @@ def write(contents: Sequence[Content]) -> None:
         for content in contents:
             _stage(content)
         for content in contents:
-            os.replace(_staged(content.path), content.path)
+            os.replace(staged(content.path), content.path)
     except OSError as error:
         for other in contents:
             with contextlib.suppress(OSError):
-                remove(_staged(other.path))
+                remove(staged(other.path))
         raise HostError(f"could not write {content.path}: {error.strerror}") from None
     if contents and os.path.exists("/sys/fs/selinux/enforce") and shutil.which("restorecon"):
         attempt(["restorecon", *(content.path for content in contents)])

@@ -125,7 +125,7 @@ class Slurm:
             return {"silence": str(error)}
 
     def last_words(self, daemon: str, since: float) -> str:
-        return units.last_words(daemon, since, self.logs[daemon])
+        return units.recent_errors(daemon, since, self.logs[daemon])
 
     def died(self, daemon: str, since: float) -> HostError:
         return HostError(f"{daemon} stopped: {self.last_words(daemon, since)}")

@@ -12,6 +12,9 @@ from . import files
 from .process import HostError, attempt, complaint, run
 
 _BOOTED = "/run/systemd/system"
+_CONFIG = "/etc/systemd/"
+_PACKAGED = ("/usr/lib/systemd/system", "/lib/systemd/system")
+MASKED = ("masked", "masked-runtime")
 _TROUBLE = re.compile(r"fatal|error|fail", re.IGNORECASE)
 _NOISE = re.compile(r"\.service|Configured MailProg|Job accounting information|Even though we are collecting")
 """systemd's own lines, and errors that a healthy Slurm logs at every start."""
@@ -21,6 +24,32 @@ _LINES_SHOWN = 6
 def booted() -> bool:
     """False in an image that is being built."""
     return os.path.isdir(_BOOTED)
+
+
+def file_name(name: str) -> str:
+    return name if name.endswith((".service", ".socket", ".timer", ".path", ".target", ".mount")) else f"{name}.service"
+
+
+def packaged() -> set[str]:
+    """The names of the unit files that packages have installed."""
+    return {name for folder in filter(os.path.isdir, _PACKAGED) for name in os.listdir(folder)}
+
+
+def notified_by(path: str, file: dict[str, Any]) -> dict[str, list[str]]:
+    """The `restarts` and `reloads` that a change of the file calls for."""
+    systemd = ["systemd"] if path.startswith(_CONFIG) else []
+    return {"restarts": file.get("restarts", []), "reloads": [*file.get("reloads", ()), *systemd]}
+
+
+def reload_systemd(pending: dict[str, str]) -> None:
+    if "systemd" in pending and booted():
+        run(["systemctl", "daemon-reload"])
+    pending.pop("systemd", None)
+
+
+def mask(action: str, name: str, state: str) -> None:
+    """`action` is "mask" or "unmask", and `state` one of MASKED."""
+    run(["systemctl", action, *(["--runtime"] if state == "masked-runtime" else []), name], doing=f"{action} {name}")
 
 
 def properties(shown: str) -> dict[str, str]:
@@ -39,6 +68,7 @@ def describe(names: Iterable[str]) -> dict[str, dict[str, Any]]:
         states[wanted[index]] = {
             "active": values.get("ActiveState") in ("active", "reloading"),
             "enabled": values.get("UnitFileState") in ("enabled", "static", "alias", "indirect", "generated"),
+            "state": values.get("UnitFileState", ""),
             "stale": values.get("NeedDaemonReload") == "yes",
         }
     return states
@@ -48,7 +78,7 @@ def is_active(name: str) -> bool:
     return attempt(["systemctl", "is-active", "--quiet", name]).returncode == 0
 
 
-def last_words(name: str, since: float, log_file: str = "") -> str:
+def recent_errors(name: str, since: float, log_file: str = "") -> str:
     """The daemon's own error lines, from its log or from the journal."""
     attempt(["journalctl", "--sync"], timeout=10)
     journal = attempt(["journalctl", "--unit", name, "--since", f"@{since:.3f}", "--output=cat", "--no-pager"])
@@ -68,4 +98,4 @@ def command(action: str, name: str, log_file: str = "") -> None:
         attempt(["systemctl", "reset-failed", name])
     result = attempt(["systemctl", action, name])
     if result.returncode:
-        raise HostError(f"{name} did not {action}: {last_words(name, since, log_file) or complaint(result)}")
+        raise HostError(f"{name} did not {action}: {recent_errors(name, since, log_file) or complaint(result)}")

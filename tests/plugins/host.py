@@ -22,6 +22,7 @@ from plugins.module_utils import (
     files,
     manifest,
     observation,
+    originals,
     packages,
     process,
     units,
@@ -32,10 +33,11 @@ __all__ = ["Command", "Directory", "File", "Group", "Host", "Killed", "Link", "P
 _PATHS = {
     accounts: ["_SHADOW"],
     controller_state: ["STATE", "SECRETS", "LOCK"],
-    convergence: ["HOST_LOCK", "_ORIGINALS", "_SYSTEMD_CONFIG"],
+    convergence: ["HOST_LOCK"],
     manifest: ["HOME"],
+    originals: ["_ORIGINALS"],
     packages: ["_DEBIAN_VERSION", "_DPKG_JOURNAL", "_VERSION_LOCKS"],
-    units: ["_BOOTED"],
+    units: ["_BOOTED", "_CONFIG"],
 }
 _FOLDERS = (
     "etc/systemd/system/multi-user.target.wants",
@@ -71,6 +73,7 @@ class Host:
         for module, names in _PATHS.items():
             for name in names:
                 monkeypatch.setattr(module, name, f"{root}{getattr(module, name)}")
+        monkeypatch.setattr(units, "_PACKAGED", [f"{root}{folder}" for folder in units._PACKAGED])
         for module in (accounts, files):
             monkeypatch.setattr(module, "pwd", SimpleNamespace(getpwnam=self.user, getpwuid=self.user))
             monkeypatch.setattr(module, "grp", SimpleNamespace(getgrnam=self.group, getgrgid=self.group))
@@ -172,7 +175,7 @@ class Host:
 
     @contextmanager
     def agent(self, killed_after=None):
-        """Stops the agent from writing outside this host, and kills it after that many writes and commands."""
+        """Stops the agent from writing outside this host, and kills it after that many changes."""
         self._changes_left = killed_after
         with pytest.MonkeyPatch.context() as patch:
             for name, position in _WRITERS.items():
@@ -185,12 +188,14 @@ class Host:
     def _guarded(self, function, position):
         def guarded(*arguments, **options):
             paths = arguments[0][1:] if position is None else [] if "dir_fd" in options else [arguments[position]]
-            outside = [path for path in map(str, paths) if path[:1] == "/" and not path.startswith(f"{self.root}/")]
+            outside = [
+                path for path in map(str, paths) if path[:1] == "/" and not f"{path}/".startswith(f"{self.root}/")
+            ]
             assert set(outside) <= {os.devnull, "/nonexistent"}, f"{function.__name__} would leave the temporary host"
-            if self._changes_left == 0:
-                raise Killed
-            if self._changes_left:
-                self._changes_left -= 1
+            if self._changes_left is not None:
+                self._changes_left -= _is_a_moment(function.__name__, paths)
+                if self._changes_left < 0:
+                    raise Killed
             return function(*arguments, **options)
 
         return guarded
@@ -215,6 +220,13 @@ class Host:
         state = _state(resources)
         view = HostView(self.observe({kind: list(names) for kind, names in state.record.items()}))
         return [step.action for step in (*drift(role, state, view), *leftovers(role, state, view))]
+
+
+def _is_a_moment(function, paths):
+    """Whether a kill before this call leaves another host than a kill before the next."""
+    if function in ("unlink", "mkdir"):
+        return os.path.lexists(paths[0]) == (function == "unlink")
+    return function != "open" and not any(str(path).endswith(".bak") for path in paths)
 
 
 def _state(resources):

@@ -35,8 +35,11 @@ def leftovers(role: str, state: RoleState, view: HostView) -> list[Step]:
     recorded = view.reply["manifest"]["roles"].get(role, {})
     if recorded == state.record:
         return []
+    preexisting = view.reply["manifest"].get("preexisting", {})
     steps = [
-        Step(action, name, "is no longer declared", removes=True)
+        Step("untrack", name, "is no longer declared, and goes back to how it was before Muster", removes=True)
+        if name in preexisting.get(kind, ())
+        else Step(action, name, "is no longer declared", removes=True)
         for kind, action in _UNDONE.items()
         for name in recorded.get(kind, ())
         if name not in state.record.get(kind, ())
