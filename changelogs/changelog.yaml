@@ -9,3 +9,17 @@ releases:
         and keeps it matching that file. It reads config.yml format 1, and writes controller state format 1.
       known_issues:
         - It has never run against a live Azure or CycleCloud, on a real GPU, or on Ubuntu or EL9. See docs/tested.md.
+  0.2.0:
+    changes:
+      minor_changes:
+        - A unit, a user, a group membership, a package hold and a folder's owner and mode go back to how Muster found them
+          once they leave config.yml. So an account that was on a host before Muster is no longer locked. What 0.1.0 set
+          up is undone as before.
+        - A unit that was masked before Muster wanted it is unmasked, and masked again afterwards.
+        - Folders that Muster made are removed once they are empty and unused.
+      bugfixes:
+        - A link keeps the file, link or folder that it replaces, and puts it back.
+        - A run that is killed while it puts an original back no longer loses that file.
+        - The lines after a block that has lost its end marker are no longer deleted.
+        - A damaged host.json, state.json or lock file stops the run before any change, with a message that names the
+          host, the file and the way out.
