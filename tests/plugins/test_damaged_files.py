@@ -4,11 +4,13 @@ import json
 import os
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
 from muster.run.lock import new_holder
 from plugins.module_utils import controller_state
+from plugins.module_utils.manifest import Manifest
 from plugins.module_utils.process import HostError
 from tests.plugins.host import File, Unit
 
@@ -97,6 +99,18 @@ def test_a_newer_format_is_not_taken_for_damage(host, name):
     host.write(name, '{"format": 2, "roles": [], "applied": []}')
     with pytest.raises(HostError, match=f"a newer Muster wrote .*{name}; upgrade Muster"):
         host.observe(controller={"queries": {}})
+
+
+def test_what_the_first_release_wrote_is_read_and_saved_whole(host):
+    written = Path(__file__).parents[1] / "release/written"
+    texts = {STATE: (written / "state.json").read_text(), MANIFEST: (written / "ctl.host.json").read_text()}
+    for name, text in texts.items():
+        host.write(name, text)
+    with host.agent():
+        controller_state.save_state({})
+        Manifest().save()
+    for name, text in texts.items():
+        assert json.loads((host / name).read_text()).items() >= json.loads(text).items()
 
 
 def test_keys_that_this_muster_does_not_know_stay_in_the_state(host):
