@@ -7,13 +7,14 @@ import sys
 import time
 from pathlib import Path
 
-from muster.plan import site
+from muster.plan.context import PlanContext
 from muster.plan.observed import ControllerView, HostView, Job, Live, LiveNode, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
 from muster.plan.state import Names, State
-from muster.render.roles import slurm_config
-from muster.render.slurm_files import slurm_files
+from muster.render.layout import SLURM_FILES_ROLE
+from muster.schedulers.managed import apply
+from muster.schedulers.managed.render import placement
+from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.site.load import read_site
 from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
@@ -35,19 +36,21 @@ def converged(cluster: Cluster) -> Observed:
         replies = [HostView(machine.observe("")) for machine in machines]
         return {name: replies[kind] for name, kind in kinds.items()}
 
-    bare = Situation(cluster, Observed(views(), controller=ControllerView(secrets=SECRETS)), Options())
+    bare = PlanContext(cluster, Observed(views(), controller=ControllerView(secrets=SECRETS)), Options())
     texts = slurm_files(bare.desired)
-    files = slurm_config.SlurmFiles(cluster, texts)
+    files = placement.SlurmFiles(cluster, texts)
     for kind, hosts in {kinds[hosts.names[0]]: hosts for hosts in bare.host_classes}.items():
-        for role, wanted in {**hosts.states, slurm_config.NAME: files.on(hosts.host)}.items():
+        for role, wanted in {**hosts.states, SLURM_FILES_ROLE: files.on(hosts.host)}.items():
             machines[kind].converge({"role": role, "state": wanted.wire(), "prune": True})
         for unit in machines[kind].units.values():
             unit["active"] = True
     partitions = {queue.name: {"Nodes": fold(queue.nodes)} for queue in cluster.queues}
     jobs = tuple(Job(node, "RUNNING", (queue.name,), (node,)) for queue in cluster.queues for node in queue.nodes)
     live = Live(True, partitions, dict.fromkeys(cluster.nodes, LiveNode()), jobs)
-    charge = Names.of(partitions, cluster.nodes)
-    state = State(began_bare=True, applied=texts, charge=charge, hardware=bare.facts.hardware, partitions=partitions)
+    managed = Names.of(partitions, cluster.nodes)
+    state = State(
+        fresh_install=True, applied=texts, managed=managed, hardware=bare.facts.hardware, partitions=partitions
+    )
     on_disk = {f"/etc/slurm/{name}": text for name, text in texts.items()}
     return Observed(views(), controller=ControllerView(state, on_disk, live, secrets=SECRETS))
 
@@ -56,7 +59,7 @@ if __name__ == "__main__":
     before, after = (read_site(Path(name)).clusters[0] for name in sys.argv[1:3])
     observed = converged(before)
     start = time.perf_counter()
-    plan = site.plan(Situation(after, observed, Options()))
+    plan = apply.plan(PlanContext(after, observed, Options()))
     Path(sys.argv[3]).write_text(str(time.perf_counter() - start))
     if plan.errors or plan.refusals or bool(plan.steps) != (sys.argv[1] != sys.argv[2]):
         raise SystemExit(

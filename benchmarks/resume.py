@@ -13,9 +13,10 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from muster.backends.protocol import VmState, connect
+from muster.clouds.drivers import connect
+from muster.clouds.pool import Pool
+from muster.clouds.protocol import VmState
 from muster.lab.standin.control import Control
-from muster.render.pool import Pool
 
 ROW = "{:<11} {:<11} {:<7} {:>8} {:>9} {:>7}"
 
@@ -36,7 +37,7 @@ def run(name: str, network: str, count: int, folder: Path) -> None:
     nodes = [f"work-{number}" for number in range(1, count + 1)]
     groups = {node: index // 100 for index, node in enumerate(nodes)} if network == "InfiniBand" else {}
     pool = Pool("work", "Standard_HB120rs_v3" if groups else "Standard_D4s_v5", "", groups=groups)
-    with import_module(f"muster.lab.{name}.bench").bench(folder, [pool]) as (control, settings, (pool,)):
+    with import_module(f"muster.clouds.{name}.standin.bench").bench(folder, [pool]) as (control, settings, (pool,)):
         backend = connect(name, settings, folder)
         with measured(control, name, network, "start"):
             refused = backend.start(pool, nodes, "#!/bin/sh\n")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from muster.config.schema import json_schema
+from muster.registry import REGISTRY
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/config.md"
 Schema = dict[str, Any]
@@ -85,7 +86,7 @@ def _table(section: Schema, path: str, sections: dict[str, str]) -> Iterator[str
 
 
 def page() -> str:
-    schema = json_schema()
+    schema = json_schema(REGISTRY.schema)
     sections: dict[str, str] = {}
     lines = list(_table(schema, "", sections))
     tables: dict[str, list[str]] = {}

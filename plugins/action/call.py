@@ -4,7 +4,7 @@ from ..plugin_utils.action import Action, Result
 
 # isort: split
 from muster.run.local_stage import run_locally
-from muster.run.tether import die_with_parent
+from muster.run.parent_death import die_with_parent
 
 
 class ActionModule(Action):

@@ -15,16 +15,18 @@ from .library import require_library
 
 require_library()
 
-# Ansible loads plugins before it forks, so what is imported here is paid for once and not in every task.
-import muster.plan.site  # noqa: F401
 from muster import ansible_adapter
 from muster.errors import InputError, MusterError
+from muster.registry import REGISTRY
 from muster.run import calls
 from muster.run.calls import Console
 from muster.run.exchanges import SCRIPT, HostFailure
 from muster.run.request import Request, is_variable, read_request
 from muster.run.session import Session
 from muster.run.wording import problem_lines
+
+# Ansible loads plugins before it forks, so what is imported here is paid for once and not in every task.
+REGISTRY.import_all()
 
 Result = dict[str, Any]
 

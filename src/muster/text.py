@@ -1,6 +1,10 @@
-"""Phrases that messages in every layer share."""
+"""Phrases and names that every layer shares."""
 
+import hashlib
+import re
 from collections.abc import Sequence
+
+_LONGEST_NAME = 44
 
 
 def count(number: int, noun: str) -> str:
@@ -13,3 +17,16 @@ def some(names: Sequence[str], most: int) -> str:
 
 def job_list(ids: Sequence[str], most: int) -> str:
     return f"job{'s' if len(ids) > 1 else ''} {some(ids, most)}"
+
+
+def resource_name(*parts: str) -> str:
+    """A name that any cloud and any file system takes: short, in lower case, and with hyphens alone."""
+    whole = "-".join(parts)
+    tidy = re.sub(r"[^a-z0-9]+", "-", whole.lower()).strip("-")
+    if len(tidy) <= _LONGEST_NAME:
+        return tidy
+    return f"{tidy[: _LONGEST_NAME - 9]}-{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
+
+
+def name_of(resource_id: str) -> str:
+    return resource_id.rpartition("/")[2]

@@ -6,10 +6,11 @@ from importlib import import_module
 
 import pytest
 
-from muster.backends.protocol import CloudError, VmState, connect
+from muster.clouds.drivers import connect
+from muster.clouds.pool import Pool
+from muster.clouds.protocol import CloudError, VmState
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
-from muster.render.pool import Pool
 from tests.support.stand_ins import REQUEST_FAULTS, WRITES, tls_folder
 
 STARTUP = "#!/bin/sh\necho 'a \"quoted\" $word, # and more'\n"
@@ -51,7 +52,7 @@ class Cloud:
 @pytest.fixture(params=[(backend, kind) for backend in ("cyclecloud", "azure") for kind in POOLS], ids="-".join)
 def cloud(request, tmp_path, tmp_path_factory):
     backend, kind = request.param
-    bench = import_module(f"muster.lab.{backend}.bench").bench
+    bench = import_module(f"muster.clouds.{backend}.standin.bench").bench
     with bench(tls_folder(tmp_path_factory), [POOLS[kind], Pool("other", "Standard_D4s_v5", "")]) as parts:
         yield Cloud(backend, *parts, tmp_path)
 

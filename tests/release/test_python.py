@@ -60,8 +60,8 @@ def test_what_a_running_lab_starts_is_there(module):
 @pytest.mark.parametrize("command", ["status", "serve", "settle", "finish"])
 def test_the_script_on_controllers_reaches_the_autoscaler(command, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["muster-autoscale", "--settings", "unread.json", command, "--help"])
-    monkeypatch.delitem(sys.modules, "muster.autoscale.__main__", raising=False)
+    monkeypatch.delitem(sys.modules, "muster.clouds.autoscale.__main__", raising=False)
     with pytest.raises(SystemExit) as ended:
-        runpy.run_module("muster.autoscale", run_name="__main__")
+        runpy.run_module("muster.clouds.autoscale", run_name="__main__")
     assert ended.value.code == 0
     assert command in capsys.readouterr().out

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from muster.backends.archives import read_about
-from muster.plan.cyclecloud.memory import Memory
+from muster.clouds.cyclecloud.plan.memory import Memory
 from muster.plan.state import hardware_wire, read_state
+from muster.schedulers.managed.operations.archives import read_about
 from plugins.module_utils import archive, controller_state, files, manifest
 from tests.release.interface import BACKUP, SITE, lost, recorded, resource_names
 from tests.support.model_site import ModelSite
@@ -33,14 +33,14 @@ def test_the_controllers_state_loads_whole():
     stored, state = json.loads(text), read_state(text)
     loaded = {
         "format": 1,
-        "began_bare": state.began_bare,
+        "began_bare": state.fresh_install,
         "applied": state.applied,
         "attempt": state.attempt,
-        "charge": state.charge.wire(),
+        "charge": state.managed.wire(),
         "leaving": state.leaving.wire(),
         "hardware": hardware_wire(state.hardware),
         "partitions": state.partitions,
-        "memory": state.memory,
+        "memory": state.subject_state,
     }
     assert json.loads(json.dumps(loaded)) == stored
     assert state.leaving.queues == {"leaving", "cc"}

@@ -1,6 +1,7 @@
 """Somebody else's resources in an Azure stand-in, and a look at all that it has."""
 
-from muster.render.azure.names import SCALE_SET, name_of, type_of
+from muster.clouds.azure.names import SCALE_SET, type_of
+from muster.text import name_of
 
 
 def add_foreign_sets(control, group):

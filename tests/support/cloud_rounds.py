@@ -1,23 +1,23 @@
-"""One cloud's feature in rounds, with Slurm as a mere record."""
+"""One cloud's planner in rounds, with Slurm as a mere record."""
 
 from dataclasses import replace
 
 from muster.plan.observed import Live
-from muster.plan.transition import transition
-from muster.render.slurm_files import slurm_files
+from muster.schedulers.managed.plan.transition import transition
+from muster.schedulers.managed.render.slurm_files import slurm_files
 
 
 class CloudRounds:
-    """A subclass gives `feature`, `situation`, `carry_out`, and the record: state, partitions, jobs, slurm_answers."""
+    """A subclass gives `planner`, `plan_context`, `carry_out`, `state`, `partitions`, `jobs` and `slurm_answers`."""
 
     @property
     def live(self):
         return Live(False, self.partitions, {}, self.jobs) if self.state.applied and self.slurm_answers else None
 
     def _round(self, **options):
-        situation = self.situation(**options)
-        moving = transition(situation, self.feature.holds(situation))
-        plan = self.feature.plan(situation, moving)
+        context = self.plan_context(**options)
+        moving = transition(context, self.planner.holds(context))
+        plan = self.planner.plan(context, moving)
         return replace(plan, pending=(*moving.pending, *plan.pending)), moving
 
     def plan(self, **options):

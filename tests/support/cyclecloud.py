@@ -1,6 +1,6 @@
 """A CycleCloud site that somebody else set up: its status reply, and a config.yml for it."""
 
-from muster.site.vm_sizes import known_sizes
+from muster.clouds.vm_sizes import known_sizes
 
 DECLARED = {"small": "Standard_D4s_v5", "mpi_16": "Standard_HB120-16rs_v2", "A100-big": "Standard_NC24ads_A100_v4"}
 STALE = "k80-old"

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from muster.images.system import DISK_TOOLS
-from muster.lab import apptainer, machine
+from muster.lab import machine
+from muster.subjects.containers import lab_package
+from muster.subjects.images.system import DISK_TOOLS
 
 
 def traces(rootfs: Path, *secrets: str):
@@ -31,7 +32,7 @@ def _apptainer_source():
     """`containers.install` as a lab would choose: conda-forge's build where there is micromamba, else the makers'."""
     if not (micromamba := shutil.which("micromamba")):
         return {}
-    return {"file": str(apptainer.from_conda(micromamba, "1.4.5", print))}
+    return {"file": str(lab_package.from_conda(micromamba, "1.4.5", print))}
 
 
 def bare_metal_site(folder, gpu):

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import testinfra
 
-from muster.images.system import DISK_TOOLS
 from muster.lab import machine
+from muster.subjects.images.system import DISK_TOOLS
 from tests.support.site import eventually, run
 
 _FIRMWARE = "/usr/share/ovmf/OVMF.fd"

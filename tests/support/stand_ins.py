@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from muster.lab.azure import limits
+from muster.clouds.azure.standin import limits
 from muster.lab.standin.faults import Fault
 
 WRITES = r"^(PUT|POST|PATCH|DELETE) (?!.*/oauth2/)"

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
+from muster.clouds.azure.names import SCALE_SET
 from muster.lab.standin.launch import running_in
-from muster.render.azure.names import SCALE_SET
 from tests.support.azure import add_foreign_sets, resources, writes
 from tests.support.site import actions, eventually, own_environment
 

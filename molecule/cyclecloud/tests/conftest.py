@@ -1,6 +1,6 @@
 import pytest
 
-from muster.lab.cyclecloud.rehearsal import SERVICE
+from muster.clouds.cyclecloud.standin.rehearsal import SERVICE
 from muster.lab.standin.launch import running_in
 
 

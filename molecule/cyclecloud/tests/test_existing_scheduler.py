@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from muster.plan.existing.scripts import LOCK, STATE
 from muster.run.lock import new_holder
+from muster.schedulers.existing.scripts import LOCK, STATE
 from tests.support import cyclecloud as samples
 from tests.support.cyclecloud import STALE
 from tests.support.site import UNTIL_RELEASED, eventually

@@ -1,1 +1,1 @@
-"""What reaches outside the cluster: the clouds behind cloud queues, and files on the control node."""
+"""Public names. The code is in `muster.clouds`."""

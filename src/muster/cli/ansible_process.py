@@ -8,7 +8,7 @@ from typing import IO
 from muster import ansible_adapter
 from muster.cli.options import Target
 from muster.paths import collection_root, collections_path
-from muster.run.tether import die_with_parent
+from muster.run.parent_death import die_with_parent
 
 _DEFAULTS = {"ANSIBLE_FORKS": "50", "ANSIBLE_LOCALHOST_WARNING": "0", "ANSIBLE_INVENTORY_UNPARSED_WARNING": "0"}
 

@@ -30,7 +30,7 @@ def restore(
     yes: Yes = False,
 ) -> None:
     """Bring a controller, its jobs and history back from an archive."""
-    from muster.backends.archives import read_about
+    from muster.schedulers.managed.operations.archives import read_about
 
     target = replace(target, clusters=target.clusters or [read_about(archive).cluster])
     choices = {"from": archive.absolute(), "overwrite": overwrite, "plan_only": dry_run}

@@ -34,12 +34,13 @@ def init(
     Beside it goes config.schema.json, with which editors complete and check the file.
     """
     from muster.config.schema import json_schema
+    from muster.registry import REGISTRY
 
     example = (collection_root() / "inventories" / "examples" / kind / "config.yml").read_text()
     try:
         with out.open("x") as file:
             file.write(f"# yaml-language-server: $schema={SCHEMA}\n{example}")
-        out.with_name(SCHEMA).write_text(json.dumps(json_schema(), indent=2) + "\n")
+        out.with_name(SCHEMA).write_text(json.dumps(json_schema(REGISTRY.schema), indent=2) + "\n")
     except FileExistsError:
         raise InputError(f"{out} exists already; name another file with --out") from None
     except OSError as error:

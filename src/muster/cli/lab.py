@@ -42,7 +42,8 @@ def up(
     from muster.text import count
 
     lab = Lab(config)
-    bring_up(Rehearsal(lab, tell, cyclecloud_status, undeletable_arrays), read_site(config), system)
+    options = {"cyclecloud_status": cyclecloud_status, "undeletable_arrays": undeletable_arrays}
+    bring_up(Rehearsal(lab, tell, options), read_site(config), system)
     print(f"The lab is up, with {count(len(lab.hosts()), 'host')}. Next: muster apply {config} --lab")
 
 

@@ -59,5 +59,6 @@ def show(config: Config, cluster: Clusters = None, as_json: Json = False) -> Non
 def schema() -> None:
     """Print the JSON Schema of config.yml, for editors."""
     from muster.config.schema import json_schema
+    from muster.registry import REGISTRY
 
-    print(json.dumps(json_schema(), indent=2))
+    print(json.dumps(json_schema(REGISTRY.schema), indent=2))

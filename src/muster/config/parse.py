@@ -24,7 +24,7 @@ _EXPECTED = {
 _NAMES = ("name", "names", "controller")
 
 
-def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
+def parse(document: Document, schema: type[SiteSection]) -> tuple[SiteSection | None, list[Problem]]:
     """The config and its problems. Keys that do not fit are left out, so that the rest can be checked as well."""
     values = document.values()
     if isinstance(values, dict):
@@ -33,19 +33,19 @@ def parse(document: Document) -> tuple[SiteSection | None, list[Problem]]:
     if sum(_mentions(values)) > hostlist.MAX_MENTIONS:
         return None, [Problem((), f"its ranges come to more than {hostlist.MAX_MENTIONS:,} names; check them")]
     try:
-        return SiteSection.model_validate(values), []
+        return schema.model_validate(values), []
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
-    problems = [_problem(error) for error in errors]
+    problems = [_problem(error, schema) for error in errors]
     for problem in problems:
         _drop(values, problem.path)
-    return _salvage(values), problems
+    return _salvage(values, schema), problems
 
 
-def _salvage(values: Any) -> SiteSection | None:
+def _salvage(values: Any, schema: type[SiteSection]) -> SiteSection | None:
     """What is left once the faulty keys are gone, with a made-up name wherever a required one is missing."""
     try:
-        return SiteSection.model_validate(values)
+        return schema.model_validate(values)
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
     if not all(error["type"] == "missing" and error["loc"][-1] in _NAMES for error in errors):
@@ -53,7 +53,7 @@ def _salvage(values: Any) -> SiteSection | None:
     for number, error in enumerate(errors):
         holder, _ = list(_walk(values, error["loc"]))[-1]
         holder[error["loc"][-1]] = f"unnamed{number}"
-    return _salvage(values)
+    return _salvage(values, schema)
 
 
 def _mentions(value: Any) -> Iterator[int]:
@@ -73,12 +73,12 @@ def _shown(value: Any) -> str:
     return {type(None): "nothing", list: "a list", dict: "a mapping"}.get(type(value), "this")
 
 
-def _problem(error: ErrorDetails) -> Problem:
+def _problem(error: ErrorDetails, schema: type[SiteSection]) -> Problem:
     path: KeyPath = tuple(part for part in error["loc"] if part != "[key]")
     kind, value = error["type"], error["input"]
     shown = _shown(value)
     if kind == "extra_forbidden":
-        keys = _keys_at(path[:-1])
+        keys = _keys_at(path[:-1], schema)
         if (usual := usual_key(str(path[-1]))) in keys:
             return Problem(
                 path, f"is another spelling of {usual}, which is set too; keep one", see_also=(*path[:-1], usual)
@@ -104,8 +104,7 @@ def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _sections_in(argument)
 
 
-def _keys_at(path: KeyPath) -> list[str]:
-    section: type[BaseModel] = SiteSection
+def _keys_at(path: KeyPath, section: type[BaseModel]) -> list[str]:
     for part in path:
         if field := section.model_fields.get(usual_key(str(part))):
             section = next(_sections_in(field.annotation), section)

@@ -9,15 +9,14 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import BeforeValidatorFunctionSchema, ModelSchema
 
 from muster.config.document import OTHER_SPELLING
-from muster.config.sections.cluster import SiteSection
 from muster.config.types import Section, as_list, format_size, on_or_off
 from muster.slurm.times import format_duration
 
 _FORMATTERS = {"time span": format_duration, "size": format_size}
 
 
-def json_schema() -> dict[str, Any]:
-    schema = SiteSection.model_json_schema(schema_generator=_AsWritten)
+def json_schema(section: type[Section]) -> dict[str, Any]:
+    schema = section.model_json_schema(schema_generator=_AsWritten)
     return schema | {"patternProperties": {"^x-": {}}}
 
 

@@ -4,7 +4,8 @@ import ipaddress
 import posixpath
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, TypeVar
+from enum import Enum, auto
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -64,6 +65,29 @@ class Section(BaseModel):
             tidy[plain_key(key)] = value
         known = cls.model_fields
         return {key: value for key, value in tidy.items() if value is not None or usual_key(key) not in known}
+
+
+class Keys(Section):
+    """The keys that a subject adds to a cluster, a queue or a node group. The schema derives from all of them."""
+
+    @classmethod
+    def of(cls, section: Section) -> Self:
+        """The section, typed as these keys. One that Muster made up itself sets none of them."""
+        return section if isinstance(section, cls) else cls.model_construct()
+
+
+class Mark(Enum):
+    """Goes in the annotation of a top-level key."""
+
+    INHERITED = auto()
+    """An additional cluster that leaves it out has the main cluster's."""
+    IGNORED_IF_EXTERNAL = auto()
+    """With an external scheduler it has no effect, and gets a warning."""
+    REFUSED_IF_EXTERNAL = auto()
+
+
+def marked(section: type[Section], mark: Mark) -> list[str]:
+    return [key for key, field in section.model_fields.items() if mark in field.metadata]
 
 
 OR_TEXT = ConfigDict(json_schema_extra={"type": ["object", "string"]})
@@ -212,3 +236,26 @@ SlurmOptions = dict[
         WithJsonSchema({"type": [*_SCALAR["type"], "array"], "format": "Slurm option"}),
     ],
 ]
+
+
+def _address(text: str) -> str:
+    if not is_ip(text) or "%" in text:
+        raise ValueError(f"{text[:80]!r} is not an IP address; write 127.0.0.1, or 0.0.0.0 for every interface")
+    return text
+
+
+Address = Annotated[str, AfterValidator(_address)]
+
+
+UnprivilegedPort = Annotated[int, Field(ge=1024, le=65535)]
+
+
+def _network(text: str) -> str:
+    try:
+        network = ipaddress.ip_network(text.replace("%", "?"))
+    except ValueError:
+        raise ValueError(f"{text[:80]!r} is not an address or a network; write 10.0.0.5 or 10.0.0.0/16") from None
+    return str(network.network_address if network.num_addresses == 1 else network)
+
+
+Network = Annotated[str, AfterValidator(_network)]

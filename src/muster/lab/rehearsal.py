@@ -1,22 +1,22 @@
 """What the modules that fit a cluster to a lab have in common."""
 
 import secrets
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from muster.lab import machine
 from muster.lab.lab import Lab
 from muster.lab.machine import Progress
-from muster.site.model import Cluster
 
 
 @dataclass(frozen=True)
 class Rehearsal:
     lab: Lab
     progress: Progress
-    # Options of `lab up`. A run under --lab has none, and finds the stand-ins as they were left.
-    cyclecloud_status: Path | None = None
-    undeletable_arrays: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The flags of `lab up` that are for a stand-in. A run under --lab has none, and finds those as they were left."""
 
     def reaches(self, host: str) -> bool:
         """Whether a lab host can connect to this name or address."""
@@ -29,7 +29,3 @@ class Rehearsal:
         if not path.exists():
             machine.write_file(path, secrets.token_hex())
         return path
-
-
-def with_config(cluster: Cluster, **sections: object) -> Cluster:
-    return replace(cluster, config=cluster.config.model_copy(update=sections))

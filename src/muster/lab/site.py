@@ -9,14 +9,11 @@ from muster.errors import InputError
 from muster.lab.lab import Lab
 from muster.lab.machine import Progress
 from muster.lab.model import LabHost
-from muster.lab.rehearsal import Rehearsal, with_config
-from muster.lab.subjects import SUBJECTS
-from muster.render.azure.machines import bootstrap_hosts
+from muster.lab.rehearsal import Rehearsal
+from muster.platforms.debian import DEBIAN_12, DEBIAN_13
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
-from muster.render.roles import packages
-from muster.site.distributions import DEBIAN_12, DEBIAN_13
-from muster.site.model import Cluster, Site
+from muster.site.model import Cluster, Site, with_config
 
 
 def bring_up(rehearsal: Rehearsal, site: Site, system: str | None) -> None:
@@ -29,9 +26,9 @@ def bring_up(rehearsal: Rehearsal, site: Site, system: str | None) -> None:
 
 
 def _hosts(cluster: Cluster) -> Iterator[LabHost]:
-    made_in_the_cloud = bootstrap_hosts(cluster)
+    created = cluster.created_hosts
     for name in cluster.hosts:
-        if name in made_in_the_cloud:
+        if name in created:
             continue
         if gpus := cluster.nodes[name].gpus if name in cluster.nodes else None:
             count = max(gpus.usable or (0,)) + 1 if gpus.count is None else gpus.count
@@ -59,8 +56,9 @@ def _fitted(rehearsal: Rehearsal, site: Site) -> Site:
         cluster = _on_lab(cluster, lab.hosts())
         if cluster.main:
             cluster = replace(cluster, main=clusters[0])
-        for subject in SUBJECTS:
-            cluster = subject(rehearsal, cluster)
+        hooks = (hook for subject in cluster.registry.subjects for hook in subject.lab_hooks())
+        for hook in (*hooks, *cluster.scheduler.lab_hooks()):
+            cluster = hook(rehearsal, cluster)
         clusters.append(cluster)
     if os.geteuid() == 0:
         lab.provide({name for cluster in clusters for name in _packages(cluster)}, rehearsal.progress)
@@ -88,4 +86,5 @@ def _packages(cluster: Cluster) -> Iterator[str]:
         host = Host(
             cluster, facts, cluster.kinds(name), name, group=cluster.nodes.get(name), cloud=name in cluster.cloud_nodes
         )
-        yield from (item.name for item in host_state(host)[packages.ROLE.name].packages if item.name not in own)
+        wanted = (package.name for state in host_state(host).values() for package in state.packages)
+        yield from (package for package in wanted if package not in own)

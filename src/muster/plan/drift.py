@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from muster.plan.context import HostClass
 from muster.plan.model import Step
 from muster.plan.observed import HostView
-from muster.plan.situation import HostClass
 from muster.render.resources import Directory, File, RoleState, User
 
 SLURM_DAEMONS = ("slurmctld", "slurmd")
@@ -145,5 +145,5 @@ def _services(state: RoleState, view: HostView) -> Iterator[Step]:
     followers = {unit for file in state.files for unit in (*file.restarts, *file.reloads)}
     if any(file.path.startswith("/etc/systemd/") for file in state.files):
         followers.add("systemd")
-    for name in sorted(followers.intersection(view.owed).difference(SLURM_DAEMONS)):
-        yield Step(view.owed[name], name, "an earlier run changed its files and did not get this far")
+    for name in sorted(followers.intersection(view.pending_restarts).difference(SLURM_DAEMONS)):
+        yield Step(view.pending_restarts[name], name, "an earlier run changed its files and did not get this far")

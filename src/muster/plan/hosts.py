@@ -4,32 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict, replace
 
+from muster.plan.context import PlanContext
 from muster.plan.drift import drift, leftovers
 from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Phase, Step, Work
 from muster.plan.observed import HostView
-from muster.plan.shares import waiting_hosts
-from muster.plan.situation import Situation
 from muster.render.resources import RoleState
-from muster.render.role import Generated
-from muster.render.roles import FOUNDATION, ROLES
+from muster.render.role import Generated, Role
+from muster.slurm.hostlist import fold
 
 _NOTHING = RoleState()
-_SLURM_NEEDS = frozenset(
-    {
-        "users",
-        "packages",
-        "names",
-        "firewall",
-        "nfs_server",
-        "storage",
-        "munge",
-        "mpi",
-        "slurm_login",
-        "slurm_controller",
-        "slurm_node",
-    }
-)
-"""The roles that `--tags slurm` runs too."""
 
 
 def merge_steps(found: Iterable[tuple[Step, Iterable[str]]]) -> tuple[Step, ...]:
@@ -40,12 +23,12 @@ def merge_steps(found: Iterable[tuple[Step, Iterable[str]]]) -> tuple[Step, ...]
     return tuple(replace(step, hosts=tuple(dict.fromkeys(names))) for step, names in hosts.items())
 
 
-def secret_work(situation: Situation) -> Iterator[Work]:
+def secret_work(context: PlanContext) -> Iterator[Work]:
     missing = {
         name: secret
-        for role in ROLES
-        for name, secret in role.secrets(situation.cluster).items()
-        if isinstance(secret, Generated) and name not in situation.facts.secrets
+        for role in context.cluster.registry.roles
+        for name, secret in role.secrets(context.cluster).items()
+        if isinstance(secret, Generated) and name not in context.facts.secrets
     }
     if missing:
         steps = tuple(Step("make-secret", name, "is made once, and kept on the controller") for name in missing)
@@ -53,31 +36,40 @@ def secret_work(situation: Situation) -> Iterator[Work]:
         yield Work(Phase.FOUNDATION, steps, (OnController(operations),), ALWAYS)
 
 
-def host_work(situation: Situation, still_nodes: Collection[str]) -> Iterator[Work]:
+def host_work(context: PlanContext, still_nodes: Collection[str]) -> Iterator[Work]:
     """Nothing is undone until Slurm has stopped referring to it, nor on a host that has yet to leave as a node."""
-    for role in ROLES:
-        yield from _role_work(situation, role.name, Phase.FOUNDATION if role in FOUNDATION else Phase.HOSTS, drift, ())
-    for role in reversed(ROLES):
-        yield from _role_work(situation, role.name, Phase.TIDY, leftovers, still_nodes)
+    roles = context.cluster.registry.roles
+    for role in roles:
+        yield from _role_work(context, role, Phase.FOUNDATION if role.is_foundation else Phase.HOSTS, drift, ())
+    for role in reversed(roles):
+        yield from _role_work(context, role, Phase.TIDY, leftovers, still_nodes)
 
 
 def _role_work(
-    situation: Situation,
-    role: str,
+    context: PlanContext,
+    role: Role,
     phase: Phase,
     compare: Callable[[str, RoleState, HostView], list[Step]],
     spared: Collection[str],
 ) -> Iterator[Work]:
-    spared = {*spared, *waiting_hosts(situation, role, phase)}
+    planners = context.cluster.registry.planners
+    spared = {*spared, *(name for planner in planners for name in planner.waiting_hosts(context, role.name, phase))}
     found: list[tuple[Step, list[str]]] = []
     tasks: dict[str, HostTask] = {}
-    arguments = {"prune": phase is Phase.TIDY, "controllers": situation.cluster.config.controller}
-    for hosts in situation.host_classes:
-        state = hosts.states.get(role, _NOTHING)
-        steps = compare(role, state, hosts.view)
+    arguments = {"prune": phase is Phase.TIDY, "controllers": context.cluster.config.controller}
+    for hosts in context.host_classes:
+        state = hosts.states.get(role.name, _NOTHING)
+        steps = compare(role.name, state, hosts.view)
         if steps and (names := [name for name in hosts.names if name not in spared]):
             found += [(step, names) for step in steps]
             tasks |= dict.fromkeys(names, HostTask(state, arguments))
     if tasks:
-        tags = (role, "hosts", *(["slurm"] if role in _SLURM_NEEDS else []))
-        yield Work(phase, merge_steps(found), (OnHosts(role, tasks),), tags)
+        tags = (role.name, "hosts", *(["slurm"] if role.slurm_needs_it else []))
+        yield Work(phase, merge_steps(found), (OnHosts(role.name, tasks),), tags)
+
+
+def lost_hosts(context: PlanContext) -> tuple[str, ...]:
+    by_cause: dict[str, list[str]] = defaultdict(list)
+    for name, cause in context.observed.lost.items():
+        by_cause[cause].append(name)
+    return tuple(f"{fold(names)}: {cause}" for cause, names in by_cause.items())

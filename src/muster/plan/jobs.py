@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from muster.plan import operations
-from muster.plan.model import OnController, Operation, Phase, Step, Work
+from muster.plan.model import ALWAYS, OnController, Operation, Pending, Phase, Plan, Step, Work
 from muster.plan.observed import Job
 from muster.plan.options import Options
 from muster.text import job_list
@@ -16,6 +16,8 @@ _TOO_LATE = "no longer pending|already finished|already completing|Invalid job i
 # Where a job has no association, as without accounting, slurmctld answers a move with whatever errno its worker thread
 # last had, and then clears it. So each of its threads (64 by default) can refuse once for no reason.
 _MOVE_TRIES = 100
+_LONGEST_WAIT = 600
+"""Then the site is looked at again, as more than the end of a job can clear the way."""
 
 
 class JobIndex:
@@ -76,3 +78,14 @@ def cancel_work(jobs: Sequence[Job], phase: Phase) -> Iterator[Work]:
         cancel: Operation = operations.run("scancel", *map(_address, jobs), doing="end jobs", harmless=_TOO_LATE)
         step = Step("cancel-jobs", queues, f"--force ends {listed(ids)}", removes=True)
         yield Work(phase, (step,), (OnController((cancel, operations.wait([ids], _CANCEL_SECONDS))),), ("slurm",))
+
+
+def wait_work(plan: Plan, seconds: float) -> Iterator[Work]:
+    waiting = [pending for pending in plan.pending if pending.jobs]
+    if waiting and seconds > 0:
+        wait = operations.wait((pending.jobs for pending in waiting), min(seconds, _LONGEST_WAIT))
+        yield Work(Phase.WAIT, (wait_step(waiting),), (OnController((wait,)),), ALWAYS)
+
+
+def wait_step(waiting: Iterable[Pending]) -> Step:
+    return Step("wait", ", ".join(pending.target for pending in waiting), "until the jobs in the way have ended")

@@ -1,12 +1,14 @@
 """What a planner says: steps for the admin to read, and the stages that carry them out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, Self
 
+from muster.plan.local import LocalContext
 from muster.render.resources import RoleState
 
+P = ParamSpec("P")
 Operation = Mapping[str, Any]
 """`op` names a method in module_utils/operations.py, and the other keys are its arguments."""
 
@@ -43,8 +45,8 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Instead:
-    """A Locally stage returns this among its notes where a removal ended otherwise than planned."""
+class ReplacedStep:
+    """A LocalStage returns this among its notes where a removal ended otherwise than planned."""
 
     planned: str
     action: str
@@ -91,16 +93,24 @@ class InShell:
     script: str
 
 
-@dataclass(frozen=True)
-class Locally:
-    """A call on the control node: `function(context, **arguments)`. It may return notes, or raise MusterError."""
+Notes = str | Iterable[str | ReplacedStep] | None
 
-    function: str
-    """As "module:name", so that planners import no SDK."""
+
+@dataclass(frozen=True)
+class LocalStage:
+    """A call on the control node. It may return notes, or raise MusterError."""
+
+    function: Callable[..., Notes]
+    """It is pickled, so it is no lambda. One that needs a cloud's SDK imports that only when it is called."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, function: Callable[Concatenate[LocalContext, P], Notes], *_: P.args, **arguments: P.kwargs) -> Self:
+        """The arguments are given by name, and their types are checked against the function's."""
+        return cls(function, arguments)
 
-Stage = OnHosts | OnController | InShell | Locally
+
+Stage = OnHosts | OnController | InShell | LocalStage
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from muster.plan.state import State
+from muster.platforms import find_platform
+from muster.platforms.platform import Platform
 from muster.render.facts import Hardware
-from muster.site.distributions import Distribution, find_distribution
 from muster.slurm.hostlist import expand
 from muster.slurm.version import SlurmVersion
 
@@ -85,7 +86,7 @@ class ControllerView:
     lock: Mapping[str, Any] | None = None
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     answers: Mapping[str, Answer] = field(default_factory=dict)
-    """To the features' queries, by the name of each."""
+    """To the subjects' queries, by the name of each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,8 @@ class HostView:
     reply: Mapping[str, Any]
 
     @cached_property
-    def distribution(self) -> Distribution | None:
-        return find_distribution(self.reply["system"]["id"], self.reply["system"]["version"])
+    def platform(self) -> Platform | None:
+        return find_platform(self.reply["system"]["id"], self.reply["system"]["version"])
 
     @cached_property
     def hardware(self) -> Hardware:
@@ -111,7 +112,7 @@ class HostView:
         return _release(self.reply["slurm"]["offered"])
 
     @property
-    def owed(self) -> Mapping[str, str]:
+    def pending_restarts(self) -> Mapping[str, str]:
         """The units that have yet to restart or reload."""
         return self.reply["manifest"]["owed"]  # type: ignore[no-any-return]
 
@@ -130,8 +131,8 @@ class Observed:
     controller: ControllerView | None = None
     shell_output: str | None = None
     """The only reply of a controller on which Muster runs no module."""
-    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """What each feature's observer returned."""
+    observations: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What each subject's observer returned."""
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     """The secrets that config.yml refers to."""
 

@@ -55,7 +55,7 @@ def verify(queues: Iterable[str], nodes: Iterable[str], resume: Iterable[str] = 
 
 
 def remember(key: str, value: Any) -> Operation:
-    """Keeps JSON data in the controller's state, for `Facts.memory`. None forgets it."""
+    """Keeps JSON data in the controller's state, for `Facts.subject_state`. None forgets it."""
     return {"op": "remember", "key": key, "value": value}
 
 

@@ -47,22 +47,24 @@ class Attempt:
 @dataclass(frozen=True)
 class State:
     digest: str = sha256(b"").hexdigest()
-    began_bare: bool | None = None
+    fresh_install: bool | None = None
     """Whether the controller had no slurm.conf when Muster came. None until Muster has."""
     applied: Mapping[str, str] = field(default_factory=dict)
     """The last files that were verified, by name."""
     attempt: Attempt | None = None
-    charge: Names = Names()
+    managed: Names = Names()
     """What Muster may delete."""
     leaving: Names = Names()
     """Removals that have begun, and so need no consent again."""
     hardware: Mapping[str, Hardware] = field(default_factory=dict)
     partitions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """What scontrol showed when `applied` was verified."""
-    memory: Mapping[str, Any] = field(default_factory=dict)
+    subject_state: Mapping[str, Any] = field(default_factory=dict)
+    """What subjects keep, each under its own key."""
 
 
 def read_state(text: str) -> State:
+    """The stored keys are those of format 1, and some are not spelt as the fields are."""
     try:
         stored = json.loads(text or "{}")
         if stored.get("format", FORMAT) > FORMAT:
@@ -71,14 +73,14 @@ def read_state(text: str) -> State:
         kinds = [(names, Hardware.from_wire(wire)) for names, wire in stored.get("hardware", {}).items()]
         return State(
             digest=sha256(text.encode()).hexdigest(),
-            began_bare=stored.get("began_bare"),
+            fresh_install=stored.get("began_bare"),
             applied=stored.get("applied", {}),
             attempt=attempt and Attempt(Cost[attempt["cost"]], attempt["served"]),
-            charge=Names.from_wire(stored.get("charge", {})),
+            managed=Names.from_wire(stored.get("charge", {})),
             leaving=Names.from_wire(stored.get("leaving", {})),
             hardware={name: hardware for names, hardware in kinds for name in expand(names)},
             partitions=stored.get("partitions", {}),
-            memory=stored.get("memory", {}),
+            subject_state=stored.get("memory", {}),
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         way_out = "restore it, or move it away and apply with --adopt"

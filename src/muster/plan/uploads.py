@@ -1,9 +1,11 @@
 """Large files go to hosts by Ansible's own transfer, never inside a module's arguments."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from muster.plan.model import HostTask, Locally, OnHosts, Stage
+from muster.plan.local import LocalContext
+from muster.plan.model import HostTask, LocalStage, OnHosts, Stage
 
 
 class Upload(NamedTuple):
@@ -20,11 +22,16 @@ def upload(files: Mapping[str, Sequence[Upload]]) -> Iterator[Stage]:
     tasks = {host: HostTask(variables={"uploads": list(map(_wire, items))}) for host, items in files.items() if items}
     relayed = sorted({item.source for items in files.values() for item in items if item.holder})
     # Before as well, since a run that was killed may have left half a file.
-    discard = [Locally("muster.backends.container_files:discard", {"paths": relayed})] if relayed else []
-    yield from discard
+    discarding = [LocalStage.of(discard, paths=relayed)] if relayed else []
+    yield from discarding
     yield OnHosts("uploads", tasks)
-    yield from discard
+    yield from discarding
 
 
 def _wire(item: Upload) -> dict[str, str]:
     return {key: value for key, value in item._asdict().items() if value}
+
+
+def discard(context: LocalContext, paths: list[str]) -> None:
+    for path in paths:
+        Path(path).unlink(missing_ok=True)

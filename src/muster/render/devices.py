@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from muster.config.sections.gpu import Vendor
+from muster.config.sections.gpus import Vendor
 
 _BRANDS = frozenset({"nvidia", "geforce", "tesla", "quadro", "amd", "radeon", "instinct", "generation"})
 _DATA_CENTRE_MODEL = re.compile(r"(?:[a-z]|g[bh]|mi)\d+[a-z]?")

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
-from muster.config.sections.gpu import Gpus
+from muster.config.sections.gpus import Gpus
 from muster.config.sections.hosts import HostKind
 from muster.config.sections.nodes import NodeGroup
+from muster.platforms.debian import DEBIAN_13
+from muster.platforms.platform import Platform
 from muster.render.devices import Gpu
-from muster.site.distributions import DEBIAN_13, Distribution
 from muster.site.model import Cluster
 from muster.slurm.model import SlurmConfig
 from muster.slurm.version import DEFAULT, SlurmVersion
@@ -51,10 +52,10 @@ class Facts:
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     running: SlurmConfig | None = None
     """What the controller runs now, including queues that are on their way out."""
-    memory: Mapping[str, Any] = field(default_factory=dict)
-    """What features keep in the controller's state, each under its own key."""
-    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """What features found out on the control node, each under its own key."""
+    subject_state: Mapping[str, Any] = field(default_factory=dict)
+    """What subjects keep in the controller's state, each under its own key."""
+    observations: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What subjects found out on the control node, each under its own key."""
     has_firewall: bool = False
     """Whether ufw or firewalld is on, on any host."""
     lab: bool = False
@@ -95,7 +96,7 @@ class Host:
     kinds: frozenset[HostKind]
     name: str | None = None
     """Set for controllers, login hosts, hosts that a role names, and nodes whose hostname is not their name."""
-    distribution: Distribution = DEBIAN_13
+    platform: Platform = DEBIAN_13
     slurm: SlurmVersion = DEFAULT
     """Its own Slurm, which may be older than the controller's."""
     group: NodeGroup | None = None

@@ -1,5 +1,7 @@
 """Where Slurm's files and programs lie on a host, and which user it runs as."""
 
+from muster.render import layout
+from muster.render.facts import Host
 from muster.site.model import Cluster
 from muster.slurm.options import canonical
 
@@ -13,6 +15,9 @@ DEFAULT_PATHS = {
 }
 _SLURMS_OWN_PATHS = {"StateSaveLocation": "/var/spool", "SlurmdSpoolDir": "/var/spool/slurmd"}
 SLURM_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "topology.conf")
+
+SLURM_FILES_ROLE = "slurm_config"
+"""The role under which hosts record those files. No subject has it, as the scheduler decides when they switch."""
 
 
 def own_setting(cluster: Cluster, key: str, default: str = "") -> str:
@@ -40,3 +45,13 @@ def config_dir(cluster: Cluster) -> str:
 
 def slurm_conf(cluster: Cluster) -> str:
     return f"{config_dir(cluster)}/slurm.conf"
+
+
+def cached_copy(cluster: Cluster) -> str:
+    """Where a configless node keeps the slurm.conf that it fetched."""
+    return f"{slurm_path(cluster, 'SlurmdSpoolDir')}/conf-cache/slurm.conf"
+
+
+def slurmd_conf(host: Host) -> str:
+    """The slurm.conf that a node's slurmd runs with."""
+    return "/run/slurm/conf/slurm.conf" if host.configless else layout.slurm_conf(host.cluster)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from muster.config.sections.nodes import NodeGroup
 from muster.render.facts import Facts, Hardware, computed_once
-from muster.render.gpus import gpu_resources
+from muster.render.gres import gpu_resources
 from muster.render.options import in_slurms_spelling
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Pairs

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from muster.render import cyclecloud
 from muster.render.facts import Facts
-from muster.render.slurm import slurm_config
-from muster.render.slurm_files import slurm_files
 from muster.site.model import Site
 from muster.slurm.hostlist import fold
 from muster.slurm.version import DEFAULT, SlurmVersion
@@ -16,7 +13,9 @@ def render_site(site: Site, version: SlurmVersion | None = None) -> dict[str, st
     rendered: dict[str, str] = {}
     for cluster in site.clusters:
         facts = Facts(version or cluster.config.packages.slurm.version or DEFAULT)
-        files = slurm_files(slurm_config(cluster, facts)) | cyclecloud.offline_files(cluster, facts)
+        files = dict(cluster.scheduler.slurm_files(cluster.scheduler.slurm_config(cluster, facts)))
+        for subject in cluster.registry.subjects:
+            files |= subject.render(cluster, facts)
         rendered |= {f"{cluster.name}/{name}": text for name, text in files.items()}
     return rendered
 

@@ -2,9 +2,22 @@
 
 from collections.abc import Mapping
 
-from muster.slurm.options import Scope, canonical, slurm_value
+from muster.slurm.model import Settings
+from muster.slurm.options import LIST_OPTIONS, Scope, canonical, slurm_value
 
 
 def in_slurms_spelling(scope: Scope, options: Mapping[str, str]) -> dict[str, str]:
     """So that an admin's option replaces Muster's, whatever its case."""
     return {canonical(scope, key) or key: slurm_value(scope, key, value) for key, value in options.items()}
+
+
+def merge_settings(*layers: Settings) -> dict[str, str]:
+    """Later layers win, except that lists of flags add up."""
+    merged: dict[str, str] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            if key in LIST_OPTIONS and merged.get(key):
+                flags = filter(None, f"{merged[key]},{value}".split(","))
+                value = ",".join({flag.partition("=")[0].lower(): flag for flag in flags}.values())
+            merged[key] = value
+    return merged

@@ -10,7 +10,7 @@ def slurm_packages(host: Host, purpose: str) -> tuple[Package, ...]:
     """Held, because an unattended upgrade restarts daemons and can leave hosts on different releases."""
     slurm = host.cluster.config.packages.slurm
     own = {str(kind): names for kind, names in slurm.names.items()}
-    names = own.get(purpose, host.distribution.packages[purpose])
+    names = own.get(purpose, host.platform.slurm_packages[purpose])
     return tuple(Package(name, hold="slurm" in name) for name in names if not (slurm.prefix and "slurm" in name))
 
 
@@ -20,11 +20,10 @@ def mode_for(url: str) -> int:
 
 
 def repository_files(host: Host, name: str, repository: Repository) -> tuple[File, ...]:
-    manager = host.distribution.manager
-    if manager == "apt":
-        key_path, path = f"/etc/apt/keyrings/{name}.asc", f"/etc/apt/sources.list.d/{name}.sources"
-    else:
-        key_path, path = f"/etc/pki/rpm-gpg/{name}.asc", f"/etc/yum.repos.d/{name}.repo"
-    text = fill(f"packages/{manager}-source", name=name, repository=repository, key=repository.key and key_path)
+    platform = host.platform
+    key_path = platform.repository_key_file.format(name)
+    text = fill(
+        f"packages/{platform.manager}-source", name=name, repository=repository, key=repository.key and key_path
+    )
     keys = [File(key_path, host.cluster.assets[repository.key])] if repository.key else []
-    return *keys, File(path, text, mode_for(repository.url))
+    return *keys, File(platform.repository_file.format(name), text, mode_for(repository.url))

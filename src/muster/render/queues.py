@@ -1,17 +1,12 @@
-"""A queue's partition."""
+"""What follows for a queue from its nodes' definitions."""
 
 from collections.abc import Iterable, Mapping
 
-from muster.config.types import UNLIMITED
 from muster.render.facts import Facts
 from muster.render.nodes import node_definitions
-from muster.render.options import in_slurms_spelling
-from muster.site.model import Cluster, Queue
-from muster.slurm.model import NodeDefinition, Partition, Settings
-from muster.slurm.shape import layout, number, resources
-from muster.slurm.times import format_slurm_time
-
-_MEMORY_DEFAULTS = frozenset({"DefMemPerCPU", "DefMemPerNode"})
+from muster.site.model import Cluster
+from muster.slurm.model import NodeDefinition
+from muster.slurm.shape import resources
 
 
 def distinct_definitions(names: Iterable[str], nodes: Mapping[str, NodeDefinition]) -> list[NodeDefinition]:
@@ -31,28 +26,3 @@ def default_queue(cluster: Cluster, facts: Facts) -> str | None:
     usable = [queue for queue in cluster.queues if queue.nodes or queue.config.node_sets] or cluster.queues
     no_gpus = (queue for queue in usable if not any(map(_has_gpus, distinct_definitions(queue.nodes, nodes))))
     return next(no_gpus, usable[0]).name
-
-
-def _memory_per_cpu(definitions: Iterable[NodeDefinition]) -> int:
-    """A CPU's share on the queue's leanest node; 0 where the memory of a node is not known."""
-    shares = [(number(node, "RealMemory") - number(node, "MemSpecLimit")) // layout(node).cpus for node in definitions]
-    return max(0, min(shares, default=0))
-
-
-def partition(
-    queue: Queue, is_default: bool, nodes: Mapping[str, NodeDefinition], settings: Settings, from_roles: Settings
-) -> Partition:
-    """A job's default memory follows from those of the queue's nodes that are in `nodes`."""
-    config = queue.config
-    options = {"Default": "YES" if is_default else "NO"}
-    for key, seconds in (("MaxTime", config.max_time), ("DefaultTime", config.default_time)):
-        if seconds is not None:
-            options[key] = format_slurm_time(None if seconds == UNLIMITED else seconds)
-    given = {**from_roles, **in_slurms_spelling("partition", config.slurm)}
-    share = _memory_per_cpu(distinct_definitions(queue.nodes, nodes))
-    if share and not _MEMORY_DEFAULTS.intersection([*given, *settings]):
-        limit = given.get("MaxMemPerCPU") or settings.get("MaxMemPerCPU", "")
-        is_limited = limit.isdigit() and int(limit) > 0
-        options["DefMemPerCPU"] = str(min(share, int(limit)) if is_limited else share)
-    sets = tuple(dict.fromkeys(node_set.pair for node_set in config.node_sets))
-    return Partition(queue.nodes, options | given | {"State": given.get("State", "UP").upper()}, sets)

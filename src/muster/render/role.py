@@ -1,7 +1,8 @@
-"""How a role tells the core what it wants."""
+"""A subject's part in the hosts and in slurm.conf."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from muster.config.secrets import Secret
 from muster.render.facts import Facts, Host
@@ -22,16 +23,50 @@ class Generated:
     """A file whose content is taken instead, if the controller has it."""
 
 
+class NodeCheck(NamedTuple):
+    doing: str
+    """Completes "could not ..."."""
+    argv: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Role:
     name: str
-    """Its folder under roles/."""
+    """Its folder under roles/. Hosts record their resources under it, so it never changes."""
     state: Callable[[Host], RoleState | None]
-    """What it wants on a host. The `packages` role installs every role's packages in one go."""
+    """What it wants on a host."""
     slurm_settings: Callable[[Cluster, Facts], Settings] = lambda cluster, facts: {}
     """Its part of slurm.conf. Flag lists are merged with other roles' and the admin's."""
     partition_options: Callable[[Cluster, Queue, Facts], Settings] = lambda cluster, queue, facts: {}
     secrets: Callable[[Cluster], Mapping[str, Secret | Generated]] = lambda cluster: {}
     """The secrets that it needs in `Facts.secrets`."""
+    optional_secrets: tuple[str, ...] = ()
+    """Also read from the controller, if it has them."""
+    secrets_from_main: Callable[[Cluster], Iterable[str]] = lambda cluster: ()
+    """Secrets that an additional cluster takes from the main one. Its work then waits for the main cluster's."""
     named_hosts: Callable[[Cluster], Iterable[str]] = lambda cluster: ()
     """Compute nodes that it treats specially, and so must see by name."""
+    ports: Callable[[Host], Iterable[int | str]] = lambda host: ()
+    """Those that other hosts must be able to reach."""
+    mounts: Callable[[Host], Iterable[str]] = lambda host: ()
+    """The paths at which it mounts something."""
+    watched_packages: Callable[[Cluster], Iterable[str]] = lambda cluster: ()
+    """What hosts must report on, though `state` does not list it."""
+    node_checks: Callable[[Host, str], Mapping[str, NodeCheck]] = lambda host, node: {}
+    """What a node must pass after its maintenance. A later role's check replaces one with the same key."""
+    transient_drain: str = ""
+    """How the reason starts of a drain that its program on the node makes and lifts by itself."""
+    slurm_needs_it: bool = False
+    """`--tags slurm` runs it too."""
+    is_foundation: bool = False
+    """What it installs can change what a host reports, so hosts are observed again before the other roles."""
+    installs_packages: bool = False
+    """It installs every role's packages in one transaction, as each costs seconds."""
+
+
+def mounted_paths(host: Host) -> list[str]:
+    return [path for role in host.cluster.registry.roles for path in role.mounts(host)]
+
+
+def secrets_from_main(cluster: Cluster) -> list[str]:
+    return [name for role in cluster.registry.roles for name in role.secrets_from_main(cluster)] if cluster.main else []

@@ -7,7 +7,6 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from muster.config.secrets import Secret
-from muster.render.roles import ROLES
 from muster.run import calls, lock, observing
 from muster.run.calls import Console
 from muster.run.inventory import find_clusters
@@ -15,8 +14,6 @@ from muster.run.request import Request
 from muster.run.session import Session
 from muster.run.state import Run
 from muster.site.load import read_site
-
-_MAKES_MACHINES = ("site", "reconcile")
 
 
 def begin(session: Session, request: Request, console: Console, pid: int) -> Run:
@@ -26,10 +23,10 @@ def begin(session: Session, request: Request, console: Console, pid: int) -> Run
     _clear_killed_runs(session)
     session.create()
     (session.folder / "holder.json").write_text(json.dumps(holder))
-    clusters = find_clusters(site, request, console, not request.plan_only and request.options.job in _MAKES_MACHINES)
+    clusters = find_clusters(site, request, console, make=not request.plan_only)
     for run in clusters.values():
         reveal = calls.context(request, console, run.cluster, {}).reveal
-        wanted = (item for role in ROLES for item in role.secrets(run.cluster).items())
+        wanted = (item for role in run.cluster.registry.roles for item in role.secrets(run.cluster).items())
         run.secrets = {name: reveal(secret).encode() for name, secret in wanted if isinstance(secret, Secret)}
     return Run(request, clusters, holder, os.urandom(32).hex(), time.time() + request.options.wait, site.warnings)
 

@@ -1,13 +1,12 @@
-"""What a run needs from whoever hosts it, and calls of functions that plans name."""
+"""What a run needs from whoever hosts it."""
 
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from muster.backends.context import Context
+from muster.plan.local import LocalContext
 from muster.run.request import Request
 from muster.site.model import Cluster
 
@@ -34,18 +33,13 @@ def progress(request: Request, console: Console, text: str) -> None:
     emit(request, "progress", text=text)
 
 
-def context(request: Request, console: Console, cluster: Cluster, memory: Mapping[str, Any]) -> Context:
+def context(request: Request, console: Console, cluster: Cluster, subject_state: Mapping[str, Any]) -> LocalContext:
     path = request.config_path.resolve()
-    return Context(
+    return LocalContext(
         cluster,
         path,
         request.options,
         reveal=lambda secret: secret.reveal(path.parent, console.decrypt),
         progress=lambda text: progress(request, console, text),
-        memory=memory,
+        subject_state=subject_state,
     )
-
-
-def call(function: str, *arguments: Any, **named: Any) -> Any:
-    module, _, name = function.partition(":")
-    return getattr(import_module(module), name)(*arguments, **named)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from muster.plan.feature import Machines
-from muster.plan.features import FEATURES
+from muster.plan.planner import Machines, playbook_of
 from muster.run import calls
 from muster.run.calls import Console
 from muster.run.request import Request
@@ -15,8 +14,6 @@ from muster.run.state import ClusterRun
 from muster.site.model import Cluster, Site
 
 IN_LAB = "_muster_in_lab"
-WITHOUT_NODES = ("backup", "destroy", "images")
-"""The jobs that contact only the controller, and can do without it."""
 _FAST = {"ansible_pipelining": True, "ansible_python_interpreter": "/usr/bin/python3"}
 
 
@@ -36,13 +33,18 @@ def find_clusters(site: Site, request: Request, console: Console, make: bool) ->
         site = rehearse(request.config_path, site, lambda text: calls.progress(request, console, text))
     found = {}
     for cluster in site.select(request.clusters):
-        machines = Machines()
-        if request.options.job == "images" and request.options.flag("offline"):
+        playbook = playbook_of(cluster, request.options.job)
+        if playbook.may_be_offline and request.options.flag("offline"):
             machines = Machines(ready=False)
-        elif function := next(filter(None, (feature.machines(cluster) for feature in FEATURES)), None):
-            machines = calls.call(function, calls.context(request, console, cluster, {}), make=make)
+        else:
+            context = calls.context(request, console, cluster, {})
+            answers = (
+                planner.machines(context, make and playbook.makes_machines) for planner in cluster.registry.planners
+            )
+            machines = next(filter(None, answers), Machines())
+        if machines.addresses:
             cluster = replace(cluster, addresses={**cluster.addresses, **machines.addresses})
-        found[cluster.name] = ClusterRun(cluster, machines, {}, controller_only=request.options.job in WITHOUT_NODES)
+        found[cluster.name] = ClusterRun(cluster, machines, {}, playbook.controller_only)
     return found
 
 

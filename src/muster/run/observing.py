@@ -7,24 +7,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from muster.config.sections.hosts import HostKind
-from muster.plan.features import FEATURES
 from muster.plan.observed import Answer, ControllerView, HostView, Live, Observed
 from muster.plan.state import read_state
+from muster.platforms import PLATFORMS
 from muster.render import layout
 from muster.render.facts import Facts, Host
-from muster.render.gpu_driver import watched_packages
 from muster.render.hosts import host_state
+from muster.render.layout import cached_copy
 from muster.render.role import Generated
-from muster.render.roles import ROLES
-from muster.render.roles.munge import NEXT_KEY
-from muster.render.roles.slurm_config import cached_copy
-from muster.run import calls
 from muster.run.session import OBSERVE, Session
 from muster.run.state import ClusterRun, Run
-from muster.site.distributions import DISTRIBUTIONS
 from muster.site.model import Cluster
 
-_FAMILIES = tuple({row.manager: row for row in DISTRIBUTIONS}.values())
+_FAMILIES = tuple({row.family: row for row in PLATFORMS}.values())
 _PURPOSES = ("controller", "compute", "login")
 
 
@@ -41,16 +36,16 @@ def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]
     """The system is not known yet, so ask what any family would want. The host's own record adds the rest."""
     probe: dict[str, set[str]] = defaultdict(set)
     for family in _FAMILIES:
-        for state in host_state(Host(cluster, Facts(), kinds, distribution=family)).values():
+        for state in host_state(Host(cluster, Facts(), kinds, platform=family)).values():
             for kind, names in state.record.items():
                 probe[kind].update(names)
     probe["files"].update(f"{layout.config_dir(cluster)}/{name}" for name in layout.SLURM_FILES)
-    probe["packages"].update(watched_packages(cluster))
+    probe["packages"].update(name for role in cluster.registry.roles for name in role.watched_packages(cluster))
     if cluster.config.configless:
         probe["files"].add(cached_copy(cluster))
     slurm = cluster.config.packages.slurm
     packages = [name for names in slurm.names.values() for name in names]
-    packages += [family.packages[purpose][0] for purpose in _PURPOSES for family in _FAMILIES]
+    packages += [family.slurm_packages[purpose][0] for purpose in _PURPOSES for family in _FAMILIES]
     packages = [] if slurm.prefix else [name for name in packages if "slurm" in name]
     return {
         "probe": {kind: sorted(names) for kind, names in probe.items()},
@@ -62,9 +57,11 @@ def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]
 
 
 def _controller_request(cluster: Cluster, seal: str) -> dict[str, Any]:
-    secrets = [name for role in ROLES for name, kind in role.secrets(cluster).items() if isinstance(kind, Generated)]
-    queries = {name: argv for feature in FEATURES for name, argv in feature.queries(cluster).items()}
-    return {"queries": queries, "secrets": [*secrets, NEXT_KEY], "seal": seal}
+    roles, planners = cluster.registry.roles, cluster.registry.planners
+    secrets = [name for role in roles for name, kind in role.secrets(cluster).items() if isinstance(kind, Generated)]
+    secrets += [name for role in roles for name in role.optional_secrets]
+    queries = {name: argv for planner in planners for name, argv in planner.queries(cluster).items()}
+    return {"queries": queries, "secrets": secrets, "seal": seal}
 
 
 def offer(session: Session, run: Run) -> None:
@@ -75,10 +72,8 @@ def offer(session: Session, run: Run) -> None:
 
 def _requests(own: ClusterRun, run: Run) -> dict[str, str]:
     cluster, hosts = own.cluster, [host for host in own.hosts if host not in own.lost]
-    if cluster.has_own_scheduler:
-        return dict.fromkeys(
-            hosts, json.dumps({"script": calls.call("muster.plan.existing:observation_script", cluster)})
-        )
+    if script := cluster.scheduler.observation_script(cluster):
+        return dict.fromkeys(hosts, json.dumps({"script": script}))
     if not own.probes:
         own.probes = {kinds: host_request(cluster, kinds) for kinds in set(map(cluster.kinds, own.hosts))}
         if run.request.options.job == "status":
@@ -120,7 +115,7 @@ def _controller_view(wire: Mapping[str, Any], seal: str) -> ControllerView:
 def observed(own: ClusterRun, run: Run, replies: Mapping[str, Any]) -> Observed:
     """Each reply is the module's, with the times between which it was taken."""
     mine = {host: replies[host] for host in own.hosts if host in replies}
-    if own.cluster.has_own_scheduler:
+    if own.cluster.scheduler_is_external:
         output = next((entry["reply"] for entry in mine.values()), None)
         return Observed(lost=dict(own.lost), shell_output=output, secrets=own.secrets)
     views: dict[str, HostView] = {}

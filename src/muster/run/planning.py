@@ -6,14 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from muster.errors import InputError, MusterError
-from muster.plan.features import FEATURES
+from muster.plan.context import PlanContext
 from muster.plan.model import Plan, combine
 from muster.plan.observed import Observed
-from muster.plan.situation import Situation
-from muster.render.roles import munge
+from muster.plan.planner import playbook_of
+from muster.render.role import secrets_from_main
 from muster.run import calls, observing
 from muster.run.calls import Console
-from muster.run.inventory import WITHOUT_NODES
 from muster.run.state import ClusterRun, Run
 from muster.site.checks import slurm_options
 from muster.site.load import read_site
@@ -21,45 +20,43 @@ from muster.site.load import read_site
 
 def plan_cluster(
     run: Run, own: ClusterRun, replies: Mapping[str, Any], console: Console
-) -> tuple[Plan, Situation | None]:
-    if not own.machines.ready and run.request.options.job not in WITHOUT_NODES:
+) -> tuple[Plan, PlanContext | None]:
+    if not own.machines.ready and not own.controller_only:
         return own.machines.plan, None
     # The words are those of module_utils/json_file.py. A run that has begun goes on, or it could not roll back.
     damaged = tuple(f"{host}: {cause}" for host, cause in own.lost.items() if ".json is damaged: " in cause)
     if damaged and not own.done and not own.rolling_back:
         return Plan(errors=damaged), None
     try:
-        situation = _situation(run, own, observing.observed(own, run, replies), console)
-        if own.cluster.has_own_scheduler and situation.options.job != "images":
-            plan = calls.call("muster.plan.existing:plan", own.cluster, situation.observed, situation.options)
-        else:
-            _check_options(run, situation)
-            plan = calls.call(f"muster.plan.{situation.options.job}:plan", situation)
+        context = _plan_context(run, own, observing.observed(own, run, replies), console)
+        _check_options(run, context)
+        plan = playbook_of(own.cluster, context.options.job).plan(context)
     except MusterError as error:
         run.bad_input |= isinstance(error, InputError)
         return Plan(errors=(str(error),)), None
     # A run that applies has made these already.
     made = own.machines.plan
     plan = combine([made if run.request.plan_only else replace(made, work=()), plan])
-    return replace(plan, work=tuple(work for work in plan.work if run.request.selects(work.tags))), situation
+    return replace(plan, work=tuple(work for work in plan.work if run.request.selects(work.tags))), context
 
 
-def _situation(run: Run, own: ClusterRun, observed: Observed, console: Console) -> Situation:
-    own.memory = observed.controller.state.memory if observed.controller else own.memory
-    own.munge_key = observed.controller.secrets.get(munge.KEY, b"") if observed.controller else None
-    if (server := run.accounting_server(own)) and server.munge_key is not None:
-        observed = replace(observed, secrets={**observed.secrets, munge.KEY: server.munge_key})
-    context = calls.context(run.request, console, own.cluster, own.memory)
-    observers = {feature.name: feature.observer(own.cluster) for feature in FEATURES}
-    extras = {name: calls.call(function, context) for name, function in observers.items() if function}
+def _plan_context(run: Run, own: ClusterRun, observed: Observed, console: Console) -> PlanContext:
+    own.subject_state = observed.controller.state.subject_state if observed.controller else own.subject_state
+    own.stored_secrets = observed.controller.secrets if observed.controller else None
+    if (main := run.main_of(own)) and main.stored_secrets is not None:
+        shared = {name: main.stored_secrets.get(name, b"") for name in secrets_from_main(own.cluster)}
+        observed = replace(observed, secrets={**observed.secrets, **shared})
+    local = calls.context(run.request, console, own.cluster, own.subject_state)
+    planners = own.cluster.registry.planners
+    found = {planner.name: seen for planner in planners if (seen := planner.observe(local)) is not None}
     options = replace(run.request.options, wait=max(0, run.deadline - time.time()))
     rollback_to = own.last_good if own.rolling_back else None
-    return Situation(own.cluster, replace(observed, extras=extras), options, tuple(own.done), rollback_to)
+    return PlanContext(own.cluster, replace(observed, observations=found), options, tuple(own.done), rollback_to)
 
 
-def _check_options(run: Run, situation: Situation) -> None:
+def _check_options(run: Run, context: PlanContext) -> None:
     """Now that the controller's release is known. Only loading the file again gives the lines."""
-    if situation.observed.controller:
-        version = situation.facts.version
-        if any(problem.level == "error" for problem in slurm_options.check(situation.cluster, version)):
-            read_site(run.request.config_path, {situation.cluster.name: version})
+    if context.observed.controller:
+        version = context.facts.version
+        if any(problem.level == "error" for problem in slurm_options.check(context.cluster, version)):
+            read_site(run.request.config_path, {context.cluster.name: version})

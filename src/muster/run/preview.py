@@ -37,7 +37,9 @@ def preview(config: Path, out: Path | None, slurm_version: str | None, write: bo
     stale = [
         path
         for cluster in site.clusters
-        if (path := out / cluster.name / "cyclecloud.txt") not in texts and path.is_file()
+        for subject in cluster.registry.subjects
+        for name in subject.rendered_files
+        if (path := out / cluster.name / name) not in texts and path.is_file()
     ]
     try:
         changed = [path for path, data in texts.items() if not path.is_file() or path.read_bytes() != data]

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from muster.plan.existing import lock as shell_lock
-from muster.plan.model import OnController, Operation, Phase, Stage
+from muster.plan.context import PlanContext
+from muster.plan.model import Phase, Stage
 from muster.plan.observed import Observed
-from muster.plan.situation import Situation
-from muster.plan.state import FORMAT, save_state
 from muster.run import calls, lock, outcome, stages
 from muster.run.calls import Console
 from muster.run.planning import plan_cluster
@@ -19,7 +17,6 @@ from muster.run.state import ClusterRun, Run
 from muster.run.wording import headline
 
 _TRIES = 3
-_UNLOCK = OnController(({"op": "unlock"},))
 
 
 def plan_round(session: Session, console: Console) -> dict[str, Any]:
@@ -28,20 +25,20 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
     note_failures(session, run)
     replies = dict(session.noted("observed"))
     session.clear_round()
-    situations = {}
+    contexts = {}
     for name, own in run.clusters.items():
         if not own.finished:
-            own.plan, situations[name] = plan_cluster(run, own, replies, console)
-            _check_lock(run, own, situations[name])
+            own.plan, contexts[name] = plan_cluster(run, own, replies, console)
+            _check_lock(run, own, contexts[name])
     run.rounds += 1
     if run.rounds == 1 and not run.request.plan_only:
         outcome.announce(run, console)
         _ask(run)
     run.stages, shown = [], []
     for name, own in run.clusters.items():
-        situation = situations.get(name)
-        for stage in stages.merged(_stages(run, own, situation)):
-            shown.append(stages.publish(session, run, len(run.stages), own, stage, _lock_id(situation)))
+        context = contexts.get(name)
+        for stage in stages.merged(_stages(run, own, context)):
+            shown.append(stages.publish(session, run, len(run.stages), own, stage, _lock_id(context)))
             run.stages.append((name, stage))
         if own.work:
             calls.progress(run.request, console, f"{name}: {headline(outcome.wire(name, own.work))}")
@@ -49,15 +46,15 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
     return {"number": run.rounds, "stages": shown, "outcome": None if shown else end_run(session, run, console)}
 
 
-def _lock_id(situation: Situation | None) -> str | None:
+def _lock_id(context: PlanContext | None) -> str | None:
     """Of the holder that was seen. Where there is work, that is this run or a dead one."""
-    view = situation.observed.controller if situation else None
+    view = context.observed.controller if context else None
     return view.lock["id"] if view and view.lock else None
 
 
-def _check_lock(run: Run, own: ClusterRun, situation: Situation | None) -> None:
-    observed = situation.observed if situation else Observed()
-    held = observed.controller.lock if observed.controller else shell_lock.held(observed.shell_output or "")
+def _check_lock(run: Run, own: ClusterRun, context: PlanContext | None) -> None:
+    observed = context.observed if context else Observed()
+    held = own.cluster.scheduler.lock_holder(observed)
     if not held or held["id"] == run.holder["id"]:
         return
     looks_only = run.request.plan_only or own.plan.report is not None
@@ -83,40 +80,37 @@ def _ask(run: Run) -> None:
                 own.plan = replace(own.plan, refusals=("you said no, and nothing was changed",))
 
 
-def _stages(run: Run, own: ClusterRun, situation: Situation | None) -> Iterator[Stage]:
-    plan = own.plan
+def _stages(run: Run, own: ClusterRun, context: PlanContext | None) -> Iterator[Stage]:
+    plan, scheduler = own.plan, own.cluster.scheduler
     ready = [work for work in plan.work if work.stages]
     stopped = own.finished or run.request.plan_only or plan.errors or plan.refusals
     own.work = () if stopped else tuple(work for work in ready if work.phase is ready[0].phase)
-    if _awaits_accounting(run, own):
+    if _awaits_main(run, own):
         own.work = ()
         return
     if own.work and not _may_try(own):
         own.work = ()
-    if not own.work or situation is None:
+    if not own.work or context is None:
         own.finished = True
         if own.locked:
-            yield shell_lock.closing(own.cluster, run.holder) if own.cluster.has_own_scheduler else _UNLOCK
+            yield scheduler.release_lock(own.cluster, run.holder)
         own.locked = False
         return
     own.closing = len(plan.work) == 1 and own.work[0].final
-    if situation.observed.controller:
+    if own.work[0].phase in (Phase.SLURM, Phase.DELETE) and not own.rolling_back:
+        own.last_good = context.state.applied or ({} if context.state.attempt else context.running_files)
+    if locking := scheduler.take_lock(context, run.holder):
         own.locked = True
-        if own.work[0].phase in (Phase.SLURM, Phase.DELETE) and not own.rolling_back:
-            own.last_good = situation.state.applied or ({} if situation.state.attempt else situation.running_files)
-        yield OnController(tuple(_opening(situation)))
-    elif situation.observed.shell_output is not None:
-        own.locked = True
-        yield shell_lock.opening(own.cluster, situation.observed.shell_output, run.holder)
+        yield locking
     yield from (stage for work in own.work for stage in work.stages)
     if own.closing and own.locked and not own.work[0].ends_controller:
-        yield _UNLOCK
+        yield scheduler.release_lock(own.cluster, run.holder)
 
 
-def _awaits_accounting(run: Run, own: ClusterRun) -> bool:
-    """The main cluster may be about to make the key, slurmdbd or a QOS that this one needs."""
-    server = run.accounting_server(own)
-    early = server and server.work and server.work[0].phase <= Phase.BEFORE_SLURM
+def _awaits_main(run: Run, own: ClusterRun) -> bool:
+    """The main cluster may be about to make a secret, or to start a service, that this one needs."""
+    main = run.main_of(own)
+    early = main and main.work and main.work[0].phase <= Phase.BEFORE_SLURM
     return bool(early and not own.finished and not (own.work and own.work[0].phase is Phase.FOUNDATION))
 
 
@@ -129,10 +123,3 @@ def _may_try(own: ClusterRun) -> bool:
         steps = headline(outcome.wire(own.cluster.name, own.work))
         own.errors.append(f"this is still to do after {_TRIES} tries, so something undoes it: {steps}")
     return own.tries[signature] <= _TRIES
-
-
-def _opening(situation: Situation) -> Iterator[Operation]:
-    """The first call takes the lock, and makes sure that nobody has been there since the plan."""
-    yield {"op": "expect_state", "digest": situation.state.digest}
-    if situation.state.began_bare is None:
-        yield save_state(format=FORMAT, began_bare=not situation.running_files)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from muster.plan.model import HostTask, InShell, Locally, OnController, OnHosts, Stage
+from muster.plan.model import HostTask, InShell, LocalStage, OnController, OnHosts, Stage
 from muster.run.observing import slurm_paths
 from muster.run.session import Session
 from muster.run.state import ClusterRun, Run
@@ -31,7 +31,7 @@ def publish(
         session.offer(number, cluster.name, _host_requests(own, stage))
         variables = {host: task.variables for host, task in stage.tasks.items() if task.variables}
         return shown | {"kind": "hosts", "role": stage.role, "hosts": list(stage.tasks), "variables": variables}
-    if isinstance(stage, Locally):
+    if isinstance(stage, LocalStage):
         return shown | {"kind": "local"}
     request: Mapping[str, Any]
     if isinstance(stage, InShell):

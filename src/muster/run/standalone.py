@@ -7,14 +7,13 @@ from typing import Any
 
 from muster.config.secrets import Secret
 from muster.errors import InputError, MusterError
+from muster.plan.context import PlanContext
 from muster.plan.drift import drift, leftovers
 from muster.plan.model import Step
 from muster.plan.observed import HostView, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
+from muster.render.layout import SLURM_FILES_ROLE
 from muster.render.resources import RoleState
-from muster.render.roles import ROLES, slurm_config
-from muster.render.slurm_files import slurm_files
 from muster.run.observing import host_request, slurm_paths
 from muster.site.load import load
 
@@ -39,16 +38,19 @@ class Standalone:
     ) -> tuple[list[Step], dict[str, Any]]:
         """The steps, and the request for the converge module."""
         view = HostView(reply)
-        if view.distribution is None:
+        if view.platform is None:
             raise MusterError(f"{reply['system']['title']} is not supported")
         observed = Observed({self.host: view}, secrets=self._secrets(secrets, decrypt))
-        state = self._state(Situation(self.cluster, observed, Options()))
+        state = self._state(PlanContext(self.cluster, observed, Options()))
         steps = [*drift(self.role, state, view), *leftovers(self.role, state, view)]
         return steps, {"role": self.role, "state": state.wire(), "prune": True, "slurm": slurm_paths(self.cluster)}
 
     def _secrets(self, given: Mapping[str, bytes], decrypt: Callable[[str], str]) -> dict[str, bytes]:
         wanted = {
-            name: kind for role in ROLES if role.name == self.role for name, kind in role.secrets(self.cluster).items()
+            name: kind
+            for role in self.cluster.registry.roles
+            if role.name == self.role
+            for name, kind in role.secrets(self.cluster).items()
         }
         found = {
             name: kind.reveal(self.folder, decrypt).encode()
@@ -59,9 +61,9 @@ class Standalone:
             raise InputError(f"outside the site playbook, the role {self.role} has to be given the secret {missing[0]}")
         return {**found, **given}
 
-    def _state(self, situation: Situation) -> RoleState:
+    def _state(self, context: PlanContext) -> RoleState:
         """With its own packages, as no `packages` role has run for it."""
-        host = situation.host_classes[0].host
-        if self.role == slurm_config.NAME:
-            return slurm_config.SlurmFiles(self.cluster, slurm_files(situation.desired)).on(host)
-        return next(role for role in ROLES if role.name == self.role).state(host) or RoleState()
+        host = context.host_classes[0].host
+        if self.role == SLURM_FILES_ROLE:
+            return self.cluster.scheduler.config_role(context)
+        return next(role for role in self.cluster.registry.roles if role.name == self.role).state(host) or RoleState()

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from muster.config.sections.hosts import HostKind
-from muster.plan.feature import Machines
 from muster.plan.model import Plan, Stage, Step, Work
-from muster.render.accounting import server_of
+from muster.plan.planner import Machines
+from muster.render.role import secrets_from_main
 from muster.run.request import Request
 from muster.site.model import Cluster
 
@@ -28,9 +28,9 @@ class ClusterRun:
     lost: dict[str, str] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    memory: Mapping[str, Any] = field(default_factory=dict)
-    munge_key: bytes | None = field(default=None, repr=False)
-    """Its controller's: empty until it is made, and None while the controller is unknown."""
+    subject_state: Mapping[str, Any] = field(default_factory=dict)
+    stored_secrets: Mapping[str, bytes] | None = field(default=None, repr=False)
+    """Those that its controller keeps. None while the controller is unknown."""
     probes: dict[frozenset[HostKind], dict[str, Any]] = field(default_factory=dict)
     """What each kind of host is asked about."""
     last_good: Mapping[str, str] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class ClusterRun:
     def hosts(self) -> tuple[str, ...]:
         if not self.machines.ready:
             return ()
-        if self.controller_only or self.cluster.has_own_scheduler:
+        if self.controller_only or self.cluster.scheduler_is_external:
             return (self.cluster.controller,)
         return self.cluster.hosts
 
@@ -66,7 +66,7 @@ class Run:
     joined: bool = False
     """Its hosts' play has begun."""
 
-    def accounting_server(self, own: ClusterRun) -> ClusterRun | None:
-        """The other cluster of this run whose slurmdbd a cluster uses."""
-        server = server_of(own.cluster)
-        return None if server is own.cluster else self.clusters.get(server.name)
+    def main_of(self, own: ClusterRun) -> ClusterRun | None:
+        """The main cluster, if this one takes secrets from it and it is part of this run."""
+        main = own.cluster.main
+        return self.clusters.get(main.name) if main and secrets_from_main(own.cluster) else None

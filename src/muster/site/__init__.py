@@ -1,1 +1,1 @@
-"""The resolved model: clusters, queues, nodes, topology and VM sizes."""
+"""The resolved model: clusters, queues, nodes and topology."""

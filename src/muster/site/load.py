@@ -1,4 +1,7 @@
-"""config.yml to Site. `load` is pure; `read_site` gives it the files."""
+"""config.yml to Site. `load` is pure; `read_site` gives it the files.
+
+This is the engine's one use of the registry. From here on, each Cluster carries it.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -9,8 +12,9 @@ from typing import Any
 from muster.config.document import MAX_BYTES, read_document, usual_key
 from muster.config.parse import parse
 from muster.config.problems import ConfigError, KeyPath, Problem
-from muster.config.sections.cluster import INHERITED, SiteSection
-from muster.config.types import PLACEHOLDER
+from muster.config.sections.cluster import SiteSection
+from muster.config.types import PLACEHOLDER, Mark, marked
+from muster.registry import REGISTRY
 from muster.site.assets import read_assets
 from muster.site.checks import check_cluster
 from muster.site.checks.clusters import check_site
@@ -48,7 +52,7 @@ def load(
 ) -> Site:
     """Raises ConfigError with everything that is wrong."""
     document = read_document(data, name)
-    config, faults = parse(document)
+    config, faults = parse(document, REGISTRY.schema)
     problems = list(faults)
     clusters: list[tuple[KeyPath, Cluster]] = []
     if PLACEHOLDER.encode() in data:
@@ -102,10 +106,10 @@ def _resolve(
     for index, section in enumerate(config.clusters()):
         prefix: KeyPath = ("additional_clusters", index - 1) if index else ()
         found: list[Problem] = []
-        cluster = replace(resolve_cluster(section, assets, found), main=main)
+        cluster = replace(resolve_cluster(section, assets, REGISTRY, found), main=main)
         main = main or cluster
         found += check_cluster(cluster, versions.get(cluster.name) if isinstance(versions, Mapping) else versions)
-        inherited = set(INHERITED) - as_written[index].model_fields_set
+        inherited = set(marked(REGISTRY.schema, Mark.INHERITED)) - as_written[index].model_fields_set
         problems += [_placed(problem, prefix, inherited) for problem in found]
         yield prefix, cluster
 

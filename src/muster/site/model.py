@@ -1,16 +1,33 @@
 """A site as config.yml declares it, with every default settled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from muster.config.sections.cluster import ClusterSection
+from muster.config.sections.gpus import Vendor
 from muster.config.sections.hosts import HostKind
 from muster.config.sections.nodes import NodeGroup
 from muster.config.sections.queues import QueueSection
 from muster.errors import InputError
-from muster.site.vm_sizes import VmSize
+from muster.scheduler import Scheduler
 from muster.slurm.model import Switch
+from muster.subject import Registry
+
+
+@dataclass(frozen=True, slots=True)
+class VmSize:
+    name: str
+    cpus: int
+    threads_per_core: int
+    memory: int
+    """Nominal megabytes. A guest sees fewer, and not the same number each time."""
+    infiniband: bool = False
+    family: str = ""
+    arch: str = "x86_64"
+    gpus: int = 0
+    gpu_vendor: Vendor = "nvidia"
+    gpu_type: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,7 @@ class Cluster:
     switches: Mapping[str, Switch]
     assets: Mapping[str, bytes]
     """The content of each file that the config names by a LocalPath."""
+    registry: Registry = field(repr=False)
     main: "Cluster | None" = None
     """For an additional cluster, the one at the top level."""
 
@@ -41,10 +59,13 @@ class Cluster:
     def controller(self) -> str:
         return self.config.controller[0]
 
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        return next(scheduler for scheduler in self.registry.schedulers if scheduler.applies_to(self.config))
+
     @property
-    def has_own_scheduler(self) -> bool:
-        """cyclecloud-slurm runs its Slurm, and Muster installs nothing there."""
-        return bool(self.config.cyclecloud and self.config.cyclecloud.scheduler == "existing")
+    def scheduler_is_external(self) -> bool:
+        return self.scheduler.is_external
 
     @cached_property
     def cloud_queues(self) -> tuple[Queue, ...]:
@@ -62,6 +83,11 @@ class Cluster:
             node for node, group in self.nodes.items() if node not in self.cloud_nodes and id(group) not in absent
         )
         return tuple(dict.fromkeys((*self.config.controller, *self.config.login, *static)))
+
+    @cached_property
+    def created_hosts(self) -> frozenset[str]:
+        """Those of `hosts` that Muster makes itself."""
+        return frozenset(host for subject in self.registry.subjects for host in subject.created_hosts(self))
 
     def kinds(self, host: str) -> frozenset[HostKind]:
         """With no `login:`, users work on the controller."""
@@ -84,3 +110,7 @@ class Site:
         if unknown := [name for name in wanted if name not in known]:
             raise InputError(f"the file has no cluster {unknown[0]}; it has {', '.join(known)}")
         return tuple(cluster for cluster in self.clusters if not wanted or cluster.name in wanted)
+
+
+def with_config(cluster: Cluster, **sections: object) -> Cluster:
+    return replace(cluster, config=cluster.config.model_copy(update=sections))

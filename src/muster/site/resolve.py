@@ -4,21 +4,22 @@ import re
 from collections.abc import Mapping
 
 from muster.config.problems import KeyPath, Problem
-from muster.config.sections.cloud import CloudOptions
 from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.nodes import NodeGroup
 from muster.config.sections.queues import QueueSection
 from muster.config.types import expand_hosts, is_ip
-from muster.site.cloud import cloud_queue
 from muster.site.model import Cluster, Queue
 from muster.site.topology import resolve_switches
 from muster.slurm.hostlist import MAX_HOSTS, expand, fold
+from muster.subject import Registry
 
 UNDESCRIBED = NodeGroup.model_construct(names=())
 """The group of a node that only a queue names."""
 
 
-def resolve_cluster(config: ClusterSection, assets: Mapping[str, bytes], problems: list[Problem]) -> Cluster:
+def resolve_cluster(
+    config: ClusterSection, assets: Mapping[str, bytes], registry: Registry, problems: list[Problem]
+) -> Cluster:
     nodes = _static_nodes(config, problems)
     static = dict(nodes)
     queues = []
@@ -28,9 +29,9 @@ def resolve_cluster(config: ClusterSection, assets: Mapping[str, bytes], problem
             queues.append(Queue(section.name, section, _members(section, static)))
             if not section.model_fields_set & {"nodes", "node_sets"}:
                 problems.append(Problem((*path, "nodes"), "required; name the queue's nodes, or give it a backend"))
-            for key in sorted(section.model_fields_set.intersection(CloudOptions.model_fields) - {"backend"}):
-                problems.append(Problem((*path, key), "only for cloud queues; add backend: cyclecloud or azure"))
-        elif len(nodes) <= MAX_HOSTS and (resolved := cloud_queue(section, config, path, problems)):
+            continue
+        answers = (subject.resolve_queue(section, config, path, problems) for subject in registry.subjects)
+        if len(nodes) <= MAX_HOSTS and (resolved := next(filter(None, answers), None)):
             queue, group = resolved
             if taken := [node for node in queue.nodes if node in nodes]:
                 problems.append(Problem((*path, "name"), f"its nodes {fold(taken)} exist already; rename the queue"))
@@ -40,7 +41,7 @@ def resolve_cluster(config: ClusterSection, assets: Mapping[str, bytes], problem
         problems.append(Problem(("queues",), f"more than {MAX_HOSTS:,} nodes in one cluster; split it"))
     addresses = _addresses(config, problems)
     switches = resolve_switches(config, static, queues)
-    return Cluster(config.name.lower(), config, tuple(queues), nodes, addresses, switches, assets)
+    return Cluster(config.name.lower(), config, tuple(queues), nodes, addresses, switches, assets, registry)
 
 
 def _members(queue: QueueSection, nodes: Mapping[str, NodeGroup]) -> tuple[str, ...]:

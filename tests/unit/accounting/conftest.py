@@ -2,12 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from muster.plan.features.accounting import FEATURE
+from muster.plan.context import PlanContext
 from muster.plan.observed import Answer, ControllerView, Job, Live, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
 from muster.plan.state import State
 from muster.site.load import load
+from muster.subjects.accounting.plan import PLANNER
 
 HEAD = "name: north\ncontroller: ctl\nqueues: [{name: batch, nodes: n1}]\n"
 NEW_DATABASE = {
@@ -39,12 +39,12 @@ def plan(cluster):
             for name in {*tables, *rows}
         }
         conf = "ClusterName=north\nSlurmctldHost=ctl\n" + "AccountingStorageEnforce=limits\n" * enforcing
-        state = State(applied={"slurm.conf": conf}, memory={"accounting": in_charge or {}})
+        state = State(applied={"slurm.conf": conf}, subject_state={"accounting": in_charge or {}})
         live = (
             Live(False, partitions or {}, {}, tuple(Job(job, "PENDING", ("batch",)) for job in pending)) if up else None
         )
         observed = Observed(controller=ControllerView(state, live=live, answers=answers))
-        found = FEATURE.plan(Situation(cluster(f"accounting: {accounting}"), observed, Options()), None)
+        found = PLANNER.plan(PlanContext(cluster(f"accounting: {accounting}"), observed, Options()), None)
         operations = [item for work in found.work for stage in work.stages for item in stage.operations]
         return SimpleNamespace(
             **vars(found),

@@ -5,11 +5,11 @@ import pytest
 
 from muster.config.problems import ConfigError
 from muster.errors import InputError
-from muster.plan.features.accounting import FEATURE
-from muster.render.accounting import HELPER
 from muster.render.facts import Facts, Host
-from muster.render.roles.accounting import ROLE
-from muster.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm import slurm_config
+from muster.subjects.accounting.plan import PLANNER
+from muster.subjects.accounting.resources import ROLE
+from muster.subjects.accounting.settings import HELPER
 
 DBD_CONF = "/etc/slurm/slurmdbd.conf"
 SOUTH = "additional_clusters: [{name: south, controller: ctl2, queues: [{name: q, nodes: s1}], accounting: %s}]"
@@ -27,7 +27,7 @@ def files(cluster, password="secret"):
 @pytest.mark.parametrize("text", ["", "accounting: false"])
 def test_without_accounting_nothing_is_asked_installed_or_set(cluster, text):
     off = cluster(text)
-    assert (FEATURE.queries(off), state(off), ROLE.secrets(off)) == ({}, None, {})
+    assert (PLANNER.queries(off), state(off), ROLE.secrets(off)) == ({}, None, {})
     assert not [key for key in slurm_config(off, Facts()).settings if key.startswith("AccountingStorage")]
 
 

@@ -2,14 +2,14 @@ from hashlib import sha256
 
 import pytest
 
-from muster.plan.accounting.sharing import plan_key
+from muster.plan.context import PlanContext
 from muster.plan.observed import ControllerView, HostView, Job, Live, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
 from muster.render.facts import Facts
-from muster.render.roles.accounting import ROLE
-from muster.render.roles.munge import KEY_FILE
 from muster.site.load import load
+from muster.subjects.accounting.plan.sharing import plan_key
+from muster.subjects.accounting.resources import ROLE
+from muster.subjects.munge.resources import KEY_FILE
 
 SITE = """
 name: north
@@ -38,7 +38,7 @@ def plan(south):
         host = HostView(HOST | {"paths": {KEY_FILE: {"digest": sha256(on_disk).hexdigest()}}})
         controller = ControllerView(live=Live(True, {}, {}, jobs), secrets={"munge": copy})
         observed = Observed({"ctl2": host}, controller=controller, secrets={"munge": main} if main else {})
-        return plan_key(Situation(south, observed, Options()))
+        return plan_key(PlanContext(south, observed, Options()))
 
     return make
 

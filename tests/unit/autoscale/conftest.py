@@ -6,11 +6,11 @@ from importlib import import_module
 
 import pytest
 
-from muster.autoscale.scaler import Scaler
-from muster.autoscale.settings import Queue
-from muster.autoscale.slurm import OWN_REASON, Node
-from muster.backends.protocol import connect
-from muster.render.pool import Pool
+from muster.clouds.autoscale.scaler import Scaler
+from muster.clouds.autoscale.settings import Queue
+from muster.clouds.autoscale.slurm import OWN_REASON, Node
+from muster.clouds.drivers import connect
+from muster.clouds.pool import Pool
 from tests.support.stand_ins import only_loopback, slept, tls_folder  # noqa: F401
 
 TICK, IDLE_TIME, START_TIME, RETRY_TIME = 30, 90, 300, 120
@@ -185,7 +185,7 @@ class World:
 
 @pytest.fixture(params=["cyclecloud", "azure"])
 def world(request, tmp_path, tmp_path_factory):
-    bench = import_module(f"muster.lab.{request.param}.bench").bench
+    bench = import_module(f"muster.clouds.{request.param}.standin.bench").bench
     pools = [Pool("work", "Standard_D4s_v5", "", spot=True)]
     with bench(tls_folder(tmp_path_factory), pools) as (control, settings, (pool,)):
         yield World(connect(request.param, settings, tmp_path), control, pool, tmp_path)

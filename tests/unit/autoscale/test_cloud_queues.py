@@ -1,27 +1,21 @@
 """From config.yml to Slurm's settings and the autoscaler's."""
 
 import json
-import subprocess
-import sys
-import zipfile
 from base64 import b64decode, b64encode
-from importlib.util import find_spec
-from io import BytesIO
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from muster.autoscale import service, status
-from muster.autoscale.settings import Settings
-from muster.autoscale.slurm import SlurmError
+from muster.clouds.autoscale import service, status
+from muster.clouds.autoscale.settings import Settings
+from muster.clouds.autoscale.setup import settings as autoscaler
+from muster.clouds.autoscale.slurm import SlurmError
+from muster.clouds.pools import pool
 from muster.config.problems import ConfigError
 from muster.lab.model import GATEWAY
-from muster.render import autoscaler, runtime
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
-from muster.render.pools import pool
-from muster.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm import slurm_config
 from muster.site.load import read_site
 from muster.slurm.version import SlurmVersion
 
@@ -150,18 +144,3 @@ def test_a_queue_that_left_the_file_is_kept_and_still_gets_new_users(cluster, tm
 
 def test_under_lab_the_controller_reaches_the_stand_ins_at_the_gateway():
     assert autoscaler.LAB_GATEWAY == GATEWAY
-
-
-@pytest.mark.parametrize("backend", runtime.CLIENTS)
-def test_the_archive_needs_nothing_but_cryptography(tmp_path, monkeypatch, backend):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    data = runtime.archive.__wrapped__((backend,))
-    assert data == runtime.archive.__wrapped__((backend,))
-    zipfile.ZipFile(BytesIO(data)).extractall(tmp_path)
-    for name in ("cryptography", "_cffi_backend"):
-        origin = Path(find_spec(name).origin)
-        target = origin.parent if origin.name == "__init__.py" else origin
-        (tmp_path / target.name).symlink_to(target)
-    imports = f"muster.autoscale.service, muster.backends.{backend}.driver, muster_host.cloud_node"
-    program = f"import sys; sys.path += ['.', 'muster/autoscale/node.zip']; import {imports}"
-    subprocess.run([sys.executable, "-IS", "-c", program], cwd=tmp_path, check=True)

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muster.autoscale.ledger import Ledger, Pause
-from muster.autoscale.rules import decide
-from muster.autoscale.settings import Queue
-from muster.autoscale.slurm import Node, parse_nodes
-from muster.backends.protocol import Vm, VmState
-from muster.render.pool import Pool
+from muster.clouds.autoscale.ledger import Ledger, Pause
+from muster.clouds.autoscale.rules import decide
+from muster.clouds.autoscale.settings import Queue
+from muster.clouds.autoscale.slurm import Node, parse_nodes
+from muster.clouds.pool import Pool
+from muster.clouds.protocol import Vm, VmState
 
 QUEUE = Queue(Pool("q", "Standard_D2s_v5", ""), frozenset({"q-1"}), start_time=100)
 VM = Vm("a", "q", "q-1", VmState.RUNNING, "192.0.2.1", QUEUE.pool.generation)

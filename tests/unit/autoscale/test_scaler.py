@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from muster.autoscale.nodes import SetupError, UnreachableError
-from muster.autoscale.slurm import SlurmError
-from muster.backends.protocol import CloudError
+from muster.clouds.autoscale.nodes import SetupError, UnreachableError
+from muster.clouds.autoscale.slurm import SlurmError
+from muster.clouds.protocol import CloudError
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
 from tests.support.stand_ins import REQUEST_FAULTS, WRITES

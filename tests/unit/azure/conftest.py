@@ -1,30 +1,29 @@
 import json
 from dataclasses import replace
 from functools import cache
-from pkgutil import resolve_name
 
 import pytest
 
-from muster.backends.azure import bootstrap, observe
-from muster.backends.azure.arm import Arm
-from muster.backends.azure.scale_sets import unused_key
-from muster.backends.azure.session import open_arm
-from muster.backends.context import Context
-from muster.backends.protocol import connect
-from muster.lab.azure.cloud import AzureStandIn
-from muster.lab.azure.rehearsal import redirected
+from muster.clouds import destroy
+from muster.clouds.azure.api import bootstrap
+from muster.clouds.azure.api.arm import Arm
+from muster.clouds.azure.api.scale_sets import unused_key
+from muster.clouds.azure.api.session import open_arm
+from muster.clouds.azure.names import SCALE_SET
+from muster.clouds.azure.plan import PLANNER
+from muster.clouds.azure.settings import section, settings
+from muster.clouds.azure.standin.cloud import AzureStandIn
+from muster.clouds.azure.standin.rehearsal import redirected
+from muster.clouds.drivers import connect
+from muster.clouds.pools import pool
 from muster.lab.standin.launch import on_loopback
-from muster.plan import destroy
-from muster.plan.features.azure import FEATURE
-from muster.plan.model import Locally
+from muster.plan.context import PlanContext
+from muster.plan.local import LocalContext
+from muster.plan.model import LocalStage
 from muster.plan.observed import ControllerView, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
 from muster.plan.state import State
-from muster.render.azure import section, settings
-from muster.render.azure.names import SCALE_SET
 from muster.render.facts import Facts
-from muster.render.pools import pool
 from muster.site.load import load
 from tests.support.azure import resources
 from tests.support.cloud_rounds import CloudRounds
@@ -37,7 +36,7 @@ KEY = unused_key().encode()
 class Site(CloudRounds):
     """The real SDK and the stand-in. Slurm is only a record, which follows the core's transition at once."""
 
-    feature = FEATURE
+    planner = PLANNER
 
     group = "/subscriptions/sub/resourceGroups/hpc"
 
@@ -63,8 +62,13 @@ class Site(CloudRounds):
                 cluster = redirected(cluster, self.control, self.folder / "secret")
             self._clusters[text] = cluster
         given = Options(lab=True, **options)
-        return Context(
-            self._clusters[text], self.folder / "config.yml", given, lambda _: self.secret, print, self.state.memory
+        return LocalContext(
+            self._clusters[text],
+            self.folder / "config.yml",
+            given,
+            lambda _: self.secret,
+            print,
+            self.state.subject_state,
         )
 
     def arm(self):
@@ -92,14 +96,15 @@ class Site(CloudRounds):
     def machines(self, make=True, **options):
         return bootstrap.machines(self.context(**options), make)
 
-    def situation(self, **options):
+    def plan_context(self, **options):
         context = self.context(**options)
-        extras = {"azure": observe.observe(context)} if FEATURE.observer(context.cluster) else {}
+        seen = PLANNER.observe(context)
+        observations = {} if seen is None else {"azure": seen}
         view = ControllerView(self.state, live=self.live) if self.controller_answers else None
-        return Situation(context.cluster, Observed(controller=view, extras=extras), context.options)
+        return PlanContext(context.cluster, Observed(controller=view, observations=observations), context.options)
 
     def destroy_plan(self, **options):
-        return destroy.plan(self.situation(job="destroy", **options))
+        return destroy.plan(self.plan_context(job="destroy", **options))
 
     def destroy(self, **options):
         plan = self.destroy_plan(**options)
@@ -110,13 +115,13 @@ class Site(CloudRounds):
 
     def carry_out(self, work, **options):
         for stage in work.stages:
-            if isinstance(stage, Locally):
-                resolve_name(stage.function)(self.context(**options), **json.loads(json.dumps(stage.arguments)))
+            if isinstance(stage, LocalStage):
+                stage.function(self.context(**options), **json.loads(json.dumps(stage.arguments)))
             for operation in getattr(stage, "operations", ()):
                 self.operations.append(operation)
                 if operation["op"] == "remember":
                     memory = {operation["key"]: operation["value"]} if operation["value"] else {}
-                    self.state = replace(self.state, memory=memory)
+                    self.state = replace(self.state, subject_state=memory)
 
 
 @pytest.fixture
@@ -124,7 +129,7 @@ def site(tmp_path_factory, tmp_path, request, monkeypatch):
     # Signing in anew for each round would take most of the tests' time.
     connected = cache(lambda text: Arm(json.loads(text)))
     for module in ("session", "driver"):
-        monkeypatch.setattr(f"muster.backends.azure.{module}.Arm", lambda found: connected(json.dumps(found)))
+        monkeypatch.setattr(f"muster.clouds.azure.api.{module}.Arm", lambda found: connected(json.dumps(found)))
     options = {"secret": SECRET, "page_size": getattr(request, "param", 300)}
     with on_loopback(AzureStandIn, tls_folder(tmp_path_factory), options) as control:
         yield Site(control, tmp_path)

@@ -1,13 +1,14 @@
 import pytest
 from azure.core.exceptions import HttpResponseError
 
-from muster.backends.protocol import CloudError
+from muster.clouds.azure.names import ASSIGNMENT, FIREWALL, GROUP, NETWORK, NIC, PUBLIC_IP, ROLE, VM, Place
+from muster.clouds.azure.plan import destroy
+from muster.clouds.azure.survey import Survey
+from muster.clouds.protocol import CloudError
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
-from muster.plan.azure import destroy
-from muster.plan.azure.survey import Survey
 from muster.plan.observed import Job
-from muster.render.azure.names import ASSIGNMENT, FIREWALL, GROUP, NETWORK, NIC, PUBLIC_IP, ROLE, VM, Place, name_of
+from muster.text import name_of
 from tests.support.azure import add_foreign_sets, resources, writes
 
 HB = "Standard_HB120rs_v3"
@@ -231,7 +232,7 @@ def test_destroy_with_a_controller_of_ones_own_minds_only_the_cloud_queues(site)
     plan = site.destroy()
     assert [step.target for step in plan.steps if step.action == "drain-queue"] == ["work"]
     assert not plan.work[-1].ends_controller
-    assert (site.sets(), site.control.machines(), site.state.memory) == ({}, [], {})
+    assert (site.sets(), site.control.machines(), site.state.subject_state) == ({}, [], {})
     assert "hpc" in resources(site.control, GROUP)
 
 

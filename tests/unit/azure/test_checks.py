@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from muster.clouds.azure.settings import connection, secrets
 from muster.config.problems import ConfigError
-from muster.render.azure import connection, secrets
 from muster.render.facts import Facts
 from muster.site.load import load
 

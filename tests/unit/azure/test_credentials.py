@@ -4,13 +4,13 @@ import sys
 import pytest
 from azure import identity
 
-from muster.backends.azure import credentials, require, scale_sets
-from muster.backends.azure.arm import Arm
-from muster.backends.azure.errors import explained
-from muster.backends.protocol import CloudError
-from muster.config.sections.azure import Credential
+from muster.clouds.azure.api import credentials, require, scale_sets
+from muster.clouds.azure.api.arm import Arm
+from muster.clouds.azure.api.errors import explained
+from muster.clouds.azure.config import Credential
+from muster.clouds.azure.settings import settings
+from muster.clouds.protocol import CloudError
 from muster.errors import MusterError
-from muster.render.azure import settings
 
 
 def list_sets(site, trusting=True, **credential):
@@ -65,5 +65,9 @@ def test_a_missing_sdk_names_the_extra():
 
 
 def test_planning_and_the_lab_import_no_sdk():
-    code = "import sys, muster.plan.site, muster.plan.destroy, muster.lab.site; print('azure' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    code = (
+        "import sys, muster.lab.site; from muster.registry import REGISTRY; REGISTRY.import_all()\n"
+        "for subject in REGISTRY.subjects: subject.lab_hooks()\n"
+        "REGISTRY.subjects[-1].provider(); print({'azure', 'httpx'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

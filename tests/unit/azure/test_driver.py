@@ -10,15 +10,15 @@ import pytest
 import requests
 from azure.core.exceptions import HttpResponseError
 
-from muster.backends.azure.errors import reason_for
-from muster.backends.azure.observe import offer, read_sku
-from muster.backends.azure.scale_sets import all_sets, condition, members
-from muster.backends.protocol import CloudError, VmState
-from muster.plan.azure import quota
-from muster.plan.azure.quota import Demand
-from muster.plan.azure.survey import Offer, Sku
-from muster.render.azure.bodies import flexible_vm, image_reference
-from muster.render.azure.names import NIC, VM, Place
+from muster.clouds.azure import quota
+from muster.clouds.azure.api.errors import reason_for
+from muster.clouds.azure.api.observe import offer, read_sku
+from muster.clouds.azure.api.scale_sets import all_sets, condition, members
+from muster.clouds.azure.bodies import flexible_vm, image_reference
+from muster.clouds.azure.names import NIC, VM, Place
+from muster.clouds.azure.quota import Demand
+from muster.clouds.azure.survey import Offer, Sku
+from muster.clouds.protocol import CloudError, VmState
 from tests.support.azure import resources, writes
 
 HB = "Standard_HB120rs_v3"
@@ -216,5 +216,5 @@ def test_long_names_fit_and_stay_apart():
 
 def test_the_driver_needs_only_what_a_controller_has():
     unwanted = "{'pydantic', 'jinja2', 'azure.mgmt.resource.resources', 'muster.config'}"
-    code = f"import sys, muster.backends.azure.driver; print({unwanted} & set(sys.modules))"
+    code = f"import sys, muster.clouds.azure.api.driver; print({unwanted} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,10 +1,10 @@
 import pytest
 
-from muster.backends.protocol import CloudError
+from muster.clouds.azure.names import SCALE_SET, VM
+from muster.clouds.protocol import CloudError
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
 from muster.plan.observed import Job
-from muster.render.azure.names import SCALE_SET, VM
 from tests.support.azure import add_foreign_sets, resources, writes
 from tests.support.stand_ins import REQUEST_FAULTS
 
@@ -45,8 +45,8 @@ def test_a_cluster_that_only_has_the_section_asks_nothing(site):
 
 @pytest.mark.parametrize("site", [2], indirect=True)
 def test_untagged_and_other_clusters_sets_are_never_touched(site, monkeypatch):
-    monkeypatch.setattr("muster.backends.azure.observe.offer", lambda arm: None)
-    site.context()
+    monkeypatch.setattr("muster.clouds.azure.api.observe.offer", lambda arm: None)
+    site.plan_context()
     foreign = add_foreign_sets(site.control, site.group)
     site.declare("work")
     site.apply(adopt=True)
@@ -63,7 +63,7 @@ def test_untagged_and_other_clusters_sets_are_never_touched(site, monkeypatch):
 def test_a_foreign_set_with_the_wanted_name_is_an_error(site):
     site.config["name"] = "other"
     site.declare("work")
-    site.context()
+    site.plan_context()
     body = {"location": "eastus", "properties": {"orchestrationMode": "Flexible"}}
     site.control.command("provide", resources={f"{site.group}/providers/{SCALE_SET}/Other-Work": body})
     assert "exists without this cluster's tag" in site.plan(adopt=True).errors[0]
@@ -80,7 +80,7 @@ def test_adding_and_removing_a_queue_15_times_leaves_the_declared_sets(site):
         del site.queues["comes"]
         site.apply()
     assert list(site.sets()) == ["sky-stays"]
-    assert site.state.memory["azure"]["queues"] == ["stays"]
+    assert site.state.subject_state["azure"]["queues"] == ["stays"]
 
 
 @pytest.mark.parametrize("size", ["Standard_D4s_v5", HB])
@@ -98,7 +98,7 @@ def test_a_removed_queue_keeps_its_set_until_its_jobs_are_gone(site, size):
     (work,) = site.plan().work
     assert (work.steps[0].action, work.stages) == ("delete-scale-set", ())
     site.apply()
-    assert (site.sets(), site.control.machines(), site.state.memory) == ({}, [], {})
+    assert (site.sets(), site.control.machines(), site.state.subject_state) == ({}, [], {})
     assert resources(site.control, "Microsoft.Compute/disks") == {}
 
 
@@ -219,7 +219,7 @@ def test_sets_are_not_abandoned_by_an_edit(site, moved):
         del site.config["azure"]
     assert "work have scale sets in /subscriptions/sub/resourcegroups/hpc" in site.plan().refusals[0]
     site.apply(adopt=True)
-    assert (list(site.sets()), site.state.memory) == (["sky-work"], {})
+    assert (list(site.sets()), site.state.subject_state) == (["sky-work"], {})
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from muster.config.schema import json_schema
+from muster.registry import REGISTRY
 from muster.render.offline import render_site
 from muster.site.load import load
 from tools import config_reference
@@ -26,7 +27,7 @@ def stand_in(path):
 
 @pytest.fixture(scope="module")
 def editor():
-    return Draft202012Validator(json_schema())
+    return Draft202012Validator(json_schema(REGISTRY.schema))
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 
 from muster.config.problems import ConfigError
 from muster.config.schema import json_schema
+from muster.registry import REGISTRY
 from muster.site.load import load
 from muster.site.show import resolved
 
@@ -55,7 +56,7 @@ def errors(text):
 
 
 def fits_schema(text):
-    return Draft202012Validator(json_schema()).is_valid(yaml.safe_load(text))
+    return Draft202012Validator(json_schema(REGISTRY.schema)).is_valid(yaml.safe_load(text))
 
 
 def test_both_spellings_give_the_same_site():

@@ -1,8 +1,8 @@
 import pytest
 
 from muster.render.facts import Facts, Host
-from muster.render.roles.apptainer import ROLE
 from muster.site.load import load
+from muster.subjects.containers.resources import ROLE
 
 HEAD = "name: north\ncontroller: ctl\nqueues: [{name: batch, nodes: n1}]\n"
 

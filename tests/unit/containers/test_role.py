@@ -5,9 +5,10 @@ import tarfile
 import pytest
 
 from muster.config.problems import ConfigError
-from muster.render.apptainer_install import CONF, HOME
-from muster.render.roles.apptainer import COMMAND, LOGINS
-from muster.site.distributions import DEBIAN_12, DEBIAN_13, DISTRIBUTIONS
+from muster.platforms import PLATFORMS
+from muster.platforms.debian import DEBIAN_12, DEBIAN_13
+from muster.subjects.containers.install import CONF, HOME
+from muster.subjects.containers.resources import COMMAND, LOGINS
 
 INSTALL = "/usr/local/lib/muster/install-apptainer"
 
@@ -69,15 +70,15 @@ def test_logins_stay_on_the_controller_unless_a_group_gets_them(files):
 
 
 @pytest.mark.parametrize(
-    ("distribution", "name"),
+    ("platform", "name"),
     [
         (DEBIAN_12, "apptainer-suid_1.4.5_amd64.deb"),
         (DEBIAN_13, "apptainer-suid_1.4.5-trixie+_amd64.deb"),
-        (DISTRIBUTIONS[-1], "apptainer-suid-1.4.5-1.x86_64.rpm"),
+        (PLATFORMS[-1], "apptainer-suid-1.4.5-1.x86_64.rpm"),
     ],
 )
-def test_the_release_fits_the_distribution(files, distribution, name):
-    assert f"/v1.4.5/{name}" in files("{install: {setuid: true}}", distribution=distribution)[INSTALL].content
+def test_the_release_fits_the_platform(files, platform, name):
+    assert f"/v1.4.5/{name}" in files("{install: {setuid: true}}", platform=platform)[INSTALL].content
 
 
 @pytest.mark.parametrize("checksum", ["", "0" * 64])

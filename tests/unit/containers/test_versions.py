@@ -2,13 +2,13 @@ import os
 
 import pytest
 
-from muster.backends.container_files import describe
-from muster.backends.context import Context
 from muster.errors import InputError
-from muster.plan.container_images import pinned, queries, versions
+from muster.plan.context import PlanContext
+from muster.plan.local import LocalContext
 from muster.plan.observed import Answer, ControllerView, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
+from muster.subjects.containers.local_files import describe
+from muster.subjects.containers.versions import pinned, queries, versions
 
 OLD, NEW = "a" * 64, "b" * 64
 SIF = b"#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0"
@@ -20,8 +20,8 @@ def look(cluster):
         own = cluster(f"{{images: [{{name: i, source: 'docker://{source}'}}]}}")
         answers = {"digest i": answer, "image i": Answer(0, present and f"/srv/.versions/i@{present}.sif\n", "")}
         options = Options(arguments={"pull": pull}, run_id="123456789")
-        situation = Situation(own, Observed(controller=ControllerView(answers=answers)), options)
-        return versions(situation, own.config.containers)
+        context = PlanContext(own, Observed(controller=ControllerView(answers=answers)), options)
+        return versions(context, own.config.containers)
 
     return find
 
@@ -66,7 +66,7 @@ def test_an_image_that_is_there_outlives_its_registry(look, error, present, fail
 @pytest.fixture
 def local(cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    context = Context(cluster("{images: {name: i, source: i.sif}}"), tmp_path / "c.yml", Options(), str, print)
+    context = LocalContext(cluster("{images: {name: i, source: i.sif}}"), tmp_path / "c.yml", Options(), str, print)
     return lambda: describe(context)["files"]["i.sif"]["digest"]
 
 

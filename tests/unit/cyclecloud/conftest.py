@@ -2,20 +2,19 @@ import json
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import cache
-from pkgutil import resolve_name
 
 import pytest
 
-from muster.backends.context import Context
-from muster.backends.cyclecloud import actions, client
-from muster.lab.cyclecloud.rehearsal import redirected
-from muster.lab.cyclecloud.server import USERNAME, CycleCloudServer
+from muster.clouds.cyclecloud.api import actions, client
+from muster.clouds.cyclecloud.plan import PLANNER
+from muster.clouds.cyclecloud.standin.rehearsal import redirected
+from muster.clouds.cyclecloud.standin.server import USERNAME, CycleCloudServer
 from muster.lab.standin.launch import on_loopback
-from muster.plan.features.cyclecloud import FEATURE
-from muster.plan.model import Locally
+from muster.plan.context import PlanContext
+from muster.plan.local import LocalContext
+from muster.plan.model import LocalStage
 from muster.plan.observed import ControllerView, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
 from muster.plan.state import State
 from muster.site.load import load
 from tests.support import cyclecloud as samples
@@ -29,7 +28,7 @@ load_once = cache(load)
 class Site(CloudRounds):
     """A real client and stand-in. Slurm is only a record, which follows the core's transition at once."""
 
-    feature = FEATURE
+    planner = PLANNER
 
     def __init__(self, control):
         self.control = control
@@ -58,22 +57,23 @@ class Site(CloudRounds):
     def context(self, **options):
         (cluster,) = load_once(json.dumps(self.config).encode()).clusters
         cluster = redirected(cluster, self.control, self.control.ca) if "cyclecloud" in self.config else cluster
-        return Context(cluster, self.control.ca, Options(**options), lambda secret: PASSWORD, self.said.append)
+        return LocalContext(cluster, self.control.ca, Options(**options), lambda secret: PASSWORD, self.said.append)
 
-    def situation(self, **options):
+    def plan_context(self, **options):
         context = self.context(**options)
-        extras = {"cyclecloud": actions.observe(context)} if FEATURE.observer(context.cluster) else {}
-        observed = Observed(controller=ControllerView(self.state, live=self.live), extras=extras)
-        return Situation(context.cluster, observed, context.options)
+        seen = PLANNER.observe(context)
+        observations = {} if seen is None else {"cyclecloud": seen}
+        observed = Observed(controller=ControllerView(self.state, live=self.live), observations=observations)
+        return PlanContext(context.cluster, observed, context.options)
 
     def carry_out(self, work, **options):
         for stage in work.stages:
-            if isinstance(stage, Locally):
-                self.said += resolve_name(stage.function)(self.context(**options), **stage.arguments) or ()
+            if isinstance(stage, LocalStage):
+                self.said += stage.function(self.context(**options), **stage.arguments) or ()
             for operation in getattr(stage, "operations", ()):
                 if operation["op"] == "remember":
                     memory = {operation["key"]: json.loads(json.dumps(operation["value"]))}
-                    self.state = replace(self.state, memory=memory)
+                    self.state = replace(self.state, subject_state=memory)
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from muster.backends.protocol import CloudError
+from muster.clouds.cyclecloud.standin.rehearsal import load_status
+from muster.clouds.protocol import CloudError
 from muster.errors import InputError
-from muster.lab.cyclecloud.rehearsal import load_status
 from muster.lab.standin.faults import Fault
 from tests.support.cyclecloud import REAL_STATUS, STALE
 

@@ -5,13 +5,14 @@ import subprocess
 
 import pytest
 
-from muster.backends.cyclecloud import actions
-from muster.plan import existing
-from muster.plan.existing import lock
-from muster.plan.existing.scheduler import Stored
-from muster.plan.model import InShell, Locally
+from muster.clouds.cyclecloud.api import actions
+from muster.clouds.cyclecloud.attributes import from_record
+from muster.plan.context import PlanContext
+from muster.plan.model import InShell, LocalStage
 from muster.plan.observed import Observed
-from muster.render.cyclecloud.attributes import from_record
+from muster.schedulers.existing import lock
+from muster.schedulers.existing.planner import plan as plan_existing
+from muster.schedulers.existing.reading import Stored
 from tests.support.cyclecloud import DECLARED, STALE, config, queue
 
 
@@ -39,8 +40,8 @@ def planned(found):
 
     def plan(text, adopt=True, **options):
         context = found.context(adopt=adopt, **options)
-        observed = Observed(shell_output=text, extras={"cyclecloud": actions.observe(context)})
-        return existing.plan(context.cluster, observed, context.options)
+        observed = Observed(shell_output=text, observations={"cyclecloud": actions.observe(context)})
+        return plan_existing(PlanContext(context.cluster, observed, context.options))
 
     return plan
 
@@ -173,10 +174,13 @@ def test_every_stage_is_a_posix_script_or_a_local_call(planned, found):
     found.config["cyclecloud"]["generator"] = ["/opt/my tools/gen", "it's; $(so)"]
     cluster, holder = found.context().cluster, {"id": "a1", "name": "o'neil"}
     stages = [stage for work in planned(output()).work for stage in work.stages]
-    assert {type(stage) for stage in stages} == {InShell, Locally}
+    assert {type(stage) for stage in stages} == {InShell, LocalStage}
     assert shlex.join(["regenerate", "/opt/my tools/gen", "it's; $(so)"]) in stages[-1].script
     stages += [lock.opening(cluster, output(), holder), lock.closing(cluster, holder)]
-    for script in [existing.observation_script(cluster), *(s.script for s in stages if isinstance(s, InShell))]:
+    for script in [
+        cluster.scheduler.observation_script(cluster),
+        *(s.script for s in stages if isinstance(s, InShell)),
+    ]:
         subprocess.run(["sh", "-n"], input=script, text=True, check=True)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from muster.backends.protocol import CloudError
-from muster.render.cyclecloud.attributes import from_record
+from muster.clouds.cyclecloud.attributes import from_record
+from muster.clouds.protocol import CloudError
 from tests.support.cyclecloud import STALE, array, queue, status
 
 HOME = "Configuration.cyclecloud.mounts.home"

@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from muster.backends.protocol import CloudError
+from muster.clouds.cyclecloud.plan import destroy
+from muster.clouds.protocol import CloudError
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
-from muster.plan.cyclecloud import destroy
-from muster.plan.model import Instead
+from muster.plan.model import ReplacedStep
 from muster.plan.observed import Job
 from tests.support.cyclecloud import (
     DECLARED,
@@ -78,7 +78,7 @@ def test_an_adopted_array_is_kept_for_a_held_job_and_then_goes(site, stale, unde
     (note,) = (said for said in site.said if isinstance(said, str))
     if undeletable:
         assert "retired" in note and "deleted" not in note
-        assert any(isinstance(said, Instead) and said.action == "retire-array" for said in site.said)
+        assert any(isinstance(said, ReplacedStep) and said.action == "retire-array" for said in site.said)
         settings = left["Configuration"]
         assert (left["MaxCount"], settings["slurm"]["autoscale"], settings["autoscale"]["enabled"]) == (0, False, False)
         assert settings["cyclecloud"] == before[stale]["Configuration"]["cyclecloud"]
@@ -158,8 +158,8 @@ def test_an_array_with_a_keep_alive_node_is_kept_and_reported(site):
 
 
 def test_an_array_whose_nodes_are_counted_but_not_listed_is_kept(found):
-    situation = found.situation()
-    live = situation.observed.extras["cyclecloud"].arrays[STALE]
+    context = found.plan_context()
+    live = context.observed.observations["cyclecloud"].arrays[STALE]
     assert not live.obstacle() and "counts 1 active nodes and lists 0" in replace(live, nodes=()).obstacle()
 
 
@@ -220,7 +220,7 @@ def test_a_retired_array_comes_back_when_it_is_declared(found, merges):
     found.apply(adopt=True)
     found.config["queues"].append(queue(STALE, "Standard_NC24", max_nodes=None, max_cores=48))
     found.apply()
-    live = found.situation().observed.extras["cyclecloud"].arrays[STALE]
+    live = found.plan_context().observed.observations["cyclecloud"].arrays[STALE]
     assert live.is_queue and live.capacity == 2
 
 
@@ -264,17 +264,17 @@ def test_destroy_removes_a_cluster_that_muster_made(site):
     site.apply()
     with site.client() as client:
         client.create([{"nodearray": "small", "count": 2}])
-    site.carry_out(*destroy.plan(site.situation()).work)
+    site.carry_out(*destroy.plan(site.plan_context()).work)
     assert site.arrays() is None and not site.control.machines()
-    assert not destroy.plan(site.situation()).work
+    assert not destroy.plan(site.plan_context()).work
 
 
 def test_destroy_takes_only_its_own_arrays_from_another_cluster(found):
     found.config["reconcile"] = {"keep": [STALE]}
     found.apply()
-    found.carry_out(*destroy.plan(found.situation()).work)
+    found.carry_out(*destroy.plan(found.plan_context()).work)
     assert set(found.arrays()) == {STALE, "login"}
-    assert not destroy.plan(found.situation()).work
+    assert not destroy.plan(found.plan_context()).work
 
 
 def test_a_keep_alive_node_in_a_loaded_reply_keeps_its_array(site):

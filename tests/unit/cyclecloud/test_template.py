@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from muster.clouds.cyclecloud.arrays import Array
+from muster.clouds.cyclecloud.attributes import Attributes
+from muster.clouds.cyclecloud.settings import offline_files
+from muster.clouds.cyclecloud.standin import templates
+from muster.clouds.cyclecloud.template import template
 from muster.config.problems import ConfigError
-from muster.lab.cyclecloud import templates
-from muster.render.cyclecloud import offline_files
-from muster.render.cyclecloud.arrays import Array
-from muster.render.cyclecloud.attributes import Attributes
-from muster.render.cyclecloud.template import template
 from muster.render.facts import Facts
 from muster.site.load import load
 from tests.support.cyclecloud import DECLARED, config, queue

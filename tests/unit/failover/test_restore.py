@@ -5,9 +5,9 @@ import tarfile
 
 import pytest
 
-from muster.backends.archives import read_about
 from muster.errors import InputError
-from muster.render.roles.munge import KEY_FILE
+from muster.schedulers.managed.operations.archives import read_about
+from muster.subjects.munge.resources import KEY_FILE
 from tests.support.model_site import Killed, said
 
 

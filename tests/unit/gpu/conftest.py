@@ -3,8 +3,7 @@
 import shlex
 
 import pytest
-
-from plugins.module_utils import process
+from ansible_collections.muster.hpc.plugins.module_utils import process
 
 QUERY = "--query-gpu=pci.bus_id,name,mig.mode.current --format=csv,noheader"
 

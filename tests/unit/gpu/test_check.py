@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from muster.slurm.hostlist import fold
-from plugins.module_utils import gpu_check, gpu_fence
+from muster.subjects.gpu.host import gpu_check, gpu_fence
 
 
 @pytest.fixture

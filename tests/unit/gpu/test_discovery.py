@@ -4,13 +4,13 @@ import json
 from dataclasses import asdict
 
 import pytest
+from ansible_collections.muster.hpc.plugins.module_utils.gpus import discover
 
 from muster.render.devices import Gpu, type_name
 from muster.render.facts import Facts, Hardware
-from muster.render.slurm import slurm_config
-from muster.render.slurm_files import slurm_files
+from muster.schedulers.managed.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.site.load import load
-from plugins.module_utils.gpus import discover
 
 A100 = "NVIDIA A100-SXM4-40GB"
 

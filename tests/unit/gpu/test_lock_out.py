@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 import pytest
 
 from muster.render.facts import Facts, Host
-from muster.render.roles.gpu import ROLE
 from muster.site.load import load
+from muster.subjects.gpu.resources import ROLE
 
 DRIVERS = ["mem", "tty", "misc", "input", "infiniband_verbs", "usb_device", "ptp"]
 DRIVERS += ["nvme", "nvme-generic", "ndctl", "dax", "dimmctl", "kvm"]  # These start as a GPU's driver does.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from muster.render.gpu_driver import PROGRAM
+from muster.subjects.gpu.driver import PROGRAM
 from tests.support.model_site import CONF, ModelSite, pending, said, steps
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from muster.plan import slurm as slurm_plan
+from muster.schedulers.managed.plan import slurm as slurm_plan
 from plugins.module_utils import slurm_output, verification
 from plugins.module_utils.slurm import Slurm
 

@@ -4,19 +4,18 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from muster.backends.context import Context
-from muster.builders.looking import observe
-from muster.lab.azure.cloud import AzureStandIn
-from muster.lab.azure.rehearsal import redirected
+from muster.clouds.azure.standin.cloud import AzureStandIn
+from muster.clouds.azure.standin.rehearsal import redirected
 from muster.lab.standin.launch import on_loopback
-from muster.plan.features.images import FEATURE
-from muster.plan.model import Locally
+from muster.plan.context import PlanContext
+from muster.plan.local import LocalContext
+from muster.plan.model import LocalStage
 from muster.plan.observed import Answer, ControllerView, Observed
 from muster.plan.options import Options
-from muster.plan.situation import Situation
 from muster.plan.state import State
-from muster.run.calls import call
 from muster.site.load import read_site
+from muster.subjects.images.observe import observe
+from muster.subjects.images.plan import PLANNER
 from tests.support.stand_ins import only_loopback, tls_folder  # noqa: F401
 
 AZURE = {"subscription": "s", "resource_group": "hpc", "region": "eastus", "subnet": "hpc/net/a", "gallery": "g"}
@@ -43,28 +42,30 @@ class Site:
 
     def context(self, **arguments):
         options = Options(lab=True, arguments=arguments, run_id="0123456789")
-        return Context(self.cluster, self.folder / "config.yml", options, lambda _: self.secret, self.progress.append)
+        return LocalContext(
+            self.cluster, self.folder / "config.yml", options, lambda _: self.secret, self.progress.append
+        )
 
-    def situation(self, **arguments):
+    def plan_context(self, **arguments):
         context = self.context(**arguments)
         status = {"settled": self.vms is not None, "faults": [], "images": {"q": self.vms or {}}}
         answers = {"muster-autoscale": Answer(0, json.dumps(status), ""), **self.answers}
-        controller = ControllerView(replace(State(), memory={"images": self.memory}), answers=answers)
-        observed = Observed(controller=controller, extras={"images": observe(context)})
-        return Situation(self.cluster, observed, context.options)
+        controller = ControllerView(replace(State(), subject_state={"images": self.memory}), answers=answers)
+        observed = Observed(controller=controller, observations={"images": observe(context)})
+        return PlanContext(self.cluster, observed, context.options)
 
     def plan(self, **arguments):
-        return FEATURE.plan(self.situation(**arguments), None)
+        return PLANNER.plan(self.plan_context(**arguments), None)
 
     def steps(self, **arguments):
         return [(step.action, step.target) for step in self.plan(**arguments).steps]
 
     def calls(self):
-        return [stage for work in self.plan().work for stage in work.stages if isinstance(stage, Locally)]
+        return [stage for work in self.plan().work for stage in work.stages if isinstance(stage, LocalStage)]
 
     def carry_out(self):
         for stage in self.calls():
-            call(stage.function, self.context(), **stage.arguments)
+            stage.function(self.context(), **stage.arguments)
 
     def recipe(self):
         return next(stage.arguments["recipe"] for stage in self.calls() if "recipe" in stage.arguments)
@@ -96,6 +97,6 @@ def local(tmp_path):
 
 @pytest.fixture
 def cloud(tmp_path, tmp_path_factory, monkeypatch):
-    monkeypatch.setattr("muster.builders.upload._PAUSES", (0, 0, 0, 0))
+    monkeypatch.setattr("muster.clouds.azure.images.upload._PAUSES", (0, 0, 0, 0))
     with on_loopback(AzureStandIn, tls_folder(tmp_path_factory), {"secret": "secret", "page_size": 2}) as control:
         yield Site(tmp_path, control)

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from muster.errors import InputError
-from muster.images.recipe import obstacle, recipe
-from muster.plan import node_images
 from muster.plan.model import Phase, Step
 from muster.run.lock import LEASE, is_dead, new_holder
 from muster.slurm.version import SlurmVersion
+from muster.subjects.images.plan import node_images
+from muster.subjects.images.recipe import obstacle, recipe
 from plugins.module_utils import controller_state
 
 NODE = {"name": "node", "base": "debian-13", "scripts": "a.sh", "roles": "site"}
@@ -77,7 +77,9 @@ def test_a_lost_disk_is_built_again(built):
 
 def test_rebuild_builds_once_and_names_a_slip(built):
     assert reasons(built, rebuild="node") == ["--rebuild asks for it"]
-    assert not node_images.plan(replace(built.situation(rebuild="all"), done=(Step("build-image", "node", ""),))).work
+    assert not node_images.plan(
+        replace(built.plan_context(rebuild="all"), done=(Step("build-image", "node", ""),))
+    ).work
     assert "did you mean node?" in built.plan(rebuild="nod").errors[0]
 
 
@@ -107,7 +109,7 @@ def test_no_secret_of_the_site_goes_into_a_build_and_a_repositorys_is_taken_out_
     registries = [{"host": "r.example.org", "username": "me", "password": {"env": "X"}}]
     files = [{"path": "/etc/site.key", "source": "a.sh"}]
     built.declare(NODE, containers={"registries": registries, "registry_group": "users"}, packages=PRIVATE, files=files)
-    facts = replace(built.situation().facts, secrets={"munge": b"KEY", "registry-r.example.org": b"PASSWORD"})
+    facts = replace(built.plan_context().facts, secrets={"munge": b"KEY", "registry-r.example.org": b"PASSWORD"})
     job = recipe(built.cluster, built.cluster.config.images[0], facts, {}, None).job()
     written = {file["path"]: file for _, state in job["node"] for file in (*state["files"], *state["sources"])}
     assert not {"/etc/munge/munge.key", "/etc/muster/registries.json", "/etc/site.key"} & written.keys()

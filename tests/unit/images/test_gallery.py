@@ -5,20 +5,20 @@ import subprocess
 
 import pytest
 
+from muster.clouds.pools import pool
 from muster.errors import MusterError
 from muster.lab.standin.faults import Fault
-from muster.plan.image_rollout import rollouts
-from muster.render.pools import pool
+from muster.subjects.images.plan.rollout import rollouts
 
 NODE = {"name": "node", "base": "debian-13", "keep": 1}
 
 
 def booted(site):
-    return pool(site.cluster, site.cluster.queues[0], site.situation().facts).image
+    return pool(site.cluster, site.cluster.queues[0], site.plan_context().facts).image
 
 
 def state(site):
-    return site.situation().desired.partitions["q"].options["State"]
+    return site.plan_context().desired.partitions["q"].options["State"]
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_nothing_is_pruned_while_the_vms_are_unknown(built):
 def test_a_roll_out_shows_how_far_it_is(built):
     cloud, ids = built
     cloud.memory["q"], cloud.vms = ids[3], {"q-1": ids[2], "q-2": ids[3]}
-    (rollout,) = rollouts(cloud.situation())
+    (rollout,) = rollouts(cloud.plan_context())
     assert rollout.reason.startswith("boots sky-node 1.0.3: 1 of its 2 running nodes have it; q-1 will be replaced")
 
 

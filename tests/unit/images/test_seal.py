@@ -1,6 +1,6 @@
 import pytest
 
-from plugins.module_utils.image_seal import secrets
+from muster.subjects.images.host.image_seal import secrets
 
 KEY = "-----BEGIN OPENSSH {0} KEY-----\n{1}\n-----END OPENSSH {0} KEY-----\n".format("PRIVATE", "A" * 64)
 

@@ -1,6 +1,6 @@
-from muster.images import sif
 from muster.plan.observed import Answer
-from muster.plan.sif_images import built_versions
+from muster.subjects.containers import sif
+from muster.subjects.containers.builds import built_versions
 
 BOX = {"name": "box", "base": "docker://registry.example.org/debian:13", "packages": ["htop", "g++"]}
 
@@ -14,7 +14,7 @@ def test_a_base_and_packages_become_a_definition(local):
 def test_hosts_keep_the_old_version_until_the_new_one_is_built(local):
     def placed(*files):
         local.answers["built images"] = Answer(0, "".join(f"{name}\n" for name in files), "")
-        return [version.id for version in built_versions(local.situation())]
+        return [version.id for version in built_versions(local.plan_context())]
 
     local.declare(BOX, containers=True)
     new = f"{sif.identity(local.cluster, local.cluster.config.images[0])}-1"

@@ -3,7 +3,8 @@ from datetime import datetime
 
 import pytest
 
-from muster.images.versions import Version, choose, next_version
+from muster.clouds.azure.images.versions import read_version
+from muster.subjects.images.versions import Version, choose, next_version
 
 
 def version(name, excluded=False, regional=None, state="Completed", provisioning="Succeeded"):
@@ -15,7 +16,7 @@ def version(name, excluded=False, regional=None, state="Completed", provisioning
         "replicationStatus": {"summary": [{"region": "East US", "state": state}]},
         "provisioningState": provisioning,
     }
-    return Version.from_gallery({"name": name, "properties": properties})
+    return read_version({"name": name, "properties": properties})
 
 
 @pytest.mark.parametrize(
@@ -45,8 +46,8 @@ def test_azures_own_examples_are_read(shared):
     def body(name):
         return json.loads((shared / f"samples/azure/rest/{name}.json").read_text())["responses"]["200"]["body"]
 
-    assert choose([Version.from_gallery(body("gallery-version-get-replication"))], "latest", "westus") == ("1.0.0", "")
-    (listed,) = map(Version.from_gallery, body("gallery-version-list")["value"])
+    assert choose([read_version(body("gallery-version-get-replication"))], "latest", "westus") == ("1.0.0", "")
+    (listed,) = map(read_version, body("gallery-version-list")["value"])
     assert listed.is_offered("eastus") and listed.obstacle("eastus")
 
 

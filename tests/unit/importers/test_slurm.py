@@ -8,8 +8,8 @@ from muster.errors import InputError
 from muster.importers.slurm import import_slurm
 from muster.importers.slurm.files import SiteFiles
 from muster.render.facts import Facts, Hardware
-from muster.render.slurm import slurm_config
-from muster.render.slurm_files import slurm_files
+from muster.schedulers.managed.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.site.load import load
 from muster.slurm.costs import Cost, setting_cost
 from muster.slurm.reader import read_config

@@ -2,7 +2,7 @@
 
 import pytest
 
-from muster.render.job_hooks import FOLDER
+from muster.subjects.jobs.hooks import FOLDER
 from tests.support.model_site import CONF, ModelSite, pending, said
 
 

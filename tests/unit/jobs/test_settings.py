@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from muster.config.problems import ConfigError
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
-from muster.render.job_routing import routing
-from muster.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm import slurm_config
 from muster.site.load import load
 from muster.slurm.version import SlurmVersion
+from muster.subjects.jobs.routing import routing
 
 GPU_NODE = {"names": "g", "sockets": 2, "cores_per_socket": 10, "threads_per_core": 2, "gpus": 8}
 

@@ -1,7 +1,8 @@
-from muster.lab import Lab, apptainer
+from muster.lab import Lab
 from muster.lab.site import rehearse
 from muster.lab.state import HostRecord, Record, State
 from muster.site.load import load
+from muster.subjects.containers import lab_package
 
 CONFIG = b"""
 name: one
@@ -27,7 +28,7 @@ def test_a_rehearsed_site_points_at_nothing_real(lab, monkeypatch):
     provided, said = set(), []
     monkeypatch.setattr(Lab, "provide", lambda self, packages, progress: provided.update(packages))
     monkeypatch.setattr("muster.lab.repository.Repository.provide", lambda *_: None)
-    monkeypatch.setattr(apptainer, "offer", lambda *_: "apptainer.tar")
+    monkeypatch.setattr(lab_package, "offer", lambda *_: "apptainer.tar")
 
     (cluster,) = rehearse(lab.config_path, load(CONFIG), said.append).clusters
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from muster.render.roles.munge import KEY_FILE
 from muster.run.exchanges import HostFailure
+from muster.subjects.munge.resources import KEY_FILE
 from plugins.module_utils import usage
 from tests.support.model_site import ModelSite
 

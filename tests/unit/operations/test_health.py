@@ -3,10 +3,16 @@ import json
 import pytest
 
 from muster.errors import InputError
-from muster.render.roles import health
 from muster.site.load import load
-from plugins.module_utils import health_check
-from plugins.module_utils.health_check import check_infiniband, check_mount, check_program, check_space, state_change
+from muster.subjects.health import resources as health
+from muster.subjects.health.host import health_check
+from muster.subjects.health.host.health_check import (
+    check_infiniband,
+    check_mount,
+    check_program,
+    check_space,
+    state_change,
+)
 
 OURS = "health check: disk"
 

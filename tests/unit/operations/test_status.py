@@ -4,7 +4,8 @@ import pytest
 
 from muster.cli.status_page import draw, page
 from muster.run.status_wording import status_lines
-from plugins.module_utils import queue_metrics, usage
+from muster.subjects.monitoring.host import queue_metrics
+from plugins.module_utils import usage
 from tests.support.model_site import said
 
 SCRIPT = "<script>alert(1)</script>"

@@ -5,11 +5,11 @@ from unittest.mock import patch
 
 import pytest
 
+from muster.clouds.cyclecloud.arrays import declared_arrays
 from muster.render import nodes
-from muster.render.cyclecloud.arrays import declared_arrays
 from muster.render.facts import Facts, Hardware, Host
 from muster.render.hosts import host_state
-from muster.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm import slurm_config
 from muster.site.load import load
 
 SITE = """

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from muster.config.problems import ConfigError
 from muster.render.facts import Facts, Hardware
 from muster.render.offline import offline_notes, render_site
-from muster.render.slurm import slurm_config
-from muster.render.slurm_files import slurm_files
+from muster.schedulers.managed.render.slurm import slurm_config
+from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.site.load import load, read_site
 from muster.slurm.model import Switch
 from muster.slurm.reader import read_config

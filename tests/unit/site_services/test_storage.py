@@ -6,7 +6,7 @@ from muster.config.problems import ConfigError
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
 from muster.site.load import load
-from plugins.module_utils import homes
+from muster.subjects.storage.host import homes
 from tests.support.model_site import pending, said, steps
 
 HOME = {"path": "/home", "server": "ctl"}

@@ -1,1 +1,1 @@
-"""The schema, one file per subject. A field's docstring is its entry in the JSON Schema."""
+"""The engine's part of the schema. A field's docstring is its entry in the JSON Schema."""

@@ -1,21 +1,17 @@
-"""What goes on the hosts beside Slurm's settings: `ssh:`, `packages:`, `files:`, `users:` and `groups:`."""
+"""How Muster reaches the hosts, and where their Slurm comes from: `ssh:` and `packages:`."""
 
-import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from muster.config.types import (
     AbsolutePath,
     AnyCase,
-    FileMode,
     LocalPath,
     Many,
     PackageName,
     Port,
     Section,
-    Text,
-    UnixName,
     Url,
     Version,
     matching,
@@ -23,13 +19,6 @@ from muster.config.types import (
 
 UnixId = Annotated[int, Field(ge=1, le=2**32 - 2)]
 HostKind = Literal["controller", "login", "compute"]
-
-
-def _public_key(line: str) -> str:
-    """The text is not repeated, as it may be a private key."""
-    if not re.search(r"(^| )(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]{20,}={0,2}( |$)", line):
-        raise ValueError("is not a public key; paste the line from a .pub file, such as ssh-ed25519 AAAA... ada@laptop")
-    return line
 
 
 class Ssh(Section):
@@ -71,31 +60,3 @@ class Packages(Section):
     """An HTTP proxy for the package manager."""
     extra: Many[PackageName] = ()
     """More packages for every host."""
-
-
-class SiteFile(Section):
-    path: AbsolutePath
-    source: LocalPath
-    mode: FileMode = "0644"
-    owner: UnixName = "root"
-    group: UnixName = "root"
-    hosts: Many[Annotated[HostKind, AnyCase]] = ("controller", "login", "compute")
-    """The kinds of host that get it. Default: all."""
-
-
-class UserSection(Section):
-    name: UnixName
-    uid: UnixId | None = None
-    """Default: the user's id on the controller, else one derived from the name."""
-    gid: UnixId | None = None
-    """The id of the user's own group. Default: the uid."""
-    groups: Many[UnixName] = ()
-    comment: Annotated[Text, matching(r"[^:]*", "text without a colon")] | None = None
-    shell: AbsolutePath = "/bin/bash"
-    ssh_keys: Many[Annotated[Text, AfterValidator(_public_key)]] = ()
-    """Public keys, as lines of authorized_keys. They work on every host, besides those in the user's home."""
-
-
-class GroupSection(Section):
-    name: UnixName
-    gid: UnixId | None = None

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from muster.config.sections.gpu import Gpus
-from muster.config.sections.jobs import NodeJobOptions
+from muster.config.sections.gpus import Gpus
 from muster.config.types import (
     AbsolutePath,
     Count,
@@ -32,7 +31,7 @@ class Resource(Section):
     """Its device files, one for each unit."""
 
 
-class NodeGroup(NodeJobOptions):
+class NodeGroup(Section):
     names: Hosts
     hostnames: Text | None = None
     """Slurm's NodeHostname, where it is not the node's name: one for each node, or one for all."""

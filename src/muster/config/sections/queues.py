@@ -2,8 +2,6 @@
 
 from pydantic import Field, field_validator
 
-from muster.config.sections.cloud import CloudOptions
-from muster.config.sections.jobs import JobOptions
 from muster.config.types import Duration, HostsOrNone, Many, Name, Section, SlurmOptions, Text
 
 
@@ -23,8 +21,9 @@ class NodeSet(Section):
         return ("ALL", "") if self.name.upper() == "ALL" else (self.name, self.feature or self.name)
 
 
-class QueueSection(CloudOptions, JobOptions):
+class QueueSection(Section):
     name: Name
+    backend: str = "static"
     nodes: HostsOrNone = ()
     """Required unless the queue has a backend or node_sets. `[]` is a queue with no nodes."""
     node_sets: Many[NodeSet] = ()

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from muster.clouds.vm_sizes import known_sizes
 from muster.config.problems import KeyPath
 from muster.importers.azhop.source import Source
 from muster.importers.result import given
-from muster.site.vm_sizes import known_sizes
 from muster.slurm.times import format_duration
 
 _GALLERY_IMAGE = re.compile(r"(.*/galleries/[^/]+/images/([^/]+))/(?:versions/)?([^/]+)", re.IGNORECASE)

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from muster.config.sections.hosts import GroupSection, UserSection
 from muster.config.types import Section
 from muster.importers.azhop.source import Source
 from muster.importers.result import given
+from muster.subjects.users.config import GroupSection, UserSection
 
 SLURM_ID = 11100
 _MUNGE_ID = 11101

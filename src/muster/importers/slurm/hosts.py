@@ -9,7 +9,7 @@ from typing import Any
 from muster.config.types import is_ip
 from muster.importers.result import given
 from muster.importers.slurm.nodes import in_order
-from muster.render.slurm import controller_line
+from muster.schedulers.managed.render.slurm import controller_line
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig, Switch, uses_blocks
 

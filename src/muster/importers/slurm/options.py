@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from muster.render.slurm import merge_settings
+from muster.render.options import merge_settings
 from muster.slurm.catalog import Scope, lookup
 from muster.slurm.model import Settings, SlurmConfig
 from muster.slurm.options import check

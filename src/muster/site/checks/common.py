@@ -1,7 +1,6 @@
 """What several subjects' checks share."""
 
 import codecs
-import re
 from collections.abc import Hashable, Iterable, Iterator
 
 from muster.config.problems import KeyPath, Problem
@@ -40,8 +39,3 @@ def check_scripts(cluster: Cluster, names: Iterable[str], path: KeyPath) -> Iter
             yield Problem((*path, index), f"{name} does not begin with #!; it must begin with a line such as #!/bin/sh")
         elif first_line.endswith(b"\r"):
             yield Problem((*path, index), f"{name} has Windows line endings; save it with Unix ones")
-
-
-def is_azure_image(text: str) -> bool:
-    """A resource's id, or a marketplace URN."""
-    return re.fullmatch(r"(/[^/\s]+){2,}|[^:\s]+(:[^:\s]+){3}", text) is not None

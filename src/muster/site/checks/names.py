@@ -18,11 +18,6 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     blocks = config.topology.blocks
     yield from repeats((block.name for block in blocks), ("topology", "blocks"), "name", "rename one")
     yield from _node_sets(cluster)
-    yield from repeats((user.name for user in config.users), ("users",), "name", "keep one")
-    yield from repeats((user.uid for user in config.users), ("users",), "uid", "give each user their own")
-    yield from repeats((group.name for group in config.groups), ("groups",), "name", "keep one")
-    yield from repeats((group.gid for group in config.groups), ("groups",), "gid", "give each group its own")
-    yield from repeats((file.path for file in config.files), ("files",), "path", "keep one")
     yield from _respelt_hosts(cluster)
     hosts = {*cluster.hosts, *cluster.nodes}
     if unknown := [host for host in cluster.addresses if host not in hosts]:

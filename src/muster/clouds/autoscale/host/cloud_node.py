@@ -1,0 +1,79 @@
+"""Turn a VM into a node, or bring it up to date. The controller's autoscaler runs this over SSH."""
+
+from __future__ import annotations
+
+import base64
+import os
+import socket
+import sys
+from typing import Any
+
+from ansible_collections.muster.hpc.plugins.module_utils import files
+from ansible_collections.muster.hpc.plugins.module_utils.convergence import converge
+from ansible_collections.muster.hpc.plugins.module_utils.manifest import HOME, Manifest
+from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, complaint, run
+
+_FOLDER = f"{HOME}/cloud"
+_PRUNED = ("users", "names", "files")
+"""Other roles may have left more in a prebuilt image than the queue asks for."""
+
+
+def main(request: dict[str, Any]) -> None:
+    try:
+        with files.exclusive("/run/muster/cloud.lock"):
+            _set_up(request)
+    except (HostError, OSError) as error:
+        sys.exit(str(error))
+
+
+def _set_up(request: dict[str, Any]) -> None:
+    node, joining = request["node"], request["joining"]
+    if joining:
+        # A prebuilt image starts slurmd at boot, and it must not take a job before the scripts have run.
+        attempt(["systemctl", "stop", "slurmd"])
+        _name_host(node)
+        files.remove(f"{request['slurm']['config_dir']}/slurm.conf")
+    for role, state in request["roles"].items():
+        converge({"role": role, "state": state, "prune": role in _PRUNED})
+    if joining:
+        for index, (name, content) in enumerate(request["scripts"]):
+            _run_once(f"{_FOLDER}/startup-{index}", name, base64.b64decode(content), request)
+    seen_nodes = files.Content(f"{_FOLDER}/node-list", request["node_list"].encode())
+    if joining or "slurmd" in Manifest().owed or files.differs(seen_nodes):
+        # Slurm ignores a node that booted before it was asked to resume, unless it says -b.
+        _slurmd_options(f"-N {node} -b" if joining else f"-N {node}")
+        try:
+            converge({"slurmd": "restart", "slurm": request["slurm"]})
+        finally:
+            _slurmd_options(f"-N {node}")
+        files.write([seen_nodes])
+
+
+def _name_host(node: str) -> None:
+    """Scale sets and node arrays choose names of their own."""
+    socket.sethostname(node)
+    files.write([files.Content("/etc/hostname", f"{node}\n".encode())])
+    if node not in files.read_text("/etc/hosts").split():
+        address = os.environ["SSH_CONNECTION"].split()[2]
+        with open("/etc/hosts", "a") as hosts:
+            hosts.write(f"\n{address} {node}\n")
+
+
+def _slurmd_options(options: str) -> None:
+    """Not in a file: a VM from an image of this one would claim to be this node."""
+    run(["systemctl", "set-environment", f"SLURMD_OPTIONS={options}"])
+
+
+def _run_once(path: str, name: str, content: bytes, request: dict[str, Any]) -> None:
+    # With the VM's id, since an image may have been captured from a node.
+    done = files.Content(f"{path}.done", request["vm"].encode())
+    if files.read(done.path) == done.data:
+        return
+    files.write([files.Content(path, content, 0o700)])
+    # Into a file, since a pipe would be held open by whatever the script leaves running.
+    argv = ["/bin/sh", "-c", 'exec "$0" >"$0.log" 2>&1', path]
+    result = attempt(argv, env={"MUSTER_NODE": request["node"], "MUSTER_QUEUE": request["queue"]})
+    if result.returncode:
+        said = files.read_text(f"{path}.log").strip().rpartition("\n")[2] or complaint(result)
+        raise HostError(f"the start-up script {name} failed: {said}")
+    files.write([done])

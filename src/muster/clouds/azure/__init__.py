@@ -1,0 +1,1 @@
+"""Azure with no CycleCloud: scale sets, galleries, and the bootstrap of a whole cluster."""

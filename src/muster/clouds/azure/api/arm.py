@@ -1,0 +1,127 @@
+"""A connection to Azure Resource Manager. The SDK signs in, polls, and retries what is throttled or dropped."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import requests
+from azure.core.exceptions import DecodeError, HttpResponseError, ResourceNotFoundError
+from azure.core.polling import LROPoller
+from azure.core.rest import HttpRequest
+from azure.mgmt.compute import ComputeManagementClient
+from azure.mgmt.core.exceptions import ARMErrorFormat
+
+from muster.clouds.azure.api.credentials import credential
+from muster.clouds.azure.names import GROUP, Json, Place, api_version, type_of
+from muster.clouds.protocol import CloudError
+from muster.text import name_of
+
+if TYPE_CHECKING:
+    from azure.mgmt.resource.resources import ResourceManagementClient
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+AT_ONCE = 32
+_LONGEST_OPERATION = 30 * 60
+REPEATABLE: Mapping[str, Any] = {"retry_on_methods": ("GET", "PATCH", "POST")}
+"""For a PATCH or POST that does no harm twice. The SDK would not send it again after a dropped connection."""
+
+# Without a handler, Python prints the SDK's warnings about errors that Muster reports itself.
+logging.getLogger("azure").addHandler(logging.NullHandler())
+
+
+class Arm:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.place = Place(**settings["place"])
+        session = requests.Session()
+        session.trust_env = settings["proxies"]
+        session.mount("https://", requests.adapters.HTTPAdapter(pool_maxsize=AT_ONCE))
+        transport = {
+            "session": session,
+            "session_owner": False,
+            "connection_verify": settings.get("ca_file") or True,
+            "connection_timeout": 20,
+            "read_timeout": 120,
+        }
+        self._credential = credential(settings["credential"], settings["authority"], transport)
+        self._options: dict[str, Any] = {
+            "base_url": settings["endpoint"],
+            "credential_scopes": [f"{settings['endpoint']}/.default"],
+            "polling_interval": 5,
+            "retry_status": 5,
+            "retry_backoff_max": 10,
+            **transport,
+        }
+        self.compute = ComputeManagementClient(self._credential, self.place.subscription, **self._options)
+
+    @cached_property
+    def _management(self) -> "ResourceManagementClient":
+        """The controller lacks this package, and only reads and calls `compute`."""
+        from azure.mgmt.resource.resources import ResourceManagementClient
+
+        return ResourceManagementClient(self._credential, self.place.subscription, **self._options)
+
+    def fetch(self, url: str) -> Json:
+        response = self.compute.send_request(HttpRequest("GET", url))
+        if response.status_code != 200:
+            kind = ResourceNotFoundError if response.status_code == 404 else HttpResponseError
+            raise kind(response=response, error_format=ARMErrorFormat)
+        try:
+            return dict(response.json())
+        except (ValueError, TypeError):
+            raise DecodeError("the reply is not a JSON object") from None
+
+    def read(self, resource_id: str) -> Json | None:
+        try:
+            return self.fetch(f"{resource_id}?api-version={api_version(resource_id)}")
+        except ResourceNotFoundError:
+            return None
+
+    def listing(self, path: str, query: Mapping[str, str] = {}) -> Iterator[Json]:
+        """Every page, as plain JSON: building the SDK's models would take most of the time."""
+        url = f"{path}?{urlencode({'api-version': api_version(path), **query}, safe='$', quote_via=quote)}"
+        while url:
+            page = self.fetch(url)
+            if not isinstance(page.get("value"), list):
+                raise DecodeError("the reply is not a list")
+            yield from page["value"]
+            url = page.get("nextLink") or ""
+
+    def put(self, resource_id: str, body: Any) -> None:
+        """Any kind of resource. Returns once it is ready."""
+        if type_of(resource_id) == GROUP:
+            self._management.resource_groups.create_or_update(name_of(resource_id), body)
+        else:
+            begin = self._management.resources.begin_create_or_update_by_id
+            finish(begin(resource_id.lstrip("/"), body, api_version=api_version(resource_id)), resource_id)
+
+    def delete(self, resource_id: str) -> None:
+        """Returns once it is gone."""
+        with suppress(ResourceNotFoundError):
+            if type_of(resource_id) == GROUP:
+                poller = self._management.resource_groups.begin_delete(name_of(resource_id))
+            else:
+                begin = self._management.resources.begin_delete_by_id
+                poller = begin(resource_id.lstrip("/"), api_version=api_version(resource_id))
+            finish(poller, resource_id)
+
+
+def finish(poller: LROPoller[Any], name: str) -> None:
+    # `result(timeout)` would return as if all were well when the time is up.
+    poller.wait(_LONGEST_OPERATION)
+    if not poller.done():
+        raise CloudError(
+            f"Azure is still working on {name_of(name)} after {_LONGEST_OPERATION // 60} minutes; run again"
+        )
+
+
+def side_by_side(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Every call ends before the first error is raised."""
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        futures = [threads.submit(call, item) for item in items]
+    return [future.result() for future in futures]

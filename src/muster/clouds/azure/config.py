@@ -1,0 +1,135 @@
+"""`azure:`, of a cluster and of a queue."""
+
+import ipaddress
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from muster.config.secrets import Secret
+from muster.config.types import AnyCase, Keys, LocalPath, Many, Mark, Megabytes, Name, Section, Subnet, Text, matching
+from muster.site.model import Cluster, Queue
+
+Tags = Annotated[
+    dict[
+        Annotated[Text, matching(r"(?i)(?!muster-)[^<>%&\\?/]{1,512}", "a name without < > % & \\ ? / or muster-")],
+        Annotated[Text, Field(max_length=256)],
+    ],
+    # Azure takes 50 on a resource: these, the other section's, and Muster's own.
+    Field(max_length=20),
+]
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ipaddress.IPv4Network(text))
+    except ValueError as error:
+        raise ValueError(f"{str(error)[:120]}; write an IPv4 address or range, such as 203.0.113.0/24") from None
+
+
+Network = Annotated[str, AfterValidator(_network)]
+Origin = Annotated[str, matching(r"https://[\w.-]+(:\d+)?/?", "an https URL with no path")]
+Identifier = Annotated[Text, matching(r"[^\s/\\?#%{}']+", "an id as Azure shows it")]
+
+
+class Credential(Section):
+    """One way of signing in. Muster tries no other."""
+
+    kind: Annotated[Literal["cli", "service_principal", "workload_identity", "managed_identity"], AnyCase]
+    tenant: Identifier | None = None
+    client_id: Identifier | None = None
+    """The application, or a user-assigned managed identity."""
+    secret: Secret | None = None
+    """A service principal's client secret."""
+    token_file: Text | None = None
+    """A workload identity's federated token. Default: the file that AZURE_FEDERATED_TOKEN_FILE names."""
+
+
+class Bootstrap(Section):
+    """Muster makes the resource group, the network, and a VM for each controller and login host."""
+
+    ssh_from: Annotated[Many[Network], Field(min_length=1)]
+    """The addresses from which SSH is open."""
+    public_key: LocalPath
+    """The file of the SSH key with which `ssh.user` logs in."""
+    controller_size: Name = "Standard_D4s_v5"
+    login_size: Name = "Standard_D4s_v5"
+    image: Text | None = None
+    """A marketplace URN or an image's id. Default: Debian 13."""
+    disk: Megabytes = 128 * 1024
+    """The size of each VM's system disk."""
+    address_space: Network = "10.42.0.0/16"
+    """Of the network that is made when `subnet` names none."""
+    public_addresses: bool = True
+    """False where the control node reaches the network by a VPN or a peering."""
+    identity: bool = True
+    """Give the controller a managed identity and a role, which takes the right to assign roles. With false, set
+    `controller_credential`."""
+
+
+class Azure(Section):
+    subscription: Identifier
+    resource_group: Annotated[str, matching(r"[\w().-]{0,89}[\w()-]", "up to 90 letters, digits and . _ - ( )")]
+    region: Annotated[Name, AnyCase]
+    subnet: Subnet | None = None
+    """An existing subnet, as resource-group/network/subnet. Without it, `bootstrap` makes a network."""
+    gallery: Name | None = None
+    """The compute gallery in which Muster publishes the images that it builds."""
+    credential: Credential = Credential.model_construct(kind="cli")
+    """How the control node signs in. Default: as the Azure CLI's user."""
+    controller_credential: Credential | None = None
+    """How the controller signs in. Default: a service principal under `credential` unless `bootstrap` made the
+    controller, else its managed identity."""
+    endpoint: Origin = "https://management.azure.com"
+    """The resource manager of a sovereign cloud."""
+    authority: Origin = "https://login.microsoftonline.com"
+    ca_file: LocalPath | None = None
+    """Certificates to trust in place of the usual ones."""
+    tags: Tags = Field(default_factory=dict)
+    """For every resource that Muster makes."""
+    bootstrap: Bootstrap | None = None
+
+    @property
+    def on_controller(self) -> Credential:
+        if self.controller_credential:
+            return self.controller_credential
+        if self.credential.kind == "service_principal" and not self.bootstrap:
+            return self.credential
+        return Credential.model_construct(kind="managed_identity")
+
+
+class ImagePlan(Section):
+    publisher: Text
+    product: Text
+    name: Text
+
+
+class AzureQueue(Section):
+    subnet: Subnet | None = None
+    """Default: the cluster's."""
+    accelerated_networking: bool = False
+    image_plan: ImagePlan | None = None
+    """The purchase plan of a marketplace image that has one."""
+    tags: Tags = Field(default_factory=dict)
+    """Added to the cluster's, on the queue's scale sets and VMs."""
+
+
+class AzureKeys(Keys):
+    azure: Annotated[Azure | None, Mark.INHERITED] = None
+
+
+def azure_of(cluster: Cluster) -> Azure | None:
+    return AzureKeys.of(cluster.config).azure
+
+
+class AzureQueueKeys(Keys):
+    azure: AzureQueue = AzureQueue.model_construct()
+    """What only an Azure queue has."""
+
+
+def azure_options(queue: Queue) -> AzureQueue:
+    return AzureQueueKeys.of(queue.config).azure
+
+
+def bootstrap_hosts(cluster: Cluster) -> tuple[str, ...]:
+    config, azure = cluster.config, azure_of(cluster)
+    return tuple(dict.fromkeys((*config.controller, *config.login))) if azure and azure.bootstrap else ()

@@ -1,0 +1,1 @@
+"""Building node images in Azure, and publishing them in a compute gallery."""

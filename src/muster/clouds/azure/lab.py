@@ -1,0 +1,17 @@
+"""A stand-in server takes the place of Azure. It is imported only for a file that uses Azure."""
+
+from muster.clouds.azure.config import azure_of
+from muster.lab.rehearsal import Rehearsal
+from muster.site.model import Cluster
+
+
+def rehearse(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
+    if azure_of(cluster) is None:
+        return cluster
+    from muster.clouds.azure.standin.cloud import AzureStandIn
+    from muster.clouds.azure.standin.rehearsal import redirected
+    from muster.lab.standin.launch import in_lab
+
+    secret = rehearsal.secret_file("azure-secret")
+    control = in_lab(rehearsal.lab, "azure", AzureStandIn, {"secret": secret.read_text()})
+    return redirected(cluster, control, secret)

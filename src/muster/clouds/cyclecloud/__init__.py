@@ -1,0 +1,1 @@
+"""CycleCloud: cluster templates and node arrays."""

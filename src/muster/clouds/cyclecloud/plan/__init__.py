@@ -1,0 +1,125 @@
+"""Node arrays that Muster's own controller drives."""
+
+from collections.abc import Iterator
+
+from muster.clouds.cyclecloud.arrays import array_queues
+from muster.clouds.cyclecloud.config import cyclecloud_of
+from muster.clouds.cyclecloud.plan.memory import KEY, Memory
+from muster.clouds.cyclecloud.plan.survey import Survey
+from muster.clouds.cyclecloud.stages import observe
+from muster.clouds.cyclecloud.status import LiveArray, Status, Unknown
+from muster.plan import operations
+from muster.plan.context import PlanContext
+from muster.plan.model import OnController, Pending, Phase, Plan, Stage, Step, Work
+from muster.plan.planner import Planner
+from muster.plan.transition import Transition
+
+_TAGS = ("cloud", "cyclecloud")
+
+
+def _stored(context: PlanContext) -> Memory:
+    return Memory.from_wire(context.state.subject_state.get(KEY))
+
+
+def _survey(context: PlanContext) -> Survey | None:
+    """None for a cluster that has no arrays and never had: it may only have inherited the section."""
+    cluster, status = context.cluster, context.observed.observations.get(KEY)
+    if not cyclecloud_of(cluster) or not isinstance(status, Status):
+        return None
+    memory = _stored(context).of(cluster)
+    in_use = array_queues(cluster) or memory.charge or memory.created
+    return Survey(cluster, context.facts, context.options, status, memory) if in_use else None
+
+
+def _holds(context: PlanContext) -> dict[str, str]:
+    survey = _survey(context)
+    stale = survey.stale if survey else ()
+    return {array.partition: f"its node array {array.obstacle()}" for array in stale if array.obstacle()}
+
+
+def _plan(context: PlanContext, transition: Transition) -> Plan:
+    status, stored = context.observed.observations.get(KEY), _stored(context)
+    if isinstance(status, Unknown) and (array_queues(context.cluster) or stored.charge):
+        return Plan(errors=(f"{status.reason}. Nothing is changed while the node arrays are unknown",))
+    survey = _survey(context)
+    if stored.charge and (survey is None or survey.memory.where != stored.where):
+        # Forgetting them would leave arrays, and perhaps VMs with jobs, that nothing looks after.
+        if not context.options.adopt:
+            return Plan(refusals=(_abandoned(stored),))
+        if survey is None:
+            return Plan((_forgetting(stored),))
+    if survey is None:
+        return Plan()
+    waiting = {array.name: _waits(array, context, transition) for array in survey.stale}
+    ready = [array for array in survey.stale if waiting[array.name] is None]
+    reported = {pending.target for pending in transition.pending}
+    return Plan(
+        work=(*_import_work(survey), *_removal_work(survey, ready, context)),
+        pending=tuple(pending for name, pending in waiting.items() if pending and name not in reported),
+        refusals=tuple(survey.refusals()),
+        errors=tuple(survey.errors()),
+        notes=tuple(survey.notes()),
+    )
+
+
+def _abandoned(stored: Memory) -> str:
+    return (
+        f"Muster has charge of the node arrays {', '.join(stored.charge)} in the CycleCloud cluster {stored.where}, "
+        "which the file no longer names. Name it again and remove their queues first, or pass --adopt to leave them"
+    )
+
+
+def _forgetting(stored: Memory) -> Work:
+    step = Step("record", stored.where, "its node arrays leave Muster's charge, and stay as they are")
+    return Work(Phase.BEFORE_SLURM, (step,), (OnController((operations.remember(KEY, None),)),), _TAGS)
+
+
+def _remember(memory: Memory) -> Stage:
+    return OnController((operations.remember(KEY, memory.wire()),))
+
+
+def _import_work(survey: Survey) -> Iterator[Work]:
+    """The charge is recorded first, so that a run that is killed leaves no array that is nobody's."""
+    steps, imports = survey.import_work(survey.changes, "array")
+    before, after = survey.remembered(), survey.remembered(survey.changes)
+    stages = [*([_remember(before)] if before != survey.memory else []), *imports]
+    if stages:
+        own = survey.record_steps() if survey.foreign or not steps else []
+        stages += [_remember(after)] if after != before else []
+        yield Work(Phase.BEFORE_SLURM, (*own, *steps), tuple(stages), _TAGS)
+
+
+def _waits(array: LiveArray, context: PlanContext, transition: Transition) -> Pending | None:
+    live, names, cancelled = context.live, {node.name for node in array.running}, set(transition.cancels)
+    goes = array.partition not in context.desired.partitions
+    jobs = tuple(
+        job.id
+        for job in context.known_jobs
+        if (names.intersection(job.nodes) or (goes and array.partition in job.queues)) and job not in cancelled
+    )
+    if obstacle := array.obstacle():
+        return Pending(array.name, jobs, f"the node array {obstacle}")
+    if goes and array.partition in transition.final.partitions:
+        return Pending(array.name, jobs, f"the node array is removed once the queue {array.partition} is gone")
+    if not live and context.running:
+        return Pending(array.name, (), "slurmctld does not answer, so the jobs on this node array are unknown")
+    if jobs and not (goes and array.partition in transition.deleted.queues):
+        return Pending(array.name, jobs, "the node array is removed once no job runs on its nodes")
+    return None
+
+
+def _removal_work(survey: Survey, ready: list[LiveArray], context: PlanContext) -> Iterator[Work]:
+    """Until Slurm is seen to be rid of their queues, it is a forecast."""
+    if not ready:
+        return
+    steps, removal = survey.removal(ready)
+    live, queues = context.live, {array.partition for array in ready} - context.desired.partitions.keys()
+    stages: tuple[Stage, ...] = ()
+    if live and queues.isdisjoint(live.partitions):
+        guard = operations.expect_no_jobs(queues, (node.name for array in ready for node in array.running))
+        afterwards = survey.remembered().without([array.name for array in ready])
+        stages = OnController((guard,)), removal, _remember(afterwards)
+    yield Work(Phase.AFTER_DELETE, steps, stages, _TAGS)
+
+
+PLANNER = Planner(KEY, _plan, holds=_holds, observe=observe)

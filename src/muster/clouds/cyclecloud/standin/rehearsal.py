@@ -1,0 +1,55 @@
+"""A cluster's CycleCloud in a lab."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from muster.clouds.cyclecloud.arrays import array_queues, cluster_name, section
+from muster.clouds.cyclecloud.standin.server import USERNAME, CycleCloudServer
+from muster.clouds.vm_sizes import known_sizes
+from muster.config.secrets import Secret
+from muster.errors import InputError, MusterError
+from muster.lab.rehearsal import Rehearsal
+from muster.lab.standin.control import Control
+from muster.lab.standin.launch import in_lab
+from muster.site.model import Cluster, with_config
+
+SERVICE = "cyclecloud"
+PASSWORD_FILE = "cyclecloud-password"
+_CA = "the lab's certificate authority"
+
+
+def rehearsed(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
+    lab, password = rehearsal.lab, rehearsal.secret_file(PASSWORD_FILE)
+    control = in_lab(lab, SERVICE, CycleCloudServer, {"password": password.read_text()})
+    sizes = (queue.vm_size for queue in array_queues(cluster) if queue.vm_size)
+    if unknown := [asdict(size) for size in sizes if size != known_sizes().get(size.name.lower())]:
+        control.command("sizes", sizes=unknown)
+    if rehearsal.options.get("undeletable_arrays"):
+        control.command("configure", undeletable=True)
+    if (status := rehearsal.options.get("cyclecloud_status")) and cluster.main is None:
+        load_status(control, cluster_name(cluster), status)
+    return redirected(cluster, control, password)
+
+
+def load_status(control: Control, cluster: str, path: Path) -> None:
+    way_out = "save what GET /clusters/NAME/status returns"
+    try:
+        control.command("load", cluster=cluster, status=json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: is not JSON ({error}); {way_out}") from None
+    except MusterError:
+        raise InputError(f"{path}: is not a whole status reply of CycleCloud; {way_out}") from None
+
+
+def redirected(cluster: Cluster, control: Control, password: Path) -> Cluster:
+    own = {
+        "url": control.url,
+        "user": USERNAME,
+        "password": Secret.model_validate({"file": str(password)}),
+        "ca_file": _CA,
+    }
+    cluster = with_config(cluster, cyclecloud=section(cluster).model_copy(update=own))
+    return replace(cluster, assets={**cluster.assets, _CA: control.ca.read_bytes()})

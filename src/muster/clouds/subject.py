@@ -1,0 +1,47 @@
+"""What all cloud queues share: their keys and nodes, the autoscaler, and `destroy`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from muster.clouds import checks
+from muster.clouds.config import CloudOptions
+from muster.clouds.queues import cloud_queue
+from muster.config.problems import KeyPath, Problem
+from muster.config.sections.cluster import ClusterSection
+from muster.config.sections.nodes import NodeGroup
+from muster.config.sections.queues import QueueSection
+from muster.site.model import Cluster, Queue
+from muster.slurm.version import SlurmVersion
+from muster.subject import Planners, Roles, Subject
+from muster.subjects.images.interfaces import BootsImages, RunningImages
+
+if TYPE_CHECKING:
+    from muster.plan.context import PlanContext
+
+
+class CloudQueues(Subject, BootsImages):
+    name = "cloud"
+    queue_keys = CloudOptions
+
+    def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
+        return checks.check(cluster)
+
+    def resolve_queue(
+        self, queue: QueueSection, cluster: ClusterSection, path: KeyPath, problems: list[Problem]
+    ) -> tuple[Queue, NodeGroup] | None:
+        return cloud_queue(queue, cluster, path, problems)
+
+    def running_images(self, context: "PlanContext") -> RunningImages:
+        from muster.clouds.autoscale.setup.plan import running_images
+
+        return running_images(context)
+
+    def roles(self) -> Roles:
+        from muster.clouds.autoscale.setup.resources import ROLE
+
+        return (ROLE,)
+
+    def planners(self) -> Planners:
+        from muster.clouds.autoscale.setup.plan import PLANNER
+
+        return (PLANNER,)

@@ -1,1 +1,0 @@
-"""Accounts, their members and QOS: what is declared, what the database has, and the steps between."""

@@ -1,1 +1,0 @@
-"""Decisions about Azure: scale sets, sizes and quota, the bootstrap, and what `destroy` removes."""

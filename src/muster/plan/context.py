@@ -1,0 +1,202 @@
+"""The inputs of a planner: the config, the live state and the run's options."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from muster.config.sections.nodes import NodeGroup
+from muster.errors import InputError, MusterError
+from muster.plan.hardware import SettledHardware, settle_hardware
+from muster.plan.model import Step
+from muster.plan.observed import Answer, HostView, Job, Live, Observed
+from muster.plan.options import Options
+from muster.plan.state import State
+from muster.platforms.debian import DEBIAN_13
+from muster.render.facts import Facts, Hardware, Host
+from muster.render.hosts import host_state
+from muster.render.layout import SLURM_FILES, config_dir
+from muster.render.resources import RoleState
+from muster.site.model import Cluster
+from muster.slurm.hostlist import fold
+from muster.slurm.model import SlurmConfig
+from muster.slurm.reader import read_config
+from muster.slurm.version import DEFAULT, SlurmVersion
+
+T = TypeVar("T")
+_SLURM_SIDE = frozenset(
+    {"names", "hostnames", "cpus", "sockets", "cores_per_socket", "threads_per_core", "memory", "features", "slurm"}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class HostClass:
+    """Hosts that want the same and have the same, so that thousands are planned as one."""
+
+    host: Host
+    view: HostView
+    states: Mapping[str, RoleState]
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class PlanContext:
+    cluster: Cluster
+    observed: Observed
+    options: Options
+    done: tuple[Step, ...] = ()
+    """What earlier rounds of this run carried out."""
+    rollback_to: Mapping[str, str] | None = None
+    """Set once a switch has failed: these files then stand in for the declared ones."""
+
+    @cached_property
+    def state(self) -> State:
+        return self.observed.controller.state if self.observed.controller else State()
+
+    @property
+    def live(self) -> Live | None:
+        return self.observed.controller.live if self.observed.controller else None
+
+    @property
+    def known_jobs(self) -> tuple[Job, ...]:
+        """Empty too when slurmctld is silent, so check `live` before removing anything."""
+        return self.live.jobs if self.live else ()
+
+    @property
+    def answers(self) -> Mapping[str, Answer]:
+        return self.observed.controller.answers if self.observed.controller else {}
+
+    def did(self, action: str) -> bool:
+        return any(step.action == action for step in self.done)
+
+    @cached_property
+    def running_files(self) -> Mapping[str, str]:
+        """The files that jobs may depend on: by name, and those that they include by path. Empty on bare hosts."""
+        state, on_disk = self.state, self._files_on_disk()
+        if self.live:
+            unchanged = not state.attempt and on_disk.get("slurm.conf") == state.applied.get("slurm.conf")
+            if self.live.runs_files and not unchanged:
+                return on_disk
+            return state.applied or on_disk
+        if state.attempt and state.attempt.served:
+            return on_disk or state.applied
+        # Some packages bring an example slurm.conf, which has never run.
+        return state.applied or ({} if state.fresh_install else on_disk)
+
+    def _files_on_disk(self) -> dict[str, str]:
+        directory = config_dir(self.cluster)
+        found = self.observed.controller.files if self.observed.controller else {}
+        if f"{directory}/slurm.conf" not in found:
+            return {}
+        names = {f"{directory}/{name}": name for name in SLURM_FILES}
+        return {names.get(path, path): text for path, text in found.items()}
+
+    @cached_property
+    def running(self) -> SlurmConfig | None:
+        return self._read(self.running_files) if self.running_files else None
+
+    @cached_property
+    def desired(self) -> SlurmConfig:
+        return (
+            self._read(self.rollback_to)
+            if self.rollback_to
+            else self.cluster.scheduler.slurm_config(self.cluster, self.facts)
+        )
+
+    def _read(self, files: Mapping[str, str]) -> SlurmConfig:
+        directory = config_dir(self.cluster)
+        try:
+            return read_config({posixpath.join(directory, name): text for name, text in files.items()}, directory)
+        except InputError as error:
+            raise MusterError(f"cannot tell what the controller runs: {error}") from None
+
+    @cached_property
+    def hardware(self) -> SettledHardware:
+        return settle_hardware(self.cluster, self.state.hardware, self.observed.hosts)
+
+    @cached_property
+    def facts(self) -> Facts:
+        observed = self.observed
+        controller = observed.hosts.get(self.cluster.controller)
+        reply = controller.reply if controller else {"users": {}, "groups": {}}
+        return Facts(
+            version=self.slurm_of(controller) if controller else self.cluster.config.packages.slurm.version or DEFAULT,
+            hardware=self.hardware.by_node,
+            hostnames={name: own for name, own in observed.hostnames.items() if own != name},
+            uids={name: user["uid"] for name, user in reply["users"].items()},
+            gids={name: group["gid"] for name, group in reply["groups"].items()},
+            secrets={**(observed.controller.secrets if observed.controller else {}), **observed.secrets},
+            running=self.running,
+            subject_state=self.state.subject_state,
+            observations=observed.observations,
+            has_firewall=any(view.reply["system"].get("firewall") for view in observed.hosts.values()),
+            lab=self.options.lab,
+        )
+
+    def slurm_of(self, view: HostView) -> SlurmVersion:
+        """The release that a host has, or else will get."""
+        slurm = self.cluster.config.packages.slurm
+        coming = slurm.version if slurm.repository or slurm.prefix else None
+        return view.installed_slurm or coming or view.offered_slurm or (view.platform or DEBIAN_13).slurm
+
+    @cached_property
+    def reachable(self) -> Mapping[str, HostView]:
+        """The hosts that this run may change."""
+        limit, lost = self.options.limit, self.observed.lost
+        hosts = self.observed.hosts.items()
+        return {name: view for name, view in hosts if name not in lost and (limit is None or name in limit)}
+
+    @cached_property
+    def host_classes(self) -> tuple[HostClass, ...]:
+        cluster, facts = self.cluster, self.facts
+        special = (name for role in cluster.registry.roles for name in role.named_hosts(cluster))
+        named = {*cluster.config.controller, *cluster.config.login, *facts.hostnames, *special}
+        groups, machines = _Alike(_host_side), _Alike[Hardware](lambda hardware: replace(hardware, memory=0))
+        classes: dict[tuple[object, ...], HostClass] = {}
+        rendered: dict[tuple[object, ...], Mapping[str, RoleState]] = {}
+        for name, view in self.reachable.items():
+            # Only a host that some role treats by name is rendered with its name, and so has a class to itself.
+            own = name if name in named else None
+            group, hardware = cluster.nodes.get(name), facts.hardware.get(name)
+            if own is None:
+                group, hardware = group and groups(group), hardware and machines(hardware)
+            key = own, id(group), id(hardware), id(view)
+            if key not in classes:
+                platform, slurm = view.platform or DEBIAN_13, self.slurm_of(view)
+                host = Host(cluster, facts, cluster.kinds(name), own, platform, slurm, group, hardware)
+                wants = own, id(group), id(hardware), platform, slurm
+                if wants not in rendered:
+                    rendered[wants] = host_state(host)
+                classes[key] = HostClass(host, view, rendered[wants], [])
+            classes[key].names.append(name)
+        return tuple(classes.values())
+
+    def about_hosts(self, messages: Callable[[HostClass], Iterable[str]]) -> list[str]:
+        """Each message once, after the names of all the hosts that it is true of."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for hosts in self.host_classes:
+            for message in messages(hosts):
+                found[message] += hosts.names
+        return [f"{fold(names)}: {message}" for message, names in found.items()]
+
+
+def _host_side(group: NodeGroup) -> NodeGroup:
+    """Without what only slurm.conf says."""
+    return group.model_construct(names=(), **{key: value for key, value in group if key not in _SLURM_SIDE})
+
+
+class _Alike(Generic[T]):
+    """Strips values of what no role looks at, and gives one and the same object for those that are then equal."""
+
+    def __init__(self, strip: Callable[[T], T]) -> None:
+        self._strip = strip
+        self._by_identity: dict[int, T] = {}
+        self._by_value: dict[str, T] = {}
+
+    def __call__(self, value: T) -> T:
+        if id(value) not in self._by_identity:
+            stripped = self._strip(value)
+            self._by_identity[id(value)] = self._by_value.setdefault(repr(stripped), stripped)
+        return self._by_identity[id(value)]

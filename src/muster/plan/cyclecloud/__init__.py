@@ -1,1 +1,0 @@
-"""Node arrays against config.yml, whoever drives them."""

@@ -1,0 +1,81 @@
+"""A subject's part in a plan, beyond its roles' resources and Slurm's files."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from muster.errors import InputError
+from muster.plan.context import PlanContext
+from muster.plan.local import LocalContext
+from muster.plan.model import Pending, Phase, Plan, Step
+from muster.plan.transition import Transition
+from muster.render.resources import Command
+from muster.site.model import Cluster
+
+
+@dataclass(frozen=True)
+class Machines:
+    """Hosts that a subject creates. Until all exist, `plan` is the whole plan."""
+
+    plan: Plan = field(default_factory=Plan)
+    """With `make`, what was done; else what would be. Its work has no stages."""
+    addresses: Mapping[str, str] = field(default_factory=dict)
+    """Added to the cluster's."""
+    connections: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    """Ansible's variables for each host."""
+    ready: bool = True
+
+
+class MaintenanceTask(NamedTuple):
+    """Work that waits until `muster maintain` has drained a node. The node is rebooted after it."""
+
+    step: Step
+    """With the hosts that need it."""
+    command: Command
+
+
+@dataclass(frozen=True)
+class Playbook:
+    """How one of the collection's playbooks is planned."""
+
+    plan: Callable[[PlanContext], Plan]
+    controller_only: bool = False
+    """It contacts no other host, and is planned even if the controller cannot be reached."""
+    makes_machines: bool = False
+    may_be_offline: bool = False
+    """With `muster_offline`, it contacts no host at all."""
+    needs_managed_slurm: bool = True
+    """With an external scheduler, that scheduler answers in its place."""
+
+
+@dataclass(frozen=True)
+class Planner:
+    name: str
+    plan: Callable[[PlanContext, Transition], Plan] = lambda context, transition: Plan()
+    """Called for every cluster, also one that no longer uses the subject. Transition says what this run removes."""
+    queries: Callable[[Cluster], Mapping[str, Sequence[str]]] = lambda cluster: {}
+    """Commands that the controller runs whenever it is observed, for `PlanContext.answers`."""
+    observe: Callable[[LocalContext], object] = lambda context: None
+    """Runs on the control node. A result other than None is `Facts.observations[name]`."""
+    preflight: Callable[[PlanContext], Iterable[str]] = lambda context: ()
+    """Errors that rule the run out before anything is planned."""
+    holds: Callable[[PlanContext], Mapping[str, str]] = lambda context: {}
+    """Queues that must not be deleted yet, each with the reason."""
+    waiting_hosts: Callable[[PlanContext, str, Phase], Iterable[str]] = lambda context, role, phase: ()
+    """The hosts on which a role's work of this phase has to wait."""
+    maintenance: Callable[[PlanContext], Iterable[MaintenanceTask]] = lambda context: ()
+    rollouts: Callable[[PlanContext], Iterable[Pending]] = lambda context: ()
+    """What is part of the way through, for status. Only the controllers have been observed."""
+    machines: Callable[[LocalContext, bool], Machines | None] = lambda context, make: None
+    """Called before any host is contacted, to find the hosts that it creates or, if told to, to make them."""
+    playbooks: Mapping[str, Playbook] = field(default_factory=dict)
+    """Those of its own, by name."""
+
+
+def playbook_of(cluster: Cluster, name: str) -> Playbook:
+    own = next((planner.playbooks[name] for planner in cluster.registry.planners if name in planner.playbooks), None)
+    if own and not (own.needs_managed_slurm and cluster.scheduler_is_external):
+        return own
+    if found := cluster.scheduler.playbook(name):
+        return found
+    raise InputError(f"Muster has no job {name!r}; leave muster_job to its playbooks")

@@ -1,0 +1,1 @@
+"""The kinds of Slurm that a cluster can have: Muster's own, or one that cyclecloud-slurm runs."""

@@ -1,0 +1,1 @@
+"""The playbooks beyond apply: status, maintenance, upgrades, the munge key, backup and restore."""

@@ -1,0 +1,254 @@
+"""Drain, update, reboot, verify and resume compute nodes, a few at a time. A later run goes on where one stopped."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from muster.errors import InputError
+from muster.plan import operations
+from muster.plan.context import HostClass, PlanContext
+from muster.plan.drift import drift
+from muster.plan.hosts import lost_hosts
+from muster.plan.jobs import JobIndex, wait_work
+from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Pending, Phase, Plan, Step, Work
+from muster.plan.observed import Live
+from muster.render import layout
+from muster.render.role import NodeCheck
+from muster.schedulers.managed.plan.preflight import controller_errors
+from muster.slurm.hostlist import expand, fold
+
+MEMORY = "maintenance"
+_WHY = "maintenance"
+_OWN_REASON = f"{operations.OWN_DRAIN} {_WHY}"
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """One maintenance of a set of nodes, over however many runs."""
+
+    id: str
+    left: frozenset[str] = frozenset()
+    """The nodes that are still to do."""
+    begun: frozenset[str] = frozenset()
+    """Those of `left` that may have been changed, and are not verified."""
+    finished: frozenset[str] = frozenset()
+
+    @classmethod
+    def from_wire(cls, wire: Mapping[str, str]) -> "Campaign":
+        sets = (frozenset(expand(wire[key]) if wire[key] else ()) for key in ("left", "begun", "finished"))
+        return cls(wire["id"], *sets)
+
+    def saved(self) -> Operation:
+        wire = {"id": self.id, "left": fold(self.left), "begun": fold(self.begun), "finished": fold(self.finished)}
+        return operations.remember(MEMORY, wire if self.left else None)
+
+
+def plan(context: PlanContext) -> Plan:
+    errors = tuple(controller_errors(context))
+    if errors or not context.live or not context.state.applied:
+        return Plan(errors=errors or ("slurmctld is not running; run apply first",), faults=lost_hosts(context))
+    planner = _Planner(context, context.live)
+    return planner.cancel() if context.options.flag("cancel") else planner.plan()
+
+
+def maintenance_under_way(context: PlanContext) -> Iterator[Pending]:
+    if wire := context.state.subject_state.get(MEMORY):
+        left = Campaign.from_wire(wire).left
+        jobs = (job.id for job in context.known_jobs if not left.isdisjoint(job.nodes))
+        yield Pending(fold(left), tuple(jobs), "waits for `muster maintain` to go on")
+
+
+def _asked_nodes(context: PlanContext, nodes: Sequence[str]) -> list[str]:
+    text, limit = context.options.arguments.get("nodes"), context.options.limit
+    try:
+        named = set(expand(text) if text else nodes)
+    except ValueError as error:
+        raise InputError(f"nodes: {error}") from None
+    if unknown := named.difference(nodes):
+        raise InputError(
+            f"{fold(unknown)} is not among the compute nodes that Muster can reboot in {context.cluster.name} "
+            f"({fold(nodes) or 'none'}); name some of those, or another --cluster"
+        )
+    return [name for name in nodes if name in named and (limit is None or name in limit)]
+
+
+def _batch_size(context: PlanContext, count: int) -> int:
+    text = context.options.arguments.get("batch", "")
+    if text and not (text.isdecimal() and int(text)):
+        raise InputError(f"batch must be a number of nodes, from 1, not {text!r}")
+    return int(text) if text else max(1, count // 10)
+
+
+class _Planner:
+    def __init__(self, context: PlanContext, live: Live) -> None:
+        self.context, self.live = context, live
+        cluster = context.cluster
+        # A controller that is also a node goes last.
+        nodes = [name for name in cluster.hosts if name in cluster.nodes and name in live.nodes]
+        nodes.sort(key=lambda name: name in cluster.config.controller)
+        self.asked = _asked_nodes(context, nodes)
+        self.size = _batch_size(context, len(nodes))
+        wire = context.facts.subject_state.get(MEMORY)
+        self.stored = Campaign.from_wire(wire) if wire else Campaign(context.options.run_id)
+        self.down = [name for name in self.asked if self._is_down(name)]
+        self.campaign = self._campaign(nodes)
+        self.classes = {name: hosts for hosts in context.host_classes for name in hosts.names}
+        self.todo = [name for name in self.asked if name in self.campaign.left]
+        self.rebooted = {name for step in context.done if step.action == "reboot" for name in step.hosts}
+        self.tasks = [task for planner in cluster.registry.planners for task in planner.maintenance(context)]
+        index = JobIndex(live.jobs).by_node
+        self.jobs = {name: tuple(job.id for job in index.get(name, ()) if name in job.nodes) for name in nodes}
+        self.ours = {name for name in nodes if live.nodes[name].reason.startswith(_OWN_REASON)}
+        """The nodes that are drained for maintenance."""
+
+    def _campaign(self, nodes: Sequence[str]) -> Campaign:
+        """A run's first round begins a new one, or adds the nodes that it names to the one under way."""
+        options, campaign = self.context.options, self.stored
+        joining: Sequence[str] = ()
+        if not self.context.done:
+            if campaign.left.isdisjoint(nodes):
+                campaign, joining = Campaign(options.run_id), self.asked
+            elif "nodes" in options.arguments:
+                joining = self.asked
+        left = campaign.left.union(joining).difference(campaign.finished, self.down)
+        return replace(campaign, left=left.intersection(nodes), begun=campaign.begun & left)
+
+    def _is_down(self, name: str) -> bool:
+        """Set down by the admin, or powered down: a reboot would put it back in service."""
+        node = self.live.nodes[name]
+        by_admin = "DOWN" in node.states and "DRAIN" not in node.states and node.reason != "Not responding"
+        return by_admin or bool(node.states & {"POWERED_DOWN", "POWERING_DOWN"})
+
+    def _needs_drain(self, name: str) -> bool:
+        """A drain that a program on the node made is taken over, as that could lift it at any moment."""
+        node, roles = self.live.nodes[name], self.context.cluster.registry.roles
+        transient = tuple(role.transient_drain for role in roles if role.transient_drain)
+        return "DRAIN" not in node.states or node.reason.startswith(transient)
+
+    def _drift(self, name: str) -> str:
+        hosts = self.classes[name]
+        steps = (step for role, state in hosts.states.items() for step in drift(role, state, hosts.view))
+        return next((f"{step.target} {step.reason}" for step in steps), "")
+
+    def _failure(self, name: str) -> str:
+        """Of a node that this run has rebooted."""
+        if name not in self.classes:
+            return "its maintenance failed"
+        node = self.live.nodes[name]
+        return node.problem if "INVALID_REG" in node.states else self._drift(name)
+
+    def plan(self) -> Plan:
+        failed = {name: why for name in self.todo if name in self.rebooted and (why := self._failure(name))}
+        passed = [name for name in self.todo if name in self.rebooted and name not in failed]
+        ahead = [name for name in self.todo if name not in self.rebooted and name in self.classes]
+        behind = [name for name in ahead if name not in self.campaign.begun and self._drift(name)]
+        if behind and not self.context.done:
+            lag = f"{fold(behind)} does not match the file ({self._drift(behind[0])})"
+            return Plan(refusals=(f"{lag}, so it cannot be verified; apply first",))
+        stuck = [name for name in self.todo if name in self.campaign.begun and name not in self.classes]
+        failed |= {name: "it has not come back from its maintenance" for name in stuck if name not in failed}
+        # An update that broke one node must not reach the others.
+        spared = [name for name in ahead if name in self.ours and name not in self.campaign.begun] if failed else []
+        batch = [] if failed else self._batch(ahead)
+        work = list(self._node_changes(passed, spared, [name for name in batch if self._needs_drain(name)]))
+        # A node is serviced only in a round that has no drain to make or lift.
+        idle = [] if work else [name for name in batch if not self._needs_drain(name) and not self.jobs[name]]
+        if idle:
+            work.append(self._service(idle))
+        if work and not failed and (later := _without(ahead, idle)):
+            work.append(Work(Phase.TIDY, self._service_steps(later), tags=ALWAYS))
+        busy = (name for name in batch if self.jobs[name])
+        pending = [Pending(name, self.jobs[name], "is rebooted by `muster maintain` once it is idle") for name in busy]
+        if pending and (rest := _without(ahead, batch)):
+            pending.append(Pending(fold(rest), (), "waits for its turn"))
+        faults = [
+            f"{name} stays drained, and no other node is begun: {why}. Mend it and run this again, or pass --cancel"
+            for name, why in failed.items()
+        ]
+        notes = [f"{fold(self.down)} is down, and is left alone"] if self.down else []
+        result = Plan(tuple(work), tuple(pending), faults=(*lost_hosts(self.context), *faults), notes=tuple(notes))
+        return replace(result, work=(*work, *wait_work(result, self.context.options.wait)))
+
+    def _batch(self, ahead: Sequence[str]) -> list[str]:
+        """Nodes that were begun or drained come first, then idle ones. A controller is rebooted on its own."""
+        controllers = self.context.cluster.config.controller
+        begun, ours = self.campaign.begun, self.ours
+        if unfinished := [name for name in ahead if name in begun]:
+            return unfinished[: self.size]
+        held = [name for name in ahead if name in ours]
+        others = sorted((name for name in ahead if name not in ours), key=lambda name: bool(self.jobs[name]))
+        nodes = [name for name in (*held, *others) if name not in controllers]
+        return nodes[: self.size] or [*held, *others][:1]
+
+    def _node_changes(self, passed: Sequence[str], spared: Sequence[str], drain: Sequence[str]) -> Iterator[Work]:
+        campaign, ours = self.campaign, self.ours
+        done = frozenset(passed)
+        after = Campaign(campaign.id, campaign.left - done, campaign.begun - done, campaign.finished | done)
+        back = [name for name in passed if name in ours]
+        lists = (
+            ("resume-node", back, "has passed its checks"),
+            ("verify-node", [name for name in passed if name not in ours], "has passed its checks; its drain stays"),
+            ("resume-node", spared, "is spared, as another node failed"),
+            ("drain-node", drain, "must be idle for its maintenance"),
+        )
+        steps = tuple(Step(action, fold(names), reason) for action, names, reason in lists if names)
+        if not steps and after.left != self.stored.left:
+            steps = (Step("remember", MEMORY, f"is to be done on {fold(after.left) or 'no node'}"),)
+        if steps:
+            # In this order, no drain of ours is ever on a node that the campaign has forgotten.
+            changes = [*self._resume([*back, *spared]), after.saved()]
+            changes += [operations.drain(drain, _WHY)] if drain else []
+            yield Work(Phase.FOUNDATION, steps, (OnController(tuple(changes)),), ALWAYS)
+
+    def _resume(self, names: Collection[str]) -> Iterator[Operation]:
+        """RESUME, since Slurm may have set a node down for its reboot. It has to answer before more are drained."""
+        if names:
+            listed = fold(names)
+            yield operations.run("scontrol", "update", f"NodeName={listed}", "State=RESUME", doing=f"resume {listed}")
+            yield operations.verify(self.live.partitions, names)
+
+    def _service_steps(self, names: Sequence[str]) -> tuple[Step, ...]:
+        options, hosts = self.context.options, tuple(names)
+        upgrade = Step("upgrade", "packages", "all but those that are held, as Slurm's are", hosts)
+        tasks = (replace(step, hosts=tuple(name for name in step.hosts if name in names)) for step, _ in self.tasks)
+        return (
+            *([] if options.flag("no_upgrade") else [upgrade]),
+            *(step for step in tasks if step.hosts),
+            Step("reboot", fold(names), "once it is drained and idle", hosts),
+        )
+
+    def _service(self, names: Sequence[str]) -> Work:
+        campaign = replace(self.campaign, begun=self.campaign.begun.union(names))
+        commands = {name: [asdict(command) for step, command in self.tasks if name in step.hosts] for name in names}
+        request: dict[str, Any] = {"campaign": campaign.id, "upgrade": not self.context.options.flag("no_upgrade")}
+        prepare = {name: HostTask(None, {"maintain": {**request, "commands": commands[name]}}) for name in names}
+        verify = {
+            name: HostTask(None, {"rebooted": campaign.id, "slurmd": "check", "run": _checks(self.classes[name], name)})
+            for name in names
+        }
+        stages = OnController((campaign.saved(),)), OnHosts("maintenance", prepare), OnHosts("slurm_node", verify)
+        return Work(Phase.HOSTS, self._service_steps(names), stages, ALWAYS)
+
+    def cancel(self) -> Plan:
+        if not self.stored.left:
+            return Plan()
+        waiting, unverified = sorted(self.ours - self.stored.begun), sorted(self.ours & self.stored.begun)
+        steps = [Step("resume-node", fold(waiting), "is no longer waiting for maintenance")] if waiting else []
+        why = f"{fold(self.stored.left)} is left as it is"
+        if unverified:
+            why = f"is forgotten; {fold(unverified)} was not verified, and stays drained until you resume it"
+        steps.append(Step("forget", MEMORY, why))
+        changes = (*([operations.undrain(waiting)] if waiting else []), operations.remember(MEMORY, None))
+        return Plan((Work(Phase.FOUNDATION, tuple(steps), (OnController(changes),), ALWAYS),))
+
+
+def _without(names: Sequence[str], others: Collection[str]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
+
+
+def _checks(hosts: HostClass, name: str) -> list[NodeCheck]:
+    host = hosts.host
+    scontrol = f"{layout.prefix(host.cluster)}/bin/scontrol"
+    own = {key: check for role in host.cluster.registry.roles for key, check in role.node_checks(host, name).items()}
+    return [NodeCheck("reach the controller", (scontrol, "show", "node", name)), *own.values()]

@@ -1,0 +1,1 @@
+"""How a running Slurm gets to the declared configuration without hurting a job."""

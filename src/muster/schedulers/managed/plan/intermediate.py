@@ -1,0 +1,86 @@
+"""A configuration on the way from the running one to the declared one."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from muster.render.options import merge_settings
+from muster.render.queues import distinct_definitions
+from muster.schedulers.managed.render.slurm import gres_types
+from muster.slurm.model import Partition, SlurmConfig, Switch
+
+
+def intermediate_config(
+    desired: SlurmConfig,
+    running: SlurmConfig,
+    *,
+    old_nodes: Collection[str],
+    absent_nodes: Collection[str],
+    old_queues: Mapping[str, Partition],
+    old_members: Mapping[str, Collection[str]],
+) -> SlurmConfig:
+    """`desired` without `absent_nodes`, and with the old nodes, queues and members of queues as they run now."""
+    if not (old_nodes or absent_nodes or old_queues or old_members):
+        return desired
+    nodes = {name: node for name, node in desired.nodes.items() if name not in absent_nodes}
+    nodes |= {name: running.nodes[name] for name in old_nodes}
+    undeclared = {name for name in old_nodes if name not in desired.nodes}
+
+    def per_node(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
+        declared = {name: value for name, value in new.items() if name in nodes}
+        return declared | {name: old[name] for name in undeclared & old.keys()}
+
+    partitions = {
+        name: replace(queue, nodes=tuple(node for node in (*queue.nodes, *old_members.get(name, ())) if node in nodes))
+        for name, queue in {**desired.partitions, **old_queues}.items()
+    }
+    in_use = distinct_definitions(old_nodes, running.nodes)
+    old_gres = gres_types(in_use) if any(node.get("Gres") for node in in_use) else {}
+    return replace(
+        desired,
+        settings=merge_settings(desired.settings, old_gres),
+        nodes=nodes,
+        addresses=per_node(desired.addresses, running.addresses),
+        hostnames=per_node(desired.hostnames, running.hostnames),
+        partitions=partitions,
+        switches=_pruned(_with_old_places(desired.switches, running.switches, undeclared), nodes),
+    )
+
+
+def _with_old_places(new: Mapping[str, Switch], old: Mapping[str, Switch], nodes: set[str]) -> dict[str, Switch]:
+    """Nodes that are leaving stay under their switches, so that a queued job can still span them."""
+    if not new:
+        return {}
+    switches = dict(new)
+    parents = {child: name for name, switch in old.items() for child in switch.switches}
+    for name, switch in old.items():
+        below = Switch(tuple(node for node in switch.nodes if node in nodes))
+        place = name if below.nodes else None
+        # Up the old tree, until it meets the new one.
+        while place:
+            own = place
+            # A switch holds either nodes or switches, so a name that is now of the other kind cannot be reused.
+            while own in switches and bool(switches[own].nodes) != bool(below.nodes):
+                own += "_"
+            there = switches.get(own, Switch())
+            switches[own] = Switch(
+                (*there.nodes, *below.nodes), tuple(dict.fromkeys((*there.switches, *below.switches)))
+            )
+            place = None if own in new else parents.get(place)
+            below = Switch(switches=(own,))
+    return switches
+
+
+def _pruned(switches: dict[str, Switch], nodes: Collection[str]) -> dict[str, Switch]:
+    """Slurm refuses a switch with nothing under it."""
+    while True:
+        known = {
+            name: Switch(
+                tuple(node for node in switch.nodes if node in nodes),
+                tuple(child for child in switch.switches if child in switches),
+            )
+            for name, switch in switches.items()
+        }
+        left = {name: switch for name, switch in known.items() if switch.nodes or switch.switches}
+        if len(left) == len(switches):
+            return left
+        switches = left

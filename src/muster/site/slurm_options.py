@@ -1,0 +1,19 @@
+"""What a cluster's `slurm:` sets."""
+
+from collections.abc import Iterator
+
+from muster.site.model import Cluster
+from muster.slurm.options import canonical
+
+
+def passed_through(cluster: Cluster, option: str) -> Iterator[tuple[str, str]]:
+    """The key and value with which `slurm:` sets an option."""
+    return ((key, value) for key, value in cluster.config.slurm.items() if canonical("slurm", key) == option)
+
+
+def is_taken(cluster: Cluster, option: str) -> bool:
+    """Whether `slurm:` fills this hook with a script of the admin's own."""
+    values = [value for _, value in passed_through(cluster, option)]
+    if option.endswith("Plugins"):
+        return any("lua" in value.lower() for value in values)
+    return bool(values)

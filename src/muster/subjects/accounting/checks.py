@@ -1,0 +1,119 @@
+"""`accounting:` names only what it declares, and can be enforced."""
+
+from collections.abc import Iterator, Sequence
+
+from muster.config.problems import KeyPath, Problem, suggestion
+from muster.site.checks.common import repeated
+from muster.site.checks.slurm_options import check_options
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+from muster.subjects.accounting.config import Account, Accounting, AccountingUser, Qos, accounting_of
+
+_DATABASE_KEYS = {
+    "storagehost": "host",
+    "storageport": "port",
+    "storageloc": "name",
+    "storageuser": "user",
+    "storagepass": "password",
+}
+
+
+def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
+    accounting = accounting_of(cluster)
+    if accounting is None:
+        return
+    for key in cluster.config.slurm:
+        if key.lower() in ("accountingstoragetype", "accountingstoragehost", "accountingstorageport"):
+            yield Problem(("slurm", key), "Muster writes this itself while accounting: is set; remove one of the two")
+    yield from _server(cluster, accounting, version)
+    yield from _names("accounts", accounting.accounts)
+    yield from _names("users", accounting.users)
+    yield from _names("qos", accounting.qos)
+    yield from _parents(accounting)
+    yield from _users(accounting)
+    yield from _qos_references(cluster, accounting)
+    yield from _user_limits(cluster, accounting)
+
+
+def _at(*path: str | int) -> KeyPath:
+    return "accounting", *path
+
+
+def _server(cluster: Cluster, accounting: Accounting, version: SlurmVersion | None) -> Iterator[Problem]:
+    if accounting.shared:
+        main = cluster.main and accounting_of(cluster.main)
+        if not main or main.shared:
+            yield Problem(_at("shared"), "is for an additional cluster whose main cluster has accounting:; remove it")
+        for key in sorted(accounting.model_fields_set & {"database", "slurmdbd", "qos"}):
+            yield Problem(_at(key), "belongs to the whole database; set it in the main cluster's accounting:")
+    database = accounting.database
+    if database.host and not database.password:
+        yield Problem(_at("database", "host"), "a database of your own needs its password; add password: {env: NAME}")
+    if not database.host and "port" in database.model_fields_set:
+        yield Problem(_at("database", "port"), "is for a database of your own; add host:, or remove it")
+    if not database.host and database.user in ("root", "mysql"):
+        yield Problem(_at("database", "user"), f"{database.user} is MariaDB's own user; choose another")
+    options = {}
+    for key, value in accounting.slurmdbd.items():
+        if own := _DATABASE_KEYS.get(key.lower()):
+            yield Problem(_at("slurmdbd", key), f"Muster writes this itself; use database.{own} instead")
+        else:
+            options[key] = value
+    yield from check_options("slurmdbd", options, _at("slurmdbd"), version)
+
+
+def _names(key: str, entries: Sequence[Account | AccountingUser | Qos]) -> Iterator[Problem]:
+    for name, index, first in repeated(entry.name.lower() for entry in entries):
+        yield Problem(_at(key, index, "name"), f"{name} is declared twice; keep one", see_also=_at(key, first, "name"))
+    for index, entry in enumerate(entries):
+        if entry.name == "root" or entry.name.startswith("muster-"):
+            yield Problem(_at(key, index, "name"), f"the name {entry.name} is reserved; choose another")
+
+
+def _parents(accounting: Accounting) -> Iterator[Problem]:
+    parents = {account.name: account.parent for account in accounting.accounts}
+    for index, account in enumerate(accounting.accounts):
+        path = _at("accounts", index, "parent")
+        if account.parent != "root" and account.parent not in parents:
+            advice = suggestion(account.parent, parents, "declare it")
+            yield Problem(path, f"there is no account {account.parent}; {advice}")
+        above = [account.parent]
+        while above[-1] in parents and above[-1] not in above[:-1]:
+            above.append(parents[above[-1]])
+        if account.name in above and account.name != "root":
+            yield Problem(path, f"{account.name} would be its own ancestor; give it another parent")
+
+
+def _users(accounting: Accounting) -> Iterator[Problem]:
+    for index, user in enumerate(accounting.users):
+        possible = [account.name for account in accounting.accounts if account.groups or user.name in account.users]
+        if not possible:
+            yield Problem(_at("users", index, "name"), f"{user.name} is in no account; add it to an account's users:")
+        elif user.default_account and user.default_account not in possible:
+            message = f"{user.name} is not a member of {user.default_account}; use one of {', '.join(possible)}"
+            yield Problem(_at("users", index, "default_account"), message)
+
+
+def _qos_references(cluster: Cluster, accounting: Accounting) -> Iterator[Problem]:
+    owner = (accounting.shared and cluster.main and accounting_of(cluster.main)) or accounting
+    known = {"normal", *(qos.name for qos in owner.qos)}
+    references = (
+        *((_at("accounts", index, "qos"), entry.qos) for index, entry in enumerate(accounting.accounts)),
+        *((_at("users", index, "qos"), entry.qos) for index, entry in enumerate(accounting.users)),
+        *((_at("qos", index, "preempt"), entry.preempt) for index, entry in enumerate(accounting.qos)),
+    )
+    for path, names in references:
+        for name in sorted(set(names) - known):
+            yield Problem(path, f"there is no QOS {name}; {suggestion(name, known, 'declare it under qos:')}")
+
+
+def _user_limits(cluster: Cluster, accounting: Accounting) -> Iterator[Problem]:
+    if not accounting.user_limits.model_fields_set:
+        return
+    if accounting.enforce is None and not accounting.accounts:
+        yield Problem(_at("user_limits"), "Slurm limits only users who have an account; declare one under accounts:")
+    for index, queue in enumerate(cluster.config.queues):
+        for key in queue.slurm:
+            if key.lower() == "qos":
+                message = "a queue has one QOS, so accounting.user_limits does not hold in this one"
+                yield Problem(("queues", index, "slurm", key), message, "warning")

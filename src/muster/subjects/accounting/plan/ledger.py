@@ -1,0 +1,132 @@
+"""Ask slurmdbd, the controller and the user database, and read their answers."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from muster.plan.observed import Answer
+from muster.site.model import Cluster
+from muster.subjects.accounting.config import accounting_of
+from muster.subjects.accounting.plan.records import Fields, Key, Records, name_list
+from muster.subjects.accounting.settings import HELPER
+
+_COLUMNS = {
+    "cluster": "Cluster",
+    "tres": "Type,Name",
+    "qos": "Name,Priority,MaxWall,GrpTRES,GrpJobs,GrpSubmit,MaxTRESPU,MaxJobsPU,MaxSubmitPU,Preempt,Flags",
+    "association": "Account,User,ParentName,Fairshare,MaxWall,GrpTRES,GrpJobs,GrpSubmit,QOS,DefaultQOS",
+    "account": "Account,Description",
+    "user": "User,DefaultAccount,AdminLevel",
+}
+_MEGABYTES = {"M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
+_JOB = re.compile(r"^(\d[\d_+\[\],:%.-]*)\|([\w.@-]+)\|([^|\n]*)\|(.*)$", re.MULTILINE)
+_NO_SUCH_GROUP = 2
+
+
+class Charge(NamedTuple):
+    """Whom a job counts against. Account and QOS are empty for one that began without accounting."""
+
+    job: str
+    user: str
+    qos: str
+    account: str
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """One complete reading of the database. The default is a new one."""
+
+    registered: bool = False
+    records: Records = field(default_factory=dict)
+    resources: frozenset[str] = frozenset({"cpu", "mem", "node"})
+    """Those that can be limited. slurmctld adds the others as it starts."""
+
+
+def queries(cluster: Cluster) -> dict[str, Sequence[str]]:
+    accounting = accounting_of(cluster)
+    if accounting is None:
+        return {}
+    here = f"cluster={cluster.name.lower()}"
+    conditions = {"association": (here, "woplimits"), "user": (here,)}
+    listing = HELPER, "sacctmgr", "--noheader", "--parsable2", "list"
+    asked: dict[str, Sequence[str]] = {
+        table: (*listing, table, *conditions.get(table, ()), f"format={columns}") for table, columns in _COLUMNS.items()
+    }
+    if groups := sorted({group for account in accounting.accounts for group in account.groups}):
+        asked |= {"groups": ("getent", "group", *groups), "logins": ("sh", "-c", "getent passwd | cut -d: -f1,4")}
+    # Last, so that no job can slip in between this answer and the sight of a closed association.
+    asked["jobs"] = HELPER, "jobs"
+    return {f"accounting {name}": argv for name, argv in asked.items()}
+
+
+def _output(answers: Mapping[str, Answer], name: str, *tolerated: int) -> str | None:
+    answer = answers.get(f"accounting {name}")
+    return answer.output if answer and answer.status in (0, *tolerated) else None
+
+
+def _rows(answers: Mapping[str, Answer], table: str) -> Iterator[dict[str, str]]:
+    columns = _COLUMNS[table].split(",")
+    for line in (_output(answers, table) or "").splitlines():
+        values = line.split("|", len(columns) - 1)
+        if len(values) == len(columns):
+            yield dict(zip(columns, values, strict=True))
+
+
+def _amount(text: str) -> str:
+    return str(round(float(text[:-1]) * _MEGABYTES[text[-1]])) if text[-1:] in _MEGABYTES else text
+
+
+def _fields(row: Mapping[str, str]) -> Fields:
+    fields: dict[str, str] = {}
+    for column, value in row.items():
+        if "TRES" in column:
+            pairs = (part.partition("=") for part in value.split(",") if part)
+            fields |= {f"{column}:{resource}": _amount(amount) for resource, _, amount in pairs}
+        elif value:
+            fields[column] = name_list(set(value.split(","))) if column in ("QOS", "Preempt", "Flags") else value
+    return fields
+
+
+def read_ledger(cluster: Cluster, answers: Mapping[str, Answer]) -> Ledger | None:
+    """None unless every table was read."""
+    if any(_output(answers, table) is None for table in _COLUMNS):
+        return None
+    records: dict[Key, Fields] = {}
+    descriptions = {row["Account"]: row["Description"] for row in _rows(answers, "account")}
+    for row in _rows(answers, "qos"):
+        records[Key("qos", row.pop("Name"))] = _fields(row)
+    for row in _rows(answers, "association"):
+        account, user, parent = row.pop("Account"), row.pop("User"), row.pop("ParentName")
+        if user:
+            records[Key("member", user, account)] = _fields(row)
+        else:
+            own = {"Parent": parent, "Description": descriptions.get(account, "").lower()}
+            records[Key("account", account)] = _fields(row | own)
+    for row in _rows(answers, "user"):
+        records[Key("user", row.pop("User"))] = _fields(row)
+    return Ledger(
+        registered=any(row["Cluster"] == cluster.name.lower() for row in _rows(answers, "cluster")),
+        records=records,
+        resources=frozenset("/".join(filter(None, row.values())) for row in _rows(answers, "tres")),
+    )
+
+
+def read_charges(answers: Mapping[str, Answer]) -> tuple[Charge, ...] | None:
+    """None is unknown, never empty."""
+    if (output := _output(answers, "jobs")) is None:
+        return None
+    return tuple(
+        Charge(job, user, *("" if name == "(null)" else name.lower() for name in names))
+        for job, user, *names in _JOB.findall(output)
+    )
+
+
+def read_groups(answers: Mapping[str, Answer]) -> dict[str, list[str]]:
+    """Each group that was found, with those who are listed in it or have it as their first."""
+    logins = [line.partition(":") for line in (_output(answers, "logins") or "").splitlines()]
+    groups = {}
+    for line in (_output(answers, "groups", _NO_SUCH_GROUP) or "").splitlines():
+        name, _, gid, listed = line.split(":", 3)
+        groups[name] = sorted({*listed.split(","), *(user for user, _, first in logins if first == gid)} - {""})
+    return groups

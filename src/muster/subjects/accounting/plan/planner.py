@@ -1,0 +1,203 @@
+"""Accounts are made before Slurm enforces them, and leave like queues: closed first, deleted once they have no jobs."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from functools import cached_property
+
+from muster.plan import operations
+from muster.plan.context import PlanContext
+from muster.plan.model import OnController, Operation, Pending, Phase, Plan, Step, Work
+from muster.plan.transition import JOBS_UNKNOWN
+from muster.subjects.accounting.config import Accounting
+from muster.subjects.accounting.plan import commands, stranded, target
+from muster.subjects.accounting.plan.changes import Change, deletions, noun, updates
+from muster.subjects.accounting.plan.declared import declared_records
+from muster.subjects.accounting.plan.ledger import Charge, Ledger, read_charges, read_groups, read_ledger
+from muster.subjects.accounting.plan.records import CLOSED, Fields, Key, lineage
+from muster.text import some
+
+MEMORY = "accounting"
+_TAGS = ("accounting", "slurm")
+_QOS_OPTIONS = ("QoS", "AllowQos", "DenyQos")
+
+
+def _remember(in_charge: target.InCharge) -> Operation:
+    return operations.remember(MEMORY, {key.stored: sorted(fields) for key, fields in in_charge.items()})
+
+
+def _resource(field: str) -> str:
+    return field.partition(":")[2] or "cpu"
+
+
+class AccountPlanner:
+    def __init__(self, context: PlanContext, accounting: Accounting) -> None:
+        self.context, self.accounting = context, accounting
+        self.cluster = context.cluster.name.lower()
+        answers = context.answers
+        self.reading = read_ledger(context.cluster, answers)
+        """None while slurmdbd does not answer. The steps are then a forecast for a new database."""
+        self.ledger = self.reading or Ledger()
+        self.live = self.ledger.records
+        self.groups = read_groups(answers)
+        charges = read_charges(answers)
+        if charges is None and context.live and not self.reading:
+            # Before the role has run, there is only the controller's own list to go by.
+            charges = tuple(Charge(job.id, job.user, "", "") for job in context.live.jobs)
+        self.jobs_known = charges is not None
+        self.charges = charges or ()
+        stored: Mapping[str, list[str]] = context.state.subject_state.get(MEMORY, {})
+        self.in_charge = {Key.from_stored(key): fields for key, fields in stored.items()}
+        self.lost_groups = {
+            account.name: missing
+            for account in accounting.accounts
+            if (missing := [group for group in account.groups if group not in self.groups])
+        }
+        self.wanted = self._wanted()
+        self.guests, self.unstorable = self._guests()
+        self.going = [*target.leaving(self.live, self.in_charge, self.wanted), *self.guests]
+        self.usage = target.Usage.of(self.charges, {**self.wanted, **self.guests, **self.live})
+
+    def _wanted(self) -> dict[Key, Fields]:
+        """A group that cannot be read is unknown, not empty: its account keeps the members that it has."""
+        declared = declared_records(self.context.cluster, self.accounting, self.groups)
+        unsure = [key for key in self.in_charge if key.account in self.lost_groups and key in self.live]
+        return declared | target.as_they_are([key for key in unsure if key not in declared], self.live, self.in_charge)
+
+    @property
+    def _is_enforced(self) -> bool:
+        running = self.context.running
+        return bool(running and running.settings.get("AccountingStorageEnforce"))
+
+    def _stranded(self) -> Iterator[Work]:
+        jobs = stranded.stranded_jobs(self.context, self.charges) if self.accounting.enforced else {}
+        if self._is_enforced:
+            jobs = {user: own for user, own in jobs.items() if Key("user", user) in self.live}
+        if changes := stranded.moves(self.cluster, jobs, self.live):
+            # Noted as Muster's own, so that the passage leaves like any account that is not declared.
+            noted = _remember({**self.in_charge, **stranded.passage(list(jobs))})
+            work = self._work(Phase.AFTER_SLURM, changes, [noted], [])
+            yield work if self._is_enforced and self.reading else replace(work, stages=())
+
+    def _guests(self) -> tuple[dict[Key, Fields], list[str]]:
+        if not self.accounting.enforced or self._is_enforced:
+            return {}, []
+        return target.guests(self.charges, {**self.live, **self.wanted})
+
+    def _queues_naming(self, key: Key) -> list[str]:
+        live = self.context.live
+        return [
+            name
+            for name, shown in (live.partitions.items() if live and key.kind == "qos" else ())
+            if any(key.name in shown.get(option, "").split(",") for option in _QOS_OPTIONS)
+        ]
+
+    def _closes(self, key: Key) -> bool:
+        """Never a QOS that a queue has, since that would close the queue."""
+        return (key.kind == "member" and key.account != stranded.PASSAGE) or (
+            key.kind == "qos" and bool(self.context.live) and not self._queues_naming(key)
+        )
+
+    @cached_property
+    def goal(self) -> dict[Key, Fields]:
+        """What the database must hold in this round: the declared records, and those that leave, closed."""
+        old = [key for key in self.going if key not in self.guests]
+        kept = target.as_they_are(old, self.live, self.in_charge)
+        closed = {key: {**fields, **CLOSED} if self._closes(key) else fields for key, fields in kept.items()}
+        undone: dict[Key, Fields] = {key: {} for key in self.in_charge if key in self.live}
+        records = self.wanted | {key: fields for key, fields in undone.items() if key not in self.wanted}
+        records |= closed | self.guests
+        records |= target.new_defaults(records, self.live, self.going)
+        return target.keeping_qos(records, self.live, self.in_charge, self.usage)
+
+    def _split(self) -> tuple[dict[Key, Fields], list[Step]]:
+        """What can be set now, and a forecast of the limits on resources that slurmctld has yet to register."""
+        now: dict[Key, Fields] = {}
+        later = []
+        for key, fields in self.goal.items():
+            now[key] = {name: value for name, value in fields.items() if _resource(name) in self.ledger.resources}
+            if waiting := [f"{name}={value}" for name, value in fields.items() if name not in now[key]]:
+                later.append(Step(f"change-{noun(key)}", str(key), ", ".join(waiting)))
+        return now, later
+
+    def _updates(self) -> Iterator[Work]:
+        now, later = self._split()
+        changes = updates(self.cluster, now, self.live, self.in_charge, set(self.going))
+        if not self.ledger.registered:
+            step = Step("add-cluster", self.cluster, "is not in the accounting database")
+            changes.insert(0, Change(step, [commands.add_cluster(self.cluster)]))
+        after = {key: set(fields) for key, fields in now.items() if fields or key.kind != "user"}
+        # Noted first, so that a run that is killed leaves nothing that Muster does not know as its own.
+        meanwhile = {key: {*self.in_charge.get(key, ()), *after.get(key, ())} for key in {*self.in_charge, *after}}
+        if changes:
+            yield self._work(Phase.BEFORE_SLURM, changes, [_remember(meanwhile)], [_remember(after)])
+        if later:
+            yield Work(Phase.AFTER_SLURM, tuple(later), (), _TAGS)
+
+    def _work(self, phase: Phase, changes: Sequence[Change], first: list[Operation], last: list[Operation]) -> Work:
+        every = (*first, *(operation for change in changes for operation in change.operations), *last)
+        # With no reading the steps are a forecast. The wait keeps Slurm from enforcing accounts that were never made.
+        stage = OnController(every if self.reading else (commands.await_slurmdbd(),))
+        return Work(phase, tuple(change.step for change in changes), (stage,), _TAGS)
+
+    def _dependents(self, key: Key, gone: Set[Key]) -> list[str]:
+        """The records that stay, and need this one."""
+        staying = (other for other in self.live if other not in gone and other != key)
+        if key.kind == "account":
+            below = (other for other in staying if other.kind in ("account", "member"))
+            return [str(other) for other in below if key in lineage(self.live, other.account or other.name)]
+        if key.kind == "qos":
+            foreign = (other for other in staying if other not in self.goal)
+            return [str(other) for other in foreign if self.live[other].get("DefaultQOS") == key.name]
+        return []
+
+    def _without_blocked_defaults(self, keys: Sequence[Key]) -> list[Key]:
+        """slurmdbd deletes a user's default association only as the last one."""
+        still_members = {key.name for key in self.live.keys() - keys if key.kind == "member"}
+
+        def is_blocked(key: Key) -> bool:
+            user = Key("user", key.name)
+            default = self.goal.get(user, self.live.get(user, {})).get("DefaultAccount")
+            return key.kind == "member" and default == key.account and key.name in still_members
+
+        return [key for key in keys if not is_blocked(key)]
+
+    def _removals(self) -> Plan:
+        pending = [
+            Pending(str(key), tuple(job.job for job in jobs), "has jobs, and takes no new ones")
+            for key in self.going
+            if (jobs := self.usage.jobs.get(key))
+        ]
+        idle = [key for key in self.going if key in self.live and key not in self.usage.jobs]
+        if not (self.jobs_known and self.context.live):
+            return Plan(pending=(*pending, *(Pending(str(key), (), JOBS_UNKNOWN) for key in idle)))
+        free = self._without_blocked_defaults([key for key in idle if not self._queues_naming(key)])
+        candidates = set(free)
+        needed = {key: users for key in free if (users := self._dependents(key, candidates))}
+        gone = [key for key in free if key not in needed]
+        notes = tuple(f"the {key.kind} {key} stays for {some(users, 5)}" for key, users in needed.items())
+        if not gone:
+            return Plan(pending=tuple(pending), notes=notes)
+        deleted = set(gone)
+        left = {key: fields for key, fields in self.in_charge.items() if key not in deleted}
+        work = self._work(Phase.AFTER_DELETE, list(deletions(self.cluster, gone, self.live)), [], [_remember(left)])
+        return Plan(work=(work,), pending=tuple(pending), notes=notes)
+
+    def _refusals(self) -> Iterator[str]:
+        if self.unstorable:
+            yield (
+                f"the jobs {some(self.unstorable, 10)} name an account that Slurm cannot store, and enforcement "
+                "would hold them; wait for them, or change them with `scontrol update job ID account=NAME`"
+            )
+
+    def plan(self) -> Plan:
+        if self.in_charge and not self.reading:
+            step = Step("read-accounts", self.cluster, "slurmdbd does not answer yet, so its accounts are unknown")
+            return Plan(work=(self._work(Phase.BEFORE_SLURM, [Change(step, [])], [], []),))
+        removals = self._removals()
+        faults = tuple(
+            f"the controller has no Unix group {', '.join(groups)}, so the account {name} keeps the members that it has"
+            for name, groups in self.lost_groups.items()
+            if self.reading
+        )
+        work = (*self._updates(), *self._stranded(), *removals.work)
+        return Plan(work, removals.pending, tuple(self._refusals()), faults=faults, notes=removals.notes)

@@ -1,0 +1,171 @@
+"""slurmdbd, and the MariaDB that it writes to."""
+
+from hashlib import sha1
+
+from muster.config.secrets import Secret
+from muster.errors import InputError
+from muster.render import layout
+from muster.render.facts import Host
+from muster.render.options import in_slurms_spelling
+from muster.render.packages import slurm_packages
+from muster.render.resources import Command, File, Package, RoleState, Unit
+from muster.render.role import Generated, Role
+from muster.render.templates import fill
+from muster.site.model import Cluster
+from muster.slurm.grammar import quote
+from muster.slurm.model import Settings
+from muster.subjects.accounting.config import Accounting, Database, accounting_of
+from muster.subjects.accounting.settings import (
+    HELPER,
+    client_settings,
+    partition_options,
+    runs_slurmdbd,
+    server_of,
+    slurm_settings,
+    slurmdbd_conf,
+    slurmdbd_port,
+)
+from muster.subjects.munge import resources as munge
+from muster.subjects.rest.resources import token_settings
+
+PASSWORD = "database"
+_CLIENT_CONF = "/etc/muster/accounting/slurm.conf"
+_PATIENCE_SECONDS = 90
+# A server that does not answer may hold anything, so it is left as it is.
+_STOP_IF_UNSHARED = """
+listed=$(mysql --skip-column-names --execute="SHOW DATABASES;
+    SELECT 'in use' FROM information_schema.processlist WHERE db IS NOT NULL") || exit 0
+others=$(echo "$listed" | grep -cvxF -e "$1" -e mysql -e sys -e test -e information_schema -e performance_schema)
+[ "$others" != 0 ] || systemctl disable --now mariadb
+"""
+
+
+def _conf(settings: Settings) -> str:
+    return fill("slurm/lines.conf", lines=[f"{key}={quote(value)}" for key, value in settings.items()])
+
+
+def _password(host: Host) -> str:
+    try:
+        password = host.facts.secret(PASSWORD).decode()
+        quote(password)
+    except UnicodeDecodeError:
+        raise InputError("accounting.database.password: is not UTF-8 text; choose another password") from None
+    except ValueError as error:
+        raise InputError(f"accounting.database.password: {error}; choose another password") from None
+    return password
+
+
+def _slurmdbd_files(host: Host, accounting: Accounting) -> tuple[File, ...]:
+    cluster, database = host.cluster, accounting.database
+    user = layout.slurm_user(cluster)
+    settings = {
+        "DbdHost": "localhost",
+        "SlurmUser": user,
+        "AuthType": layout.own_setting(cluster, "AuthType", "auth/munge"),
+        "PidFile": "/run/slurmdbd/slurmdbd.pid",
+        "StorageType": "accounting_storage/mysql",
+        "StorageHost": database.host or "localhost",
+        "StoragePort": str(database.port),
+        "StorageLoc": database.name,
+        "StorageUser": database.user,
+        "StoragePass": _password(host),
+        **token_settings(cluster),
+        **in_slurms_spelling("slurmdbd", accounting.slurmdbd),
+    }
+    # Otherwise a login with a capital in it is stored in lower case, and matches nobody.
+    settings["Parameters"] = ",".join(filter(None, ("PreserveCaseUser", settings.get("Parameters"))))
+    unit = fill(
+        "accounting/slurmdbd.service",
+        user=user,
+        program=f"{layout.prefix(cluster)}/sbin/slurmdbd",
+        slurm_conf=layout.slurm_conf(cluster),
+    )
+    return (
+        File(slurmdbd_conf(cluster), _conf(settings), 0o600, user, user, restarts=("slurmdbd",)),
+        File("/etc/systemd/system/slurmdbd.service", unit, restarts=("slurmdbd",)),
+    )
+
+
+def _client_files(cluster: Cluster) -> tuple[File, ...]:
+    helper = fill(
+        "accounting/accounting.sh",
+        client_conf=_CLIENT_CONF,
+        dbd_conf=slurmdbd_conf(cluster),
+        prefix=layout.prefix(cluster),
+        patience=_PATIENCE_SECONDS,
+    )
+    return File(_CLIENT_CONF, _conf(client_settings(cluster))), File(HELPER, helper, 0o755)
+
+
+def _tuning(host: Host) -> File:
+    """About a twentieth of the memory, in steps so coarse that a new kernel does not restart the database."""
+    share = host.hardware.memory // 20 if host.hardware else 0
+    pool = max(size for size in (0, 512, 1024, 2048, 4096) if size <= share) or 128
+    folder = host.platform.choose({"debian": "/etc/mysql/mariadb.conf.d", "el": "/etc/my.cnf.d"})
+    text = fill("accounting/mariadb.cnf", pool=pool, log=min(pool // 4, 256))
+    return File(f"{folder}/60-muster.cnf", text, restarts=("mariadb",))
+
+
+def _database_commands(host: Host, database: Database) -> tuple[Command, ...]:
+    # MariaDB takes the password's hash, so no statement and no error message holds the password.
+    password_hash = "*" + sha1(sha1(host.facts.secret(PASSWORD)).digest()).hexdigest().upper()
+    return (
+        # Not a Unit, which would be stopped even if the server holds other databases.
+        Command(
+            "start MariaDB",
+            check=("sh", "-c", "systemctl is-enabled --quiet mariadb && systemctl is-active --quiet mariadb"),
+            run=("systemctl", "enable", "--now", "mariadb"),
+            undo=("sh", "-c", _STOP_IF_UNSHARED, "sh", database.name),
+        ),
+        Command(
+            "give slurmdbd its database",
+            check=(HELPER, "log-in"),
+            run=("mysql", "--batch"),
+            stdin=fill("accounting/database.sql", name=database.name, user=database.user, password_hash=password_hash),
+        ),
+    )
+
+
+def _state(host: Host) -> RoleState | None:
+    accounting = accounting_of(host.cluster)
+    if accounting is None or host.name != host.cluster.controller:
+        return None
+    answers = Command(
+        "reach slurmdbd", check=(HELPER, "sacctmgr", "list", "cluster"), run=(HELPER, "await"), after_units=True
+    )
+    if accounting.shared:
+        return RoleState(files=_client_files(host.cluster), commands=(answers,))
+    local = accounting.database.host is None
+    server = [Package("mariadb-server")] if local else []
+    return RoleState(
+        packages=(*slurm_packages(host, "slurmdbd"), *server),
+        files=(*_client_files(host.cluster), *_slurmdbd_files(host, accounting), *([_tuning(host)] if local else [])),
+        commands=(*(_database_commands(host, accounting.database) if local else ()), answers),
+        units=(Unit("slurmdbd"),),
+    )
+
+
+def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
+    accounting = accounting_of(cluster)
+    return {PASSWORD: accounting.database.password or Generated(24)} if accounting and not accounting.shared else {}
+
+
+def _secrets_from_main(cluster: Cluster) -> list[str]:
+    """slurmdbd knows its clients by munge."""
+    return [] if server_of(cluster) is cluster else [munge.KEY]
+
+
+def _ports(host: Host) -> list[str]:
+    cluster = host.cluster
+    return [slurmdbd_port(cluster)] if runs_slurmdbd(cluster) and host.name == cluster.controller else []
+
+
+ROLE = Role(
+    "accounting",
+    _state,
+    slurm_settings,
+    partition_options,
+    _secrets,
+    secrets_from_main=_secrets_from_main,
+    ports=_ports,
+)

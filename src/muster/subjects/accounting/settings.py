@@ -1,0 +1,88 @@
+"""What Slurm is told about accounting."""
+
+from muster.render import layout
+from muster.render.facts import Facts
+from muster.render.host_programs import LIBRARY
+from muster.render.options import in_slurms_spelling
+from muster.site.model import Cluster, Queue
+from muster.slurm.model import Settings
+from muster.subjects.accounting.config import Accounting, accounting_of
+
+HELPER = f"{LIBRARY}/accounting"
+_DEFAULT_PORT = "6819"
+_WEIGHT = "10000"
+
+
+def server_of(cluster: Cluster) -> Cluster:
+    """The cluster whose controller runs this one's slurmdbd."""
+    accounting = accounting_of(cluster)
+    return cluster.main if accounting and accounting.shared and cluster.main else cluster
+
+
+def runs_slurmdbd(cluster: Cluster) -> bool:
+    accounting = accounting_of(cluster)
+    return bool(accounting and not accounting.shared)
+
+
+def slurmdbd_port(server: Cluster) -> str:
+    accounting = accounting_of(server)
+    own = accounting.slurmdbd if accounting else {}
+    return in_slurms_spelling("slurmdbd", own).get("DbdPort", _DEFAULT_PORT)
+
+
+def storage_settings(cluster: Cluster) -> Settings:
+    server = server_of(cluster)
+    return {
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "AccountingStorageHost": server.addresses.get(server.controller, server.controller),
+        "AccountingStoragePort": slurmdbd_port(server),
+    }
+
+
+def client_settings(cluster: Cluster) -> Settings:
+    """The least slurm.conf with which sacctmgr reaches slurmdbd."""
+    settings = {"ClusterName": cluster.name, "SlurmctldHost": "localhost", "SlurmUser": layout.slurm_user(cluster)}
+    settings |= storage_settings(cluster)
+    for key in ("AuthType", "AuthInfo", "PluginDir", "AccountingStoragePass", "CommunicationParameters"):
+        if value := layout.own_setting(cluster, key):
+            settings[key] = value
+    return settings
+
+
+def ceiling_qos(cluster: Cluster) -> str | None:
+    """The QOS that every queue gets for `user_limits`. Limits on associations would count each account apart."""
+    accounting = accounting_of(cluster)
+    return f"muster-{cluster.name.lower()}" if accounting and accounting.user_limits.model_fields_set else None
+
+
+def _counts_shards(cluster: Cluster, accounting: Accounting) -> bool:
+    limits = (
+        accounting.user_limits,
+        *(user.limits for user in accounting.users),
+        *(limits for account in accounting.accounts for limits in (account.limits, account.user_limits)),
+        *(limits for qos in accounting.qos for limits in (qos.limits, qos.user_limits)),
+    )
+    shared = any(group.gpus and group.gpus.shares for group in cluster.config.nodes)
+    return shared or any(limit.shards is not None for limit in limits)
+
+
+def slurm_settings(cluster: Cluster, facts: Facts) -> Settings:
+    accounting = accounting_of(cluster)
+    if accounting is None:
+        return {}
+    settings = dict(storage_settings(cluster))
+    settings["AccountingStorageTRES"] = "gres/gpu,gres/shard" if _counts_shards(cluster, accounting) else "gres/gpu"
+    if accounting.enforced:
+        settings["AccountingStorageEnforce"] = "associations,limits,qos"
+    if accounting.accounts and cluster.config.defaults != "slurm":
+        settings |= {"PriorityWeightFairshare": _WEIGHT, "PriorityWeightAge": "1000", "PriorityWeightQOS": _WEIGHT}
+    return settings
+
+
+def partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings:
+    name = ceiling_qos(cluster)
+    return {"QOS": name} if name else {}
+
+
+def slurmdbd_conf(cluster: Cluster) -> str:
+    return f"{layout.config_dir(cluster)}/slurmdbd.conf"

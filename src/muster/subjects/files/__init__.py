@@ -1,0 +1,23 @@
+"""The admin's own files."""
+
+from collections.abc import Iterable
+
+from muster.config.problems import Problem
+from muster.site.checks.common import repeats
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+from muster.subject import Roles, Subject
+from muster.subjects.files.config import FileKeys, files_of
+
+
+class FilesSubject(Subject):
+    name = "files"
+    cluster_keys = FileKeys
+
+    def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
+        return repeats((file.path for file in files_of(cluster)), ("files",), "path", "keep one")
+
+    def roles(self) -> Roles:
+        from muster.subjects.files.resources import ROLE
+
+        return (ROLE,)

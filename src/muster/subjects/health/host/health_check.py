@@ -1,0 +1,128 @@
+"""A node's check of itself. Installed as muster-health, which slurmd runs as its HealthCheckProgram."""
+
+from __future__ import annotations
+
+import argparse
+import glob
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from ansible_collections.muster.hpc.plugins.module_utils import slurm_output
+from ansible_collections.muster.hpc.plugins.module_utils.gpus import read
+from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, complaint
+
+OWN_DRAIN = "health check: "
+# slurmd kills its health check after a minute.
+_CHECK_SECONDS, _SLURM_SECONDS = 35, 10
+_TIMED_OUT = (124, 137)
+_REASON_LENGTH = 300
+
+
+def _bounded(argv: Sequence[str], env: dict[str, str] | None = None) -> tuple[bool, str]:
+    """Whether it succeeded, and its last line. In a process of its own, since a dead mount blocks its caller."""
+    result = attempt(["timeout", "--kill-after=1", str(_CHECK_SECONDS), *argv], env=env, timeout=_CHECK_SECONDS + 3)
+    if result.returncode in _TIMED_OUT:
+        return False, f"no answer in {_CHECK_SECONDS} s"
+    lines = (result.stdout.strip() or result.stderr.strip()).splitlines()
+    return not result.returncode, lines[-1] if lines else f"exit status {result.returncode}"
+
+
+def _file_system(path: str) -> tuple[bool, str]:
+    # The dot has an automounter mount it.
+    return _bounded(["stat", "--file-system", "--format=%a %b %S", f"{path}/."])
+
+
+def check_mount(path: str) -> str:
+    answers, said = _file_system(path)
+    rows = (line.split() for line in read("/proc/self/mounts").splitlines())
+    mounted = {row[1] for row in rows if row[2] != "autofs"}
+    if path not in mounted and not (answers and os.path.realpath(path) in mounted):
+        return f"{path} is not mounted"
+    return "" if answers else f"{path}: {said.rpartition(': ')[2]}"
+
+
+def check_space(path: str, least: int, unit: str) -> str:
+    answers, said = _file_system(path)
+    if not answers:
+        return f"{path}: {said.rpartition(': ')[2]}"
+    available, total, block = map(int, said.split())
+    free = 100 * available / max(total, 1) if unit == "%" else available * block / 2**20
+    return f"{path} has less than {least}{unit} free" if free < least else ""
+
+
+def check_infiniband(links: int, required: bool, root: str = "") -> str:
+    ports = sorted(glob.glob(f"{root}/sys/class/infiniband/*/ports/*"))
+    states = {
+        f"{port.split('/')[-3]}:{os.path.basename(port)}": read(f"{port}/state").rpartition(" ")[2].strip()
+        for port in ports
+        if read(f"{port}/link_layer").strip() == "InfiniBand"
+    }
+    if not states:
+        return "no InfiniBand adapter" if required else ""
+    active = sum(state == "ACTIVE" for state in states.values())
+    others = "".join(f", {port} is {state}" for port, state in states.items() if state != "ACTIVE")
+    return f"InfiniBand has {active} of {links} links{others}" if active < links else ""
+
+
+def check_program(label: str, argv: Sequence[str], env: dict[str, str]) -> str:
+    passed, said = _bounded(argv, env)
+    return "" if passed else f"{label}: {said}"
+
+
+def faults(settings: dict[str, Any], node: str) -> list[str]:
+    checks: list[Callable[[], str]] = [partial(check_mount, path) for path in settings["mounts"]]
+    checks += [partial(check_space, *limit) for limit in settings["free_space"]]
+    if (required := node in settings["infiniband_nodes"]) or settings["infiniband"]:
+        checks.append(partial(check_infiniband, settings["infiniband_links"], required))
+    env = {"SLURMD_NODENAME": node, "SLURM_CONF": settings["slurm_conf"]}
+    checks += [partial(check_program, label, argv, env) for label, argv in settings["programs"]]
+    with ThreadPoolExecutor(len(checks) + 1) as pool:
+        return list(dict.fromkeys(filter(None, pool.map(lambda check: check(), checks))))
+
+
+def state_change(states: Sequence[str], reason: str, found: Sequence[str]) -> list[str]:
+    """What to tell scontrol. Whoever else took the node out keeps it, and their reason."""
+    ours = reason.startswith(OWN_DRAIN.strip())
+    if not found:
+        return ["State=UNDRAIN"] if ours and "DRAIN" in states else []
+    text = "".join(char if char.isprintable() else " " for char in "; ".join(found).replace('"', "'"))
+    wanted = f"{OWN_DRAIN}{text[:_REASON_LENGTH]}".strip()
+    free = "DRAIN" not in states and reason in ("", "Not responding")
+    return ["State=DRAIN", f"Reason={wanted}"] if free or (ours and reason != wanted) else []
+
+
+def _tell_slurm(settings: dict[str, Any], node: str, found: Sequence[str]) -> str:
+    def scontrol(*arguments: str) -> Any:
+        env = {"SLURM_CONF": settings["slurm_conf"]}
+        return attempt([settings["scontrol"], *arguments], env=env, timeout=_SLURM_SECONDS)
+
+    result = scontrol("--oneliner", "show", "node", node)
+    shown = slurm_output.nodes(result.stdout).get(node)
+    if shown and (change := state_change(shown["states"], shown["reason"], found)):
+        result = scontrol("update", f"NodeName={node}", *change)
+    return complaint(result) if result.returncode else ""
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser("muster-health", description="Say what is wrong with this node.")
+    parser.add_argument("--settings", required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--node", default=os.environ.get("SLURMD_NODENAME"))
+    parser.add_argument("--act", action="store_true", help="drain or resume the node, as slurmd has it do")
+    options = parser.parse_args(argv)
+    settings = json.loads(read(options.settings))
+    node = options.node or settings["node"] or os.uname().nodename.partition(".")[0]
+    found = faults(settings, node)
+    print("\n".join(found) or "healthy")
+    if options.act and (error := _tell_slurm(settings, node, found)):
+        print(f"cannot tell Slurm: {error}", file=sys.stderr)
+    # slurmd does not start while its health check fails, and then could never resume the node.
+    return int(bool(found) and not options.act)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

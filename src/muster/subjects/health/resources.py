@@ -1,0 +1,74 @@
+"""The check that slurmd runs on each node at intervals."""
+
+import json
+import posixpath
+from pathlib import Path
+
+from muster.render import layout
+from muster.render.facts import Facts, Host
+from muster.render.gres import host_cards
+from muster.render.host_programs import LIBRARY, package_files
+from muster.render.layout import slurmd_conf
+from muster.render.resources import File, RoleState
+from muster.render.role import NodeCheck, Role, mounted_paths
+from muster.render.templates import fill
+from muster.site.model import Cluster
+from muster.slurm.model import Settings
+from muster.subjects.gpu import job_check
+from muster.subjects.health.config import Health, health_of
+
+PROGRAM = "/usr/local/sbin/muster-health"
+"""With no arguments it changes nothing: it prints what is wrong with the node, and exits 1 if anything is."""
+OWN_DRAIN = "health check:"
+"""How the reason starts when this check has drained a node."""
+_FOLDER = f"{LIBRARY}/health"
+_SLURMD_HOOK = f"{_FOLDER}/act"
+_SOURCE = Path(__file__).with_name("host") / "health_check.py"
+_GPU_CHECK = ["env", f"PYTHONPATH={LIBRARY}", "python3", "-BSm", "health.gpu_check", "--allow-busy"]
+
+
+def _mounts(host: Host, health: Health) -> list[str]:
+    return list(dict.fromkeys([*mounted_paths(host), *health.mounts]))
+
+
+def _state(host: Host) -> RoleState | None:
+    cluster, health = host.cluster, health_of(host.cluster)
+    if health is None or "compute" not in host.kinds:
+        return None
+    scripts = {f"{_FOLDER}/scripts/{index}": name for index, name in enumerate(health.scripts)}
+    programs = [[posixpath.basename(name), [path]] for path, name in scripts.items()]
+    if health.gpus and host_cards(host):
+        programs.insert(0, ["GPU", _GPU_CHECK])
+    settings = {
+        "node": host.slurm_name,
+        "scontrol": f"{layout.prefix(cluster)}/bin/scontrol",
+        "slurm_conf": slurmd_conf(host),
+        "mounts": _mounts(host, health),
+        "free_space": [[path, *space] for path, space in health.free_space.items()],
+        "programs": programs,
+        **{key: getattr(health, key) for key in ("infiniband", "infiniband_nodes", "infiniband_links")},
+    }
+    path = f"{_FOLDER}/settings.json"
+    return RoleState(
+        files=(
+            *package_files("health", _SOURCE, job_check.SOURCE),
+            *(File(script, cluster.assets[name], 0o700) for script, name in scripts.items()),
+            File(path, json.dumps(settings, indent=1) + "\n"),
+            File(PROGRAM, fill("health/check", library=LIBRARY, settings=path, act=False), 0o755),
+            File(_SLURMD_HOOK, fill("health/check", library=LIBRARY, settings=path, act=True), 0o755),
+        )
+    )
+
+
+def _slurm_settings(cluster: Cluster, facts: Facts) -> Settings:
+    health = health_of(cluster)
+    return {"HealthCheckProgram": _SLURMD_HOOK, "HealthCheckInterval": str(health.interval)} if health else {}
+
+
+def _node_checks(host: Host, node: str) -> dict[str, NodeCheck]:
+    """It covers the GPUs, so it replaces their own check."""
+    check = NodeCheck("pass the health check", (PROGRAM, "--node", node))
+    return {"hardware": check} if health_of(host.cluster) else {}
+
+
+ROLE = Role("health", _state, _slurm_settings, node_checks=_node_checks, transient_drain=OWN_DRAIN)

@@ -1,0 +1,28 @@
+"""Node images: building them, their versions, and which one each queue boots."""
+
+from collections.abc import Iterable
+
+from muster.config.problems import Problem
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+from muster.subject import LabHooks, Planners, Subject
+from muster.subjects.images import checks
+from muster.subjects.images.config import ImageKeys
+
+
+class ImagesSubject(Subject):
+    name = "images"
+    cluster_keys = ImageKeys
+
+    def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
+        return checks.check(cluster)
+
+    def planners(self) -> Planners:
+        from muster.subjects.images.plan import PLANNER
+
+        return (PLANNER,)
+
+    def lab_hooks(self) -> LabHooks:
+        from muster.subjects.images.lab import rehearse
+
+        return (rehearse,)

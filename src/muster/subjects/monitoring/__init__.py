@@ -1,0 +1,33 @@
+"""Exporters for hosts and queues, and a Prometheus that scrapes them."""
+
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
+
+from muster.config.problems import KeyPath, Problem
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+from muster.subject import Roles, Subject
+from muster.subjects.monitoring import checks
+from muster.subjects.monitoring.config import NODE_EXPORTER_PORT, MonitoringKeys, monitoring_of, prometheus_of
+
+
+class MonitoringSubject(Subject):
+    name = "monitoring"
+    cluster_keys = MonitoringKeys
+    fixed_ports: ClassVar = {NODE_EXPORTER_PORT: "the node exporter"}
+
+    def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
+        return checks.check(cluster)
+
+    def chosen_ports(self, cluster: Cluster) -> Mapping[KeyPath, int]:
+        ports: dict[KeyPath, int] = {}
+        if monitoring := monitoring_of(cluster):
+            ports["monitoring", "queue_metrics_port"] = monitoring.queue_metrics_port
+        if server := prometheus_of(cluster):
+            ports["monitoring", "prometheus", "port"] = server.port
+        return ports
+
+    def roles(self) -> Roles:
+        from muster.subjects.monitoring.resources import ROLE
+
+        return (ROLE,)

@@ -1,0 +1,27 @@
+"""Where packages come from."""
+
+from muster.render.facts import Host
+from muster.render.packages import mode_for, repository_files
+from muster.render.resources import File, Package, RoleState
+from muster.render.role import Role
+from muster.render.templates import fill
+
+
+def _state(host: Host) -> RoleState:
+    packages = host.cluster.config.packages
+    apt = host.platform.manager == "apt"
+    sources: list[File] = []
+    if packages.slurm.repository:
+        sources += repository_files(host, "muster-slurm", packages.slurm.repository)
+    if packages.proxy:
+        text = fill(f"packages/{host.platform.manager}-proxy", proxy=packages.proxy)
+        path = "/etc/apt/apt.conf.d/90muster-proxy" if apt else "/etc/dnf/dnf.conf"
+        sources.append(File(path, text, mode_for(packages.proxy), block=not apt))
+    if apt and packages.slurm.version and not packages.slurm.prefix:
+        pin = fill("packages/apt-pin", version=packages.slurm.version)
+        sources.append(File("/etc/apt/preferences.d/muster-slurm", pin))
+    names = (*host.platform.repository_packages, *packages.extra)
+    return RoleState(sources=tuple(sources), packages=tuple(map(Package, names)))
+
+
+ROLE = Role("packages", _state, slurm_needs_it=True, is_foundation=True, installs_packages=True)

@@ -1,0 +1,84 @@
+"""slurmrestd on loopback, the key that signs its tokens, and stunnel in front of it for other machines."""
+
+from muster.config.secrets import Secret
+from muster.render import layout
+from muster.render.facts import Host
+from muster.render.packages import slurm_packages
+from muster.render.resources import File, Group, Package, RoleState, Unit, User
+from muster.render.role import Generated, Role
+from muster.render.templates import fill
+from muster.site.model import Cluster
+from muster.slurm.model import Settings
+from muster.slurm.version import SlurmVersion
+from muster.subjects.rest.config import Rest, RestTls, rest_of
+
+SERVICE = "slurmrestd"
+CHECK = "/usr/local/sbin/muster-rest-check"
+"""Exits 0 if slurmrestd answers a request with a fresh token. Its argument is the number of seconds to keep trying."""
+_JWT, _TLS_KEY = "jwt", "rest-tls"
+_JWT_FILE = "/etc/muster/rest/jwt.key"
+_TLS_SERVICE = "slurmrestd-tls"
+_STUNNEL = {"debian": "stunnel4", "el": "stunnel"}
+_API_SINCE = {38: (22, 5), 39: (23, 2), 40: (23, 11), 41: (24, 5), 42: (24, 11), 43: (25, 5), 44: (25, 11)}
+
+
+def api_version(slurm: SlurmVersion) -> str:
+    known = [api for api, since in _API_SINCE.items() if slurm >= SlurmVersion(*since)]
+    return f"v0.0.{max(known, default=min(_API_SINCE))}"
+
+
+def token_settings(cluster: Cluster) -> Settings:
+    """For slurm.conf and slurmdbd.conf alike."""
+    return {"AuthAltTypes": "auth/jwt", "AuthAltParameters": f"jwt_key={_JWT_FILE}"} if rest_of(cluster) else {}
+
+
+def _tls_files(host: Host, rest: Rest, tls: RestTls) -> tuple[File, ...]:
+    pem, conf = "/etc/muster/rest/tls.pem", "/etc/muster/rest/stunnel.conf"
+    text = fill("rest/stunnel.conf", user=SERVICE, pem=pem, listen=tls.listen, port=tls.port, inner_port=rest.port)
+    unit = fill(f"rest/{_TLS_SERVICE}.service", conf=conf)
+    keys = b"\n".join([host.facts.secret(_TLS_KEY), host.cluster.assets[tls.certificate]])
+    return (
+        File(pem, keys, 0o600, restarts=(_TLS_SERVICE,)),
+        File(conf, text, restarts=(_TLS_SERVICE,)),
+        File(f"/etc/systemd/system/{_TLS_SERVICE}.service", unit, restarts=(_TLS_SERVICE,)),
+    )
+
+
+def _state(host: Host) -> RoleState | None:
+    cluster, rest = host.cluster, rest_of(host.cluster)
+    if rest is None or "controller" not in host.kinds:
+        return None
+    user = layout.slurm_user(cluster)
+    shared = {"prefix": layout.prefix(cluster), "slurm_conf": layout.slurm_conf(cluster), "port": rest.port}
+    unit = fill(f"rest/{SERVICE}.service", user=SERVICE, **shared)
+    check = fill("rest/check", api=api_version(host.slurm), tls=rest.tls, **shared)
+    tools = ("curl", *([host.platform.choose(_STUNNEL)] if rest.tls else []))
+    return RoleState(
+        # slurmrestd refuses to run as root or as Slurm's user.
+        groups=(Group(SERVICE, system=True),),
+        users=(User(SERVICE, SERVICE, system=True),),
+        packages=(*slurm_packages(host, "slurmrestd"), *map(Package, tools)),
+        files=(
+            File(_JWT_FILE, host.facts.secret(_JWT), 0o600, user, user, restarts=("slurmctld", "slurmdbd")),
+            File(f"/etc/systemd/system/{SERVICE}.service", unit, restarts=(SERVICE,)),
+            File("/etc/systemd/system/slurmctld.service.d/muster-rest.conf", fill("rest/slurmctld.conf")),
+            File(CHECK, check, 0o755),
+            *(_tls_files(host, rest, rest.tls) if rest.tls else ()),
+        ),
+        units=(Unit(SERVICE, running=False), *([Unit(_TLS_SERVICE)] if rest.tls else [])),
+    )
+
+
+def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
+    rest = rest_of(cluster)
+    if rest is None:
+        return {}
+    return {_JWT: Generated(32, text=False), **({_TLS_KEY: rest.tls.key} if rest.tls else {})}
+
+
+def _ports(host: Host) -> list[int]:
+    rest = rest_of(host.cluster)
+    return [rest.tls.port] if rest and rest.tls and "controller" in host.kinds else []
+
+
+ROLE = Role("rest", _state, lambda cluster, facts: token_settings(cluster), secrets=_secrets, ports=_ports)

@@ -1,0 +1,33 @@
+"""Shared file systems: their exports, their mounts, and the homes on them."""
+
+from collections.abc import Iterable
+
+from muster.config.problems import Problem
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+from muster.subject import LabHooks, Planners, Roles, Subject
+from muster.subjects.storage import checks
+from muster.subjects.storage.config import StorageKeys
+
+
+class StorageSubject(Subject):
+    name = "storage"
+    cluster_keys = StorageKeys
+
+    def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
+        return checks.check(cluster)
+
+    def roles(self) -> Roles:
+        from muster.subjects.storage import exports, mounts
+
+        return exports.ROLE, mounts.ROLE
+
+    def planners(self) -> Planners:
+        from muster.subjects.storage.plan import PLANNER
+
+        return (PLANNER,)
+
+    def lab_hooks(self) -> LabHooks:
+        from muster.subjects.storage.lab import rehearse
+
+        return (rehearse,)

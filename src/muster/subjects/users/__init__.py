@@ -1,0 +1,28 @@
+"""Users and groups, with the same ids on every host."""
+
+from collections.abc import Iterable
+
+from muster.config.problems import Problem
+from muster.site.model import Cluster
+from muster.slurm.version import SlurmVersion
+from muster.subject import Planners, Roles, Subject
+from muster.subjects.users import checks
+from muster.subjects.users.config import UserKeys
+
+
+class UsersSubject(Subject):
+    name = "users"
+    cluster_keys = UserKeys
+
+    def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
+        return checks.check(cluster)
+
+    def roles(self) -> Roles:
+        from muster.subjects.users.resources import ROLE
+
+        return (ROLE,)
+
+    def planners(self) -> Planners:
+        from muster.subjects.users.plan import PLANNER
+
+        return (PLANNER,)
