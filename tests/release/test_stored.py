@@ -62,7 +62,7 @@ def test_a_hosts_manifest_loads_whole(host, tmp_path, monkeypatch):
 
 
 def test_a_backup_gives_back_its_keys_and_state(tmp_path, monkeypatch, written_files):
-    """The takeover's test restores the rest of it on a lab."""
+    """With MUSTER_LONG=1, the takeover's test restores all of it on a lab."""
     about = read_about(BACKUP)
     assert (about.cluster, str(about.slurm)) == ("rich", "22.05")
     monkeypatch.setattr(controller_state, "SECRETS", str(tmp_path / "secrets"))

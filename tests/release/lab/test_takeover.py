@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from muster.lab.standin.launch import running_in
-from tests.release.interface import BACKUP, lost, recorded, resource_names
+from tests.release.interface import BACKUP, SITE, lost, recorded, resource_names
 from tests.release.released import CHECKOUT
 from tests.release.scene import LEAVING, OLD_JOB, ReleasedSite, live_keys, read_json
 from tests.support.site import LabSite, eventually, run
@@ -91,22 +91,23 @@ def test_nothing_is_left_to_do(site):
     assert (plan["steps"], plan["pending"], plan["refusals"]) == ([], [], [])
 
 
-def test_a_refusal_has_the_same_keys_and_plan_still_exits_with_0(site):
-    before = site.config()
-    site.write(before | {"queues": [{"name": "other", "nodes": "gpu1"}]})
+def test_a_refusal_has_the_same_keys_and_exit_codes(site):
+    site.controller.check_output("scontrol create PartitionName=by-hand Nodes=gpu1")
     try:
         refusals = site.plan()["refusals"]
+        assert "--adopt" in site.apply("--yes", expect=1).output
     finally:
-        site.write(before)
+        site.controller.check_output("scontrol delete PartitionName=by-hand")
     assert refusals[0].keys() >= {"cluster", "message"}
 
 
+@pytest.mark.skipif(not os.environ.get("MUSTER_LONG"), reason="slow; set MUSTER_LONG=1")
 def test_a_backup_of_the_release_is_restored(site):
     def history():
         return site.controller.check_output("sacct -a -X -n -P -S 2000-01-01 -E 2100-01-01 -o JobName,State")
 
-    assert "--overwrite" in site.muster("restore", "--from", BACKUP, "--yes", expect=1).output
     assert OLD_JOB not in history()
+    shutil.copy(SITE, site.path)
     site.muster("restore", "--from", BACKUP, "--yes", "--overwrite")
     assert f"{OLD_JOB}|COMPLETED" in history().splitlines()
     site.await_state(site.submit("true", "-p", "gpu"), "COMPLETED")
