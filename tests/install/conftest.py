@@ -34,7 +34,11 @@ def site(tmp_path_factory):
     if os.geteuid() != 0:
         pytest.skip("a lab needs root")
     site = LabSite(tmp_path_factory.mktemp("site") / "config.yml")
-    site.write({"name": "one", "controller": "solo", "queues": [{"name": "first", "nodes": "solo"}]})
+    # A run without --lab installs logrotate, and a lab offers only the packages that its file names.
+    packages = {"extra": ["logrotate"]}
+    site.write(
+        {"name": "one", "controller": "solo", "packages": packages, "queues": [{"name": "first", "nodes": "solo"}]}
+    )
     try:
         site.lab_up()
         yield site
