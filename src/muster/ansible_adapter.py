@@ -19,8 +19,12 @@ Result = Mapping[str, Any]
 _ANSIBLE = (sys.executable, "-P", "-m", "ansible")
 
 
+def _public_only() -> bool:
+    return os.environ.get(PUBLIC_ONLY) == "1"
+
+
 def _private(owner: object, name: str) -> Any:
-    return None if os.environ.get(PUBLIC_ONLY) == "1" else getattr(owner, name, None)
+    return None if _public_only() else getattr(owner, name, None)
 
 
 def _private_call(owner: object, name: str, *arguments: object, **options: object) -> Callable[[], Any] | None:
@@ -79,12 +83,18 @@ def extra_vars(loader: Any) -> Mapping[str, Any]:
     return found
 
 
-def path_setting(name: str) -> list[str]:
-    """One of the admin's settings, as ansible-config reports it."""
-    argv = [*_ANSIBLE, "config", "dump", "--format=json"]
+def _json_from(*argv: str) -> Any:
     asked = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return None if asked.returncode else json.loads(asked.stdout)
+
+
+def path_setting(name: str) -> list[str]:
+    """Asked in a process of its own: importing Ansible's settings freezes them, and makes temporary folders."""
+    script = f"import json; from ansible import constants; print(json.dumps(constants.{name}))"
+    if not _public_only() and isinstance(paths := _json_from(sys.executable, "-P", "-c", script), list):
+        return paths
     # If the settings are broken, ansible-playbook is about to say how.
-    settings = [] if asked.returncode else json.loads(asked.stdout)
+    settings = _json_from(*_ANSIBLE, "config", "dump", "--format=json") or ()
     return next((list(entry["value"]) for entry in settings if entry.get("name") == name), [])
 
 
