@@ -17,9 +17,22 @@ releases:
           up is undone as before.
         - A unit that was masked before Muster wanted it is unmasked, and masked again afterwards.
         - Folders that Muster made are removed once they are empty and unused.
+        - >-
+          config.yml spells `user` and `credential` the same in every section. `username` and `credentials` go on
+          working, and `muster show` prints the same keys as before.
+        - >-
+          Where a release of ansible-core has changed a private function, Muster takes Ansible's public way.
+          `MUSTER_PUBLIC_ANSIBLE_API=1` always does.
+        - Muster depends on psutil, trustme and webencodings.
       bugfixes:
         - A link keeps the file, link or folder that it replaces, and puts it back.
         - A run that is killed while it puts an original back no longer loses that file.
         - The lines after a block that has lost its end marker are no longer deleted.
         - A damaged host.json, state.json or lock file stops the run before any change, with a message that names the
           host, the file and the way out.
+        - A fresh install prints no deprecation warning, since cryptography is kept below 51.
+        - The autoscaler ignores the reason that Slurm 24.11 still shows for a node that is back in service.
+        - >-
+          A value such as `muster_no_upgrade=y`, which is neither true nor false, is refused. For some variables it
+          counted as false.
+        - Collections are found wherever Ansible's settings put them, however ansible.cfg spells that.
