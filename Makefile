@@ -23,7 +23,7 @@ test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
 
 unit: $(READY)
-	pytest -q tests/unit tests/plugins tests/contract tests/release/test_*.py
+	pytest -q --ignore=tests/system
 
 lint: $(READY)
 	ruff check .
@@ -33,18 +33,18 @@ lint: $(READY)
 	ansible-lint --offline
 
 lab-tests: $(READY)
-	$(AS_ROOT) pytest -q -p no:cacheprovider tests/lab
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/lab
 
 takeover: $(READY)
-	$(AS_ROOT) pytest -q -p no:cacheprovider tests/release/lab
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/takeover
 
 install-tests: $(READY)
-	$(AS_ROOT) pytest -q -p no:cacheprovider tests/install
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/install
 
 # The newest needs a newer Python: make ansible-tests ANSIBLE=2.22 PYTHON=python3.13
 ANSIBLE = 2.18
 PYTHON = python3
-ANSIBLE_TESTS = tests/install
+ANSIBLE_TESTS = tests/system/install
 ANSIBLE_VENV = $(CURDIR)/.venv/ansible-$(ANSIBLE)
 
 # The lock's versions are only preferred here, since that release of Ansible may need others.
@@ -58,7 +58,7 @@ ansible-tests: $(READY)
 	$(AS_ROOT) $(ANSIBLE_VENV)/bin/pytest -q -p no:cacheprovider $(ANSIBLE_TESTS)
 
 oldest-ansible: $(READY)
-	@$(MAKE) --no-print-directory ansible-tests ANSIBLE_TESTS=tests/install/test_ansible.py
+	@$(MAKE) --no-print-directory ansible-tests ANSIBLE_TESTS=tests/system/install/test_ansible.py
 
 $(ALL_SCENARIOS): $(READY)
 	@$(AS_ROOT) tools/scenario $(basename $@) $(subst .,,$(suffix $@))
@@ -67,10 +67,10 @@ soak: $(READY)
 	@for system in debian-12 debian-13; do $(AS_ROOT) env MUSTER_LAPS=5 tools/scenario changes $$system || exit; done
 
 gpu-image: $(READY)
-	$(AS_ROOT) env MUSTER_IMAGE_TEST=nvidia pytest -s -p no:cacheprovider tests/images
+	$(AS_ROOT) env MUSTER_IMAGE_TEST=nvidia pytest -s -p no:cacheprovider tests/system/images
 
 nfs: $(READY)
-	$(AS_ROOT) env MUSTER_LONG=1 pytest -p no:cacheprovider tests/nfs
+	$(AS_ROOT) env MUSTER_LONG=1 pytest -p no:cacheprovider tests/system/nfs
 
 benchmarks: $(READY)
 	python -m benchmarks.offline

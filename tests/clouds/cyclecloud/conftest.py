@@ -1,0 +1,1 @@
+from tests.support.cyclecloud_site import found, site  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.support.smallest_site import errors, site  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.release.conftest import release  # noqa: F401
