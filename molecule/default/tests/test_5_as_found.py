@@ -6,10 +6,12 @@ EXPORTER = "prometheus-node-exporter"
 
 
 def test_a_unit_that_ran_before_muster_runs_on_and_musters_own_stops(site):
-    site.host("n1").check_output(f"apt-get -qy install --no-install-recommends {EXPORTER}")
-    site.host("n1").check_output(f"systemctl enable --now {EXPORTER}")
     with site.editing() as config:
         config["monitoring"] = {"queue_metrics": "false"}
+    # This puts the package into the lab's repository.
+    site.lab_up()
+    site.host("n1").check_output(f"apt-get -qq update && apt-get -qq install --no-install-recommends {EXPORTER}")
+    site.host("n1").check_output(f"systemctl enable --now {EXPORTER}")
     site.apply()
     assert site.controller.service(EXPORTER).is_running
 
