@@ -41,7 +41,7 @@ def converged(cluster: Cluster) -> Observed:
     files = placement.SlurmFiles(cluster, texts)
     for kind, hosts in {kinds[hosts.names[0]]: hosts for hosts in bare.host_classes}.items():
         for role, wanted in {**hosts.states, SLURM_FILES_ROLE: files.on(hosts.host)}.items():
-            machines[kind].converge({"role": role, "state": wanted.wire(), "prune": True})
+            machines[kind].converge({"role": role, "state": wanted.to_dict(), "prune": True})
         for unit in machines[kind].units.values():
             unit["active"] = True
     partitions = {queue.name: {"Nodes": fold(queue.nodes)} for queue in cluster.queues}

@@ -1,5 +1,5 @@
 ---
-# What every job on live hosts does. `muster_job` names its planner.
+# What every playbook on live hosts does. `muster_job` names its planner.
 - name: Read the site's file
   hosts: localhost
   gather_facts: false

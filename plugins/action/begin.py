@@ -41,7 +41,7 @@ class ActionModule(Action):
         hostless = [
             {"name": "muster-control", "groups": ["muster", "muster_controller"], "ansible_connection": "local"}
         ]
-        return {"hosts": hosts if any(own.hosts for own in run.clusters.values()) else hostless}
+        return {"hosts": hosts if any(cluster_run.hosts for cluster_run in run.clusters.values()) else hostless}
 
     def _join(self) -> Result:
         """Under --limit the play that lists hosts is skipped, and the inventory plugin has listed them."""

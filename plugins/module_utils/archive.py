@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from . import controller_state, files, units
 from .manifest import HOME
-from .process import HostError, attempt, complaint, run
+from .process import HostError, attempt, error_text, run
 
 _FORMAT = 1
 _SAVE_SECONDS = 6
@@ -92,7 +92,7 @@ class _Database:
     def _ask(self, statements: str, doing: str) -> str:
         result = attempt([*self._argv("mariadb", "mysql"), "--batch", self._name], statements, self._env)
         if result.returncode:
-            raise HostError(f"could not {doing}: {complaint(result)}")
+            raise HostError(f"could not {doing}: {error_text(result)}")
         return result.stdout
 
     def has_data(self) -> bool:

@@ -29,7 +29,7 @@ _STATE_SHAPE = {
     "partitions?": {"*": {"*": str}},
     "memory?": dict,
 }
-_STATE_WAY_OUT = "Copy it back from a backup, or move it away on this host and apply with --adopt. No job depends on it"
+_STATE_REMEDY = "Copy it back from a backup, or move it away on this host and apply with --adopt. No job depends on it"
 _LOCK_SHAPE = {"id": str, "name": str, "machine": str, "user": int, "pid": int, "birth": (str, None)}
 
 
@@ -39,7 +39,7 @@ class Outdated(Exception):
 
 def read_state() -> str:
     """Empty if there is none yet."""
-    return (json_file.read(STATE, _STATE_SHAPE, _STATE_WAY_OUT) or b"").decode(errors="replace")
+    return (json_file.read(STATE, _STATE_SHAPE, _STATE_REMEDY) or b"").decode(errors="replace")
 
 
 def last_good_config(state: str) -> str:
@@ -55,8 +55,8 @@ def save_state(changes: dict[str, Any]) -> None:
 
 
 def remember(key: str, value: Any) -> None:
-    memory = {**json.loads(read_state() or "{}").get("memory", {}), key: value}
-    save_state({"memory": {name: item for name, item in memory.items() if item is not None}})
+    subject_state = {**json.loads(read_state() or "{}").get("memory", {}), key: value}
+    save_state({"memory": {name: item for name, item in subject_state.items() if item is not None}})
 
 
 def read_lock() -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import accounts, files, maintenance, originals, packages, units, upgrade
 from .manifest import HOST_LOCK, Manifest, Record, names
-from .process import HostError, attempt, complaint, run
+from .process import HostError, attempt, error_text, run
 from .slurm import Slurm
 from .undo import undo
 
@@ -23,9 +23,9 @@ _NEVER_LEFT_RUNNING = (*_SLURM_DAEMONS, "slurmdbd")
 def converge(request: dict[str, Any]) -> list[str]:
     """Returns what it changed.
 
-    The request has `role` and `state` (RoleState.wire), and may have `prune`, `restore`, `owe`, `controllers`,
-    `maintain`, `rebooted`, `upgrade`, `slurmd` and `slurmctld` ("restart", "check" or "stop", with `slurm`) and `run`
-    (commands for this once).
+    The request has `role` and `state` (RoleState.to_dict), and may have `prune`, `restore`, `pending_restarts`,
+    `controllers`, `maintain`, `rebooted`, `upgrade`, `slurmd` and `slurmctld` ("restart", "check" or "stop", with
+    `slurm`) and `run` (one-off commands).
     """
     with files.exclusive(HOST_LOCK):
         work = _Convergence(Manifest())
@@ -57,7 +57,7 @@ class _Convergence:
         self._begin_tracking(state["record"])
         manifest.roles[role] = _union(manifest.roles.get(role, {}), state["record"])
         manifest.controllers = request.get("controllers", manifest.controllers)
-        manifest.notify({"restarts": request.get("owe", ())})
+        manifest.notify({"restarts": request.get("pending_restarts", ())})
         manifest.save()
         if request.get("prune"):
             self.changes += undo(manifest, role, state["record"], request.get("restore", True))
@@ -80,7 +80,7 @@ class _Convergence:
         slurm.ensure(name, action == "restart")
         if action == "restart":
             self.changes.append(f"restarted {name}")
-            self.manifest.owed.pop(name, None)
+            self.manifest.pending_restarts.pop(name, None)
             self.manifest.save()
 
     def _begin_tracking(self, record: Record) -> None:
@@ -229,14 +229,14 @@ class _Convergence:
     def _commands(self, commands: list[dict[str, Any]]) -> None:
         for command in commands:
             if attempt(command["check"]).returncode:
-                units.reload_systemd(self.manifest.owed)
+                units.reload_systemd(self.manifest.pending_restarts)
                 run(command["run"], command["stdin"], doing=command["name"])
                 if (check := attempt(command["check"])).returncode:
-                    raise HostError(f"tried to {command['name']}, but its check still fails: {complaint(check)}")
+                    raise HostError(f"tried to {command['name']}, but its check still fails: {error_text(check)}")
                 self.changes.append(command["name"])
 
     def _units(self, wanted: list[dict[str, Any]]) -> None:
-        pending = self.manifest.owed
+        pending = self.manifest.pending_restarts
         units.reload_systemd(pending)
         states = units.describe([*pending, *(unit["name"] for unit in wanted)])
         for name in [unit["name"] for unit in wanted if not states.get(unit["name"], {}).get("enabled")]:

@@ -8,7 +8,7 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from .process import attempt, complaint
+from .process import attempt, error_text
 
 _TOOL_SECONDS = 60
 _NOT_INSTALLED = 127
@@ -95,7 +95,7 @@ class Machine:
         """Rows that start with a bus address. nvidia-smi writes its complaints among them."""
         result = attempt(["nvidia-smi", query, "--format=csv,noheader"], timeout=_TOOL_SECONDS)
         if result.returncode not in (0, _NOT_INSTALLED):
-            self.trouble = complaint(result).splitlines()[0]
+            self.trouble = error_text(result).splitlines()[0]
         rows = (line.split(", ") for line in result.stdout.splitlines())
         return [[_bus(row[0]), *row[1:]] for row in rows if len(row) == width and _bus(row[0])]
 

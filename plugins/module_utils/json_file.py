@@ -26,7 +26,7 @@ def problem(data: bytes, shape: Any) -> str:
     return _mismatch(value, shape, "")
 
 
-def read(path: str, shape: Any, way_out: str) -> bytes | None:
+def read(path: str, shape: Any, remedy: str) -> bytes | None:
     """None if there is no such file. run/planning.py knows a damaged file by the words of this message."""
     data = files.read(path)
     if data is None:
@@ -34,7 +34,7 @@ def read(path: str, shape: Any, way_out: str) -> bytes | None:
     if not problem(data, {"format": int}) and json.loads(data)["format"] > FORMAT:
         raise HostError(f"a newer Muster wrote {path}; upgrade Muster")
     if found := problem(data, shape):
-        raise HostError(f"{path} is damaged: {found}. {way_out}")
+        raise HostError(f"{path} is damaged: {found}. {remedy}")
     return data
 
 

@@ -25,9 +25,9 @@ def _job_steps() -> str:
     return ", ".join(steps)
 
 
-def _has_rebooted(campaign: str) -> bool:
+def _has_rebooted(maintenance: str) -> bool:
     recorded, _, boot = files.read_text(_RECORD).partition(" ")
-    return recorded == campaign and boot != files.read_text(_BOOT_ID)
+    return recorded == maintenance and boot != files.read_text(_BOOT_ID)
 
 
 def _expect_no_job() -> None:
@@ -35,8 +35,8 @@ def _expect_no_job() -> None:
         raise HostError(f"still runs the job step {steps}, so it is not rebooted")
 
 
-def prepare(campaign: str, upgrade: bool, commands: list[dict[str, Any]]) -> list[str]:
-    if _has_rebooted(campaign):
+def prepare(maintenance: str, upgrade: bool, commands: list[dict[str, Any]]) -> list[str]:
+    if _has_rebooted(maintenance):
         return []
     _expect_no_job()
     if upgrade:
@@ -45,12 +45,12 @@ def prepare(campaign: str, upgrade: bool, commands: list[dict[str, Any]]) -> lis
         if attempt(command["check"]).returncode:
             run(command["run"], doing=command["name"])
     _expect_no_job()
-    files.write([files.Content(_RECORD, f"{campaign} {files.read_text(_BOOT_ID)}".encode())])
+    files.write([files.Content(_RECORD, f"{maintenance} {files.read_text(_BOOT_ID)}".encode())])
     return [REBOOT_DUE]
 
 
-def expect_reboot(campaign: str) -> None:
-    if not _has_rebooted(campaign):
+def expect_reboot(maintenance: str) -> None:
+    if not _has_rebooted(maintenance):
         raise HostError("did not reboot")
     # sshd answers before the other units are up.
     attempt(["systemctl", "is-system-running", "--wait"], timeout=900)

@@ -68,7 +68,7 @@ class Manifest:
         self._saved = self._read()
         stored = json.loads(self._saved or b"{}")
         self.roles: dict[str, Record] = stored.get("roles", {})
-        self.owed: dict[str, str] = stored.get("owed", {})
+        self.pending_restarts: dict[str, str] = stored.get("owed", {})
         """Pending restarts and reloads, by unit. Saved before a file is written, so that a kill loses none."""
         self.controllers: list[str] = stored.get("controllers", [])
         self.found: Record = {kind: {} for kind in _FOUND} | stored.get("found", {})
@@ -82,15 +82,20 @@ class Manifest:
         self.units_before_install: list[str] | None = stored.get("units_before_install")
 
     def _read(self) -> bytes | None:
-        way_out = "Restore it, or move it away and apply again; Muster then forgets what it has to undo on this host"
+        remedy = "Restore it, or move it away and apply again; Muster then forgets what it has to undo on this host"
         if not json_file.problem(files.read(self._spare) or b"", _SHAPE):
-            way_out = f"Put Muster's spare copy in its place on this host: cp {self._spare} {self.path}"
-        return json_file.read(self.path, _SHAPE, way_out)
+            remedy = f"Put Muster's spare copy in its place on this host: cp {self._spare} {self.path}"
+        return json_file.read(self.path, _SHAPE, remedy)
 
     def _basics(self) -> dict[str, Any]:
-        return {"format": json_file.FORMAT, "roles": self.roles, "owed": self.owed, "controllers": self.controllers}
+        return {
+            "format": json_file.FORMAT,
+            "roles": self.roles,
+            "owed": self.pending_restarts,
+            "controllers": self.controllers,
+        }
 
-    def wire(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """For the planner. `preexisting` has the units that undo does not stop, and the users that it does not lock."""
         units = [name for name, unit in self.found["units"].items() if unit and unit["active"]]
         users = [name for name, user in self.found["users"].items() if not user or _stays_unlocked(user)]
@@ -111,8 +116,8 @@ class Manifest:
     def notify(self, units: dict[str, Any]) -> None:
         """Makes the `restarts` and `reloads` pending."""
         for unit in units.get("reloads", ()):
-            self.owed.setdefault(unit, "reload")
-        self.owed.update(dict.fromkeys(units.get("restarts", ()), "restart"))
+            self.pending_restarts.setdefault(unit, "reload")
+        self.pending_restarts.update(dict.fromkeys(units.get("restarts", ()), "restart"))
 
     def save(self) -> None:
         stored = self._basics() | {

@@ -38,7 +38,7 @@ def observe(request: dict[str, Any]) -> dict[str, Any]:
         "system": system.describe(),
         "hardware": system.hardware(),
         "slurm": _slurm_version(request, installed),
-        "manifest": manifest.wire(),
+        "manifest": manifest.to_dict(),
         "paths": {path: files.describe(path) for path in named("files", "directories", "links", "absent")},
         "blocks": {path: files.describe(path, block=True) for path in named("blocks")},
         "packages": installed,

@@ -13,7 +13,7 @@ from typing import Any
 from . import archive, controller_state, files, slurm_output, units, verification
 from .controller_state import Outdated
 from .manifest import HOST_LOCK, Manifest
-from .process import HostError, attempt, complaint, wait_until
+from .process import HostError, attempt, error_text, wait_until
 from .slurm import Slurm
 
 _RETRY_SECONDS = 0.1
@@ -53,7 +53,7 @@ class Operations:
         self.hold_lock(seconds)
         result = attempt(["timeout", "--verbose", str(seconds), "sh", "-s"], script)
         if result.returncode:
-            raise HostError(f"could not {doing}: {complaint(result)}")
+            raise HostError(f"could not {doing}: {error_text(result)}")
 
     def unlock(self) -> None:
         controller_state.release_lock(self._holder)
@@ -89,7 +89,7 @@ class Operations:
     def run(
         self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1
     ) -> None:
-        """A Slurm command, or a program by its full path. `harmless` and `outdated` are patterns for its complaint."""
+        """A Slurm command, or a program by its full path. `harmless` and `outdated` are patterns for its errors."""
         for tried in range(tries):
             if tried:
                 time.sleep(_RETRY_SECONDS)
@@ -98,10 +98,10 @@ class Operations:
                 return
             said = result.stderr + result.stdout
             if outdated and re.search(outdated, said):
-                raise Outdated(f"could not yet {doing}: {complaint(result)}")
+                raise Outdated(f"could not yet {doing}: {error_text(result)}")
             if harmless and re.search(harmless, said):
                 return
-        raise HostError(f"could not {doing}: {complaint(result)}")
+        raise HostError(f"could not {doing}: {error_text(result)}")
 
     def expect_no_jobs(self, queues: list[str], nodes: list[str], at_all: bool) -> None:
         """The second look, just before a switch."""
@@ -119,7 +119,7 @@ class Operations:
             files.write([files.Content(f"{directory}/{name}", text.encode()) for name, text in texts.items()])
             result = self._slurm.attempt("scontrol", "show", "hostnames", "n1", conf=f"{directory}/slurm.conf")
             if result.returncode:
-                said = complaint(result).replace(directory, self._slurm.directory)
+                said = error_text(result).replace(directory, self._slurm.directory)
                 raise HostError(f"Slurm refuses the new slurm.conf: {said}")
 
     def stop(self) -> None:
@@ -129,25 +129,25 @@ class Operations:
         self._since = time.time()
         units.command("restart", "slurmctld", self._slurm.logs["slurmctld"])
         verification.await_controller(self._slurm, self._since)
-        self._settle("restart", "reload")
+        self._clear_pending("restart", "reload")
 
     @staticmethod
-    def _settle(*debts: str) -> None:
-        """slurmctld has now done these, so the host no longer owes them."""
+    def _clear_pending(*actions: str) -> None:
+        """slurmctld has now done these, so they are no longer pending."""
         with files.exclusive(HOST_LOCK):
             manifest = Manifest()
-            if manifest.owed.get("slurmctld") in debts:
-                del manifest.owed["slurmctld"]
+            if manifest.pending_restarts.get("slurmctld") in actions:
+                del manifest.pending_restarts["slurmctld"]
                 manifest.save()
 
     def reconfigure(self) -> None:
         self._since = time.time()
         result = self._slurm.attempt("scontrol", "reconfigure")
         if result.returncode:
-            said = self._slurm.last_words("slurmctld", self._since)
-            raise HostError(f"slurmctld did not take the new configuration: {said or complaint(result)}")
+            said = self._slurm.recent_errors("slurmctld", self._since)
+            raise HostError(f"slurmctld did not take the new configuration: {said or error_text(result)}")
         verification.await_controller(self._slurm, self._since)
-        self._settle("reload")
+        self._clear_pending("reload")
 
     def verify(
         self, partitions: dict[str, dict[str, str]], nodes: list[str], recovering: list[str], resume: list[str]

@@ -39,7 +39,7 @@ def attempt(
         return subprocess.CompletedProcess(argv, 124, "", f"{argv[0]}: no answer in {timeout} s")
 
 
-def complaint(result: subprocess.CompletedProcess[str]) -> str:
+def error_text(result: subprocess.CompletedProcess[str]) -> str:
     lines = (result.stderr.strip() or result.stdout.strip() or f"exit status {result.returncode}").splitlines()
     return "\n".join(lines[-_LINES_SHOWN:])
 
@@ -47,7 +47,7 @@ def complaint(result: subprocess.CompletedProcess[str]) -> str:
 def run(argv: Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None, doing: str = "") -> str:
     result = attempt(argv, stdin, env)
     if result.returncode:
-        raise HostError(f"could not {doing or 'run ' + ' '.join(argv)}: {complaint(result)}")
+        raise HostError(f"could not {doing or 'run ' + ' '.join(argv)}: {error_text(result)}")
     return result.stdout
 
 

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from . import files, slurm_output, units, usage
-from .process import HostError, attempt, complaint, wait_until
+from .process import HostError, attempt, error_text, wait_until
 
 _INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
 _MAX_FILES = 200
@@ -59,7 +59,7 @@ class Slurm:
     def _output(self, argv: Sequence[str], conf: str = "") -> str:
         result = self.attempt(*argv, conf=conf)
         if result.returncode:
-            raise HostError(f"slurmctld does not answer: {complaint(result)}")
+            raise HostError(f"slurmctld does not answer: {error_text(result)}")
         return result.stdout
 
     def config_files(self) -> dict[str, str]:
@@ -81,21 +81,21 @@ class Slurm:
         # Asking a controller that is not there takes many seconds.
         if program := _controller_program():
             return {"program": program, **self._ask(last_good)}
-        return {"program": "", "live": None, "silence": "slurmctld is not running"}
+        return {"program": "", "live": None, "down_reason": "slurmctld is not running"}
 
     def _ask(self, last_good: str) -> dict[str, Any]:
         """A broken slurm.conf on disk stops the commands too, so they get a second try with the last good one."""
         try:
-            return {"live": self._live(""), "silence": ""}
+            return {"live": self._live(""), "down_reason": ""}
         except HostError as error:
-            silence = str(error)
+            down_reason = str(error)
         if last_good and last_good != files.read_text(f"{self.directory}/slurm.conf"):
             with tempfile.NamedTemporaryFile("w", dir="/run") as copy:
                 copy.write(last_good)
                 copy.flush()
                 with contextlib.suppress(HostError):
-                    return {"live": {**self._live(copy.name), "runs_files": False}, "silence": ""}
-        return {"live": None, "silence": silence}
+                    return {"live": {**self._live(copy.name), "runs_files": False}, "down_reason": ""}
+        return {"live": None, "down_reason": down_reason}
 
     def await_resumed(self, conf: str = "") -> None:
         """A node that is still silent afterwards is a fault for the plan to report."""
@@ -120,15 +120,15 @@ class Slurm:
 
     def usage(self) -> dict[str, Any]:
         try:
-            return usage.read(self._output) if _controller_program() else {"silence": "slurmctld is not running"}
+            return usage.read(self._output) if _controller_program() else {"down_reason": "slurmctld is not running"}
         except HostError as error:
-            return {"silence": str(error)}
+            return {"down_reason": str(error)}
 
-    def last_words(self, daemon: str, since: float) -> str:
+    def recent_errors(self, daemon: str, since: float) -> str:
         return units.recent_errors(daemon, since, self.logs[daemon])
 
     def died(self, daemon: str, since: float) -> HostError:
-        return HostError(f"{daemon} stopped: {self.last_words(daemon, since)}")
+        return HostError(f"{daemon} stopped: {self.recent_errors(daemon, since)}")
 
     def ensure(self, daemon: str, restart: bool) -> None:
         """Returns once the daemon listens, which it does only after it has taken its configuration."""
@@ -144,7 +144,7 @@ class Slurm:
             return "" if _listens(unit.get("MainPID", "0")) else f"{daemon} did not start"
 
         if found := wait_until(obstacle, _SLURMD_SECONDS):
-            raise HostError(f"{found}: {self.last_words(daemon, since)}")
+            raise HostError(f"{found}: {self.recent_errors(daemon, since)}")
 
 
 def _listens(pid: str) -> bool:

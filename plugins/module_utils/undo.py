@@ -66,7 +66,7 @@ def _resume(manifest: Manifest, unit_names: list[str]) -> list[str]:
     """Once the admin's files are back. Returns the errors, which must not keep the rest from being undone."""
     found = {name: unit for name in unit_names if (unit := manifest.found["units"].get(name)) and any(unit.values())}
     if found:
-        units.reload_systemd(manifest.owed)
+        units.reload_systemd(manifest.pending_restarts)
     errors = []
     for name, now in units.describe(found).items():
         actions = [
@@ -81,7 +81,7 @@ def _resume(manifest: Manifest, unit_names: list[str]) -> list[str]:
         except HostError as error:
             errors.append(str(error))
         if "start" in actions:
-            manifest.owed.pop(name, None)
+            manifest.pending_restarts.pop(name, None)
     return errors
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import files
-from .process import HostError, attempt, complaint, run
+from .process import HostError, attempt, error_text, run
 
 _BOOTED = "/run/systemd/system"
 _CONFIG = "/etc/systemd/"
@@ -98,4 +98,4 @@ def command(action: str, name: str, log_file: str = "") -> None:
         attempt(["systemctl", "reset-failed", name])
     result = attempt(["systemctl", action, name])
     if result.returncode:
-        raise HostError(f"{name} did not {action}: {recent_errors(name, since, log_file) or complaint(result)}")
+        raise HostError(f"{name} did not {action}: {recent_errors(name, since, log_file) or error_text(result)}")

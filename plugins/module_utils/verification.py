@@ -34,7 +34,7 @@ def await_controller(slurm: Slurm, since: float) -> None:
         return "slurmctld does not answer"
 
     if found := wait_until(obstacle, _ANSWER_SECONDS):
-        raise HostError(f"{found}: {slurm.last_words('slurmctld', since)}")
+        raise HostError(f"{found}: {slurm.recent_errors('slurmctld', since)}")
 
 
 def expect_partitions(slurm: Slurm, wanted: dict[str, dict[str, str]]) -> None:

@@ -9,12 +9,12 @@ _ROOT = Path(__file__).resolve().parents[2]
 
 
 def require_library() -> None:
-    way_out = f"in {_ROOT}, run `pip install -r requirements.txt` with the Python that runs Ansible"
+    remedy = f"in {_ROOT}, run `pip install -r requirements.txt` with the Python that runs Ansible"
     try:
         from muster import __version__
     except ImportError:
-        raise AnsibleError(f"muster.hpc needs its Python package; {way_out}") from None
+        raise AnsibleError(f"muster.hpc needs its Python package; {remedy}") from None
     described = next(path for path in (_ROOT / "galaxy.yml", _ROOT / "MANIFEST.json") if path.exists())
     own = re.findall(r'^\s*"?version"?: "?([\w.+-]+)', described.read_text(), re.MULTILINE)[0]
     if own != __version__:
-        raise AnsibleError(f"the collection muster.hpc is {own}, but its Python package is {__version__}; {way_out}")
+        raise AnsibleError(f"the collection muster.hpc is {own}, but its Python package is {__version__}; {remedy}")

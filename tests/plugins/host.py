@@ -201,10 +201,10 @@ class Host:
         return guarded
 
     def converge(self, role="web", *, prune=True, killed_after=None, request=None, **resources):
-        state = _state(resources).wire()
-        wire = json.dumps({"role": role, "state": state, "prune": prune, **(request or {})})
+        state = _state(resources).to_dict()
+        text = json.dumps({"role": role, "state": state, "prune": prune, **(request or {})})
         with self.agent(killed_after):
-            return convergence.converge(json.loads(wire))
+            return convergence.converge(json.loads(text))
 
     def undo(self, role="web", **options):
         return self.converge(role, **options)

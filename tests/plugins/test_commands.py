@@ -16,12 +16,12 @@ def move_job(tmp_path, monkeypatch):
     calls, scontrol = tmp_path / "calls", tmp_path / "bin/scontrol"
     scontrol.parent.mkdir()
     slurm = Slurm({"prefix": str(tmp_path), "config_dir": str(tmp_path), "controller_log": "", "node_log": ""})
-    job = Job.from_wire(["7", "PENDING", "old", "", "", "ada", "JobHeldUser"])
+    job = Job.from_row(["7", "PENDING", "old", "", "", "ada", "JobHeldUser"])
     (work,) = move_work([(job, ("new",))])
     (operation,) = work.stages[0].operations
 
-    def move(refusals, complaint):
-        refuse = f"echo '{complaint} for job 7' >&2; exit 1"
+    def move(refusals, error_text):
+        refuse = f"echo '{error_text} for job 7' >&2; exit 1"
         scontrol.write_text(f"#!/bin/sh\necho >>{calls}\n[ $(wc -l <{calls}) -gt {refusals} ] || {{ {refuse}; }}\n")
         scontrol.chmod(0o755)
         Operations(slurm, {}, set()).run(**{key: value for key, value in operation.items() if key != "op"})

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from muster.clouds.cyclecloud.plan.memory import Memory
-from muster.plan.state import hardware_wire, read_state
+from muster.clouds.cyclecloud.plan.state import ArrayState
+from muster.plan.state import hardware_to_dict, read_state
 from muster.schedulers.managed.operations.archives import read_about
 from plugins.module_utils import archive, controller_state, files, manifest
 from tests.release.interface import BACKUP, SITE, lost, recorded, resource_names
@@ -36,16 +36,16 @@ def test_the_controllers_state_loads_whole():
         "began_bare": state.fresh_install,
         "applied": state.applied,
         "attempt": state.attempt,
-        "charge": state.managed.wire(),
-        "leaving": state.leaving.wire(),
-        "hardware": hardware_wire(state.hardware),
+        "charge": state.managed.to_dict(),
+        "leaving": state.leaving.to_dict(),
+        "hardware": hardware_to_dict(state.hardware),
         "partitions": state.partitions,
         "memory": state.subject_state,
     }
     assert json.loads(json.dumps(loaded)) == stored
     assert state.leaving.queues == {"leaving", "cc"}
     cyclecloud = stored["memory"]["cyclecloud"]
-    assert Memory.from_wire(cyclecloud).wire().items() >= cyclecloud.items()
+    assert ArrayState.from_dict(cyclecloud).to_dict().items() >= cyclecloud.items()
 
 
 def test_a_state_with_an_unverified_switch_loads():
@@ -58,7 +58,7 @@ def test_a_state_with_an_unverified_switch_loads():
 def test_a_hosts_manifest_loads_whole(host, tmp_path, monkeypatch):
     stored = Path(shutil.copyfile(WRITTEN / f"{host}.host.json", tmp_path / "host.json"))
     monkeypatch.setattr(manifest, "HOME", str(tmp_path))
-    assert manifest.Manifest().wire().items() >= json.loads(stored.read_text()).items()
+    assert manifest.Manifest().to_dict().items() >= json.loads(stored.read_text()).items()
 
 
 def test_a_backup_gives_back_its_keys_and_state(tmp_path, monkeypatch, written_files):

@@ -25,7 +25,7 @@ def traces(rootfs: Path, *secrets: str):
 
 
 def inside(rootfs: Path, *argv):
-    return machine.run_tethered(["chroot", rootfs, *argv])
+    return machine.run_isolated(["chroot", rootfs, *argv])
 
 
 def _apptainer_source():

@@ -40,7 +40,9 @@ class ModelPair(ModelSite):
                 assert not self.hosts[host].is_active("slurmctld")
                 assert host not in {job.node for job in self.slurm.active}
                 self.hosts[host].version = upgrade["version"]
-                self.hosts[host].owed |= {"slurmd": "restart"} if self.hosts[host].is_active("slurmd") else {}
+                self.hosts[host].pending_restarts |= (
+                    {"slurmd": "restart"} if self.hosts[host].is_active("slurmd") else {}
+                )
                 self.events.append(f"upgrade {host}")
         if action := request.get("slurmctld"):
             self.events.append(f"{action} {host}")

@@ -49,7 +49,7 @@ class ModelHost:
         self.hardware = {"sockets": 2, "cores_per_socket": 8, "threads_per_core": 1, "memory": 64000}
         self.version, self.hostname, self.reachable = version, None, True
         self.paths, self.blocks, self.texts, self.packages, self.users, self.groups = {}, {}, {}, {}, {}, {}
-        self.units, self.checks, self.roles, self.owed, self.controllers = {}, {}, {}, {}, []
+        self.units, self.checks, self.roles, self.pending_restarts, self.controllers = {}, {}, {}, {}, []
         self.restarts = 0
 
     def observe(self, name):
@@ -57,7 +57,7 @@ class ModelHost:
             "system": self.system | {"hostname": self.hostname or name, "time": time.time()},
             "hardware": {"gpus": [], "cgroup": "v2"} | self.hardware,
             "slurm": {"installed": self.version if self.packages else None, "offered": self.version},
-            "manifest": {"roles": self.roles, "owed": self.owed, "controllers": self.controllers},
+            "manifest": {"roles": self.roles, "owed": self.pending_restarts, "controllers": self.controllers},
             **{
                 key: getattr(self, key) for key in ("paths", "blocks", "packages", "users", "groups", "units", "checks")
             },
@@ -73,14 +73,14 @@ class ModelHost:
             old, new = self.roles.get(request["role"], {}), state["record"]
             kept = {kind: old.get(kind, {}) | new.get(kind, {}) for kind in (*old, *new)}
             self.roles[request["role"]] = new if request.get("prune") else kept
-            self.owed |= dict.fromkeys(request.get("owe", ()), "restart")
+            self.pending_restarts |= dict.fromkeys(request.get("pending_restarts", ()), "restart")
             self.controllers = request.get("controllers", self.controllers)
         for daemon in ("slurmctld", "slurmd"):
             if request.get(daemon) == "stop":
                 self.units[daemon]["active"] = False
             if request.get(daemon) == "restart":
                 self.units[daemon]["active"] = True
-                self.owed.pop(daemon, None)
+                self.pending_restarts.pop(daemon, None)
                 self.restarts += 1
         return ["converged"]
 
@@ -98,7 +98,7 @@ class ModelHost:
                 continue
             if self.texts.get(path) != data.decode(errors="replace"):
                 running = (unit for unit in file["restarts"] if unit.startswith("slurm") and self.is_active(unit))
-                self.owed |= dict.fromkeys(running, "restart")
+                self.pending_restarts |= dict.fromkeys(running, "restart")
             self.write(path, data, **{key: file[key] for key in ("mode", "owner", "group")})
         for unit in state["units"]:
             self.units[unit["name"]] = {"enabled": True, "active": unit["running"] or self.is_active(unit["name"])}
@@ -142,7 +142,7 @@ class ModelSite:
         session, console = self.session, Console(lambda text: None, str)
         request = read_request({"config": self.path} | {f"muster_{key}": value for key, value in variables.items()})
         run = begin(session, replace(request, tags=frozenset(tags)), console, os.getpid())
-        hosts = [host for own in run.clusters.values() for host in own.hosts]
+        hosts = [host for cluster_run in run.clusters.values() for host in cluster_run.hosts]
         outside = join(session, run, limit)
         self.calls, self.slurm.loads = [], []
         try:
@@ -193,7 +193,7 @@ class ModelSite:
                 "live": self.slurm.live(self.files[CONF], lambda node: not self.hosts[node].is_active("slurmd"))
                 if up
                 else None,
-                "silence": "" if up else "slurmctld is not running",
+                "down_reason": "" if up else "slurmctld is not running",
             }
         return reply
 
@@ -234,8 +234,8 @@ class _Operations:
         self.site.state = json.dumps(json.loads(self.site.state or "{}") | changes | live)
 
     def remember(self, key, value):
-        memory = json.loads(self.site.state or "{}").get("memory", {}) | {key: value}
-        self.save({"memory": {name: kept for name, kept in memory.items() if kept is not None}})
+        subject_state = json.loads(self.site.state or "{}").get("memory", {}) | {key: value}
+        self.save({"memory": {name: kept for name, kept in subject_state.items() if kept is not None}})
 
     def make_secret(self, name, size, replace=False, **_):
         if replace or name not in self.site.secrets:
@@ -269,7 +269,7 @@ class _Operations:
     def restart(self):
         self.slurm.load(self.site.files, "restart")
         self.site.controller.units["slurmctld"]["active"] = True
-        self.site.controller.owed.pop("slurmctld", None)
+        self.site.controller.pending_restarts.pop("slurmctld", None)
 
     def reconfigure(self):
         self.slurm.load(self.site.files, "reconfigure")

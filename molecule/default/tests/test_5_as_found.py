@@ -34,7 +34,7 @@ def test_a_unit_that_ran_before_muster_runs_on_and_musters_own_stops(site):
         ("ctl", "/run/muster/apply.json", "rm /run/muster/apply.json", "plan"),
     ],
 )
-def test_a_file_that_is_cut_short_stops_the_run_and_is_named(site, name, path, way_out, command):
+def test_a_file_that_is_cut_short_stops_the_run_and_is_named(site, name, path, remedy, command):
     host, queues = site.host(name), site.queues()
     site.add_queue("late", "n1")
     host.run(f"mv {path} /root/whole.json")
@@ -42,7 +42,7 @@ def test_a_file_that_is_cut_short_stops_the_run_and_is_named(site, name, path, w
     try:
         output = " ".join(site.muster(command, expect=1).output.split())
         assert f"{name}: {path} is damaged" in output
-        assert way_out in output
+        assert remedy in output
         assert "Traceback" not in output
         assert (site.queues(), host.file(path).content_string) == (queues, '{"format": 1, "ro')
     finally:

@@ -38,10 +38,10 @@ def _static_queues(cluster: Cluster) -> Iterator[Problem]:
     clouds = cluster.registry.providing(Cloud)
     own = (key for cloud in clouds if cloud.queue_keys for key in cloud.queue_keys.model_fields)
     keys = {*CloudOptions.model_fields, *own} - {"backend"}
-    way_out = f"add backend: {' or '.join(cloud.name for cloud in clouds)}"
+    remedy = f"add backend: {' or '.join(cloud.name for cloud in clouds)}"
     for index, section in enumerate(cluster.config.queues):
         for key in sorted(section.model_fields_set & keys) if section.backend == "static" else ():
-            yield Problem(("queues", index, key), f"only for cloud queues; {way_out}")
+            yield Problem(("queues", index, key), f"only for cloud queues; {remedy}")
 
 
 def _gpus(cluster: Cluster) -> Iterator[Problem]:

@@ -52,8 +52,8 @@ def _unknown(context: PlanContext, parts: Sequence[Teardown], whole: bool, queue
     gone = bool(cluster.created_hosts) and not whole
     unforced = [queue for queue in queues if queue not in context.options.force]
     if unforced and (in_use or not (never_ran or gone)):
-        way_out = f"Bring it back, or pass {_force(unforced)}"
-        yield f"slurmctld on {cluster.controller} does not answer, so its jobs are unknown. {way_out}"
+        remedy = f"Bring it back, or pass {_force(unforced)}"
+        yield f"slurmctld on {cluster.controller} does not answer, so its jobs are unknown. {remedy}"
 
 
 def _force(queues: Sequence[str]) -> str:

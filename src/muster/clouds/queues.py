@@ -33,8 +33,8 @@ def _vm_size(config: CloudOptions, path: KeyPath, problems: list[Problem]) -> Vm
     if size is None:
         if given.cpus is None or given.memory is None:
             close = suggestion(config.vm_size, (size.name for size in known_sizes().values()), "")
-            way_out = f"{close} If not, " if close else ""
-            message = f"{config.vm_size} is not a size that Muster knows; {way_out}add hardware: {{cpus: N, memory: M}}"
+            remedy = f"{close} If not, " if close else ""
+            message = f"{config.vm_size} is not a size that Muster knows; {remedy}add hardware: {{cpus: N, memory: M}}"
             problems.append(Problem((*path, "vm_size"), message))
             return None
         size = VmSize(config.vm_size, given.cpus, 1, given.memory)

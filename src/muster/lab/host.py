@@ -79,7 +79,7 @@ class Host:
             root = disk.mount(self.folder, Path(self.record.rootfs))
             for attempts_left in (2, 1, 0):
                 try:
-                    machine.run_tethered(["cp", "--archive", "--reflink=auto", "--no-target-directory", root, target])
+                    machine.run_isolated(["cp", "--archive", "--reflink=auto", "--no-target-directory", root, target])
                     return
                 except MusterError:
                     # A running host may delete a file between its listing and its copy.

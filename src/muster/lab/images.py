@@ -62,7 +62,7 @@ class Image:
 
     def _bootstrap(self, staging: Path) -> Path:
         tree = staging / "rootfs"
-        machine.run_tethered(
+        machine.run_isolated(
             [
                 "mmdebstrap",
                 "--mode=root",

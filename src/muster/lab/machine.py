@@ -14,7 +14,7 @@ from muster.errors import MusterError
 Progress = Callable[[str], object]
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-TETHER = ("setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child")
+ISOLATE = ("setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child")
 """Put before a program, so that its children and mounts all vanish when it or this process ends, even by SIGKILL."""
 DEFAULT_MIRROR = "http://deb.debian.org/debian"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -50,8 +50,8 @@ def run(argv: Sequence[str | Path], *, stdin: str = "", env: Mapping[str, str] =
     return done.stdout
 
 
-def run_tethered(argv: Sequence[str | Path], *, env: Mapping[str, str] = {}) -> str:
-    return run([*TETHER, *argv], env=env)
+def run_isolated(argv: Sequence[str | Path], *, env: Mapping[str, str] = {}) -> str:
+    return run([*ISOLATE, *argv], env=env)
 
 
 def last_lines(text: str, count: int = 12) -> str:

@@ -69,7 +69,7 @@ class Repository:
         machine.write_file(self._apt / "apt.conf", text + machine.apt_network_settings(), 0o600)
 
     def _apt_get(self, *arguments: str) -> None:
-        machine.run_tethered(["apt-get", "-qq", *arguments], env={"APT_CONFIG": str(self._apt / "apt.conf")})
+        machine.run_isolated(["apt-get", "-qq", *arguments], env={"APT_CONFIG": str(self._apt / "apt.conf")})
 
     def _download(self, packages: Sequence[str]) -> None:
         try:

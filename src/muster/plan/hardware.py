@@ -40,8 +40,8 @@ def settle_hardware(
                 losses[loss].append(name)
         elif known := old or (view and view.hardware):
             settled[name] = known
-    way_out = "repair it, or declare what it has under nodes:"
-    return SettledHardware(settled, [f"{fold(names)} has {loss}; {way_out}" for loss, names in losses.items()])
+    remedy = "repair it, or declare what it has under nodes:"
+    return SettledHardware(settled, [f"{fold(names)} has {loss}; {remedy}" for loss, names in losses.items()])
 
 
 def _merge(group: NodeGroup, old: Hardware, new: Hardware) -> tuple[Hardware, list[str]]:

@@ -69,7 +69,7 @@ class HostTask:
 
     state: RoleState | None = None
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    vital: bool = False
+    fatal: bool = False
     """Its failure ends the round. Otherwise only that host is left behind, unless it is the controller."""
     variables: Mapping[str, Any] = field(default_factory=dict)
     """For the role's other tasks, as `_muster_role_variables`. No secrets."""
@@ -141,7 +141,7 @@ class Plan:
     """The rest goes ahead, and the run fails at its end."""
     notes: tuple[str, ...] = ()
     report: Mapping[str, Any] | None = None
-    """The answer of a job that only looks."""
+    """The answer of a read-only playbook, such as status."""
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -26,7 +26,7 @@ class Job:
     reason: str = ""
 
     @classmethod
-    def from_wire(cls, row: list[str]) -> "Job":
+    def from_row(cls, row: list[str]) -> "Job":
         job, state, queues, nodes, named, user, reason = row
         return cls(job, state, tuple(queues.split(",")), hosts_in(nodes), hosts_in(named), user, reason)
 
@@ -57,13 +57,13 @@ class Live:
     reservations: tuple[Reservation, ...] = ()
 
     @classmethod
-    def from_wire(cls, wire: Mapping[str, Any]) -> "Live":
+    def from_dict(cls, data: Mapping[str, Any]) -> "Live":
         nodes = {
             name: LiveNode(frozenset(node["states"]), node["reason"], node["problem"])
-            for name, node in wire["nodes"].items()
+            for name, node in data["nodes"].items()
         }
-        reservations = tuple(Reservation(name, queue, hosts_in(hosts)) for name, queue, hosts in wire["reservations"])
-        return cls(wire["runs_files"], wire["partitions"], nodes, tuple(map(Job.from_wire, wire["jobs"])), reservations)
+        reservations = tuple(Reservation(name, queue, hosts_in(hosts)) for name, queue, hosts in data["reservations"])
+        return cls(data["runs_files"], data["partitions"], nodes, tuple(map(Job.from_row, data["jobs"])), reservations)
 
 
 class Answer(NamedTuple):
@@ -79,7 +79,7 @@ class ControllerView:
     """Slurm's files on its disk, by path."""
     live: Live | None = None
     """None if slurmctld did not answer, which must never pass for a cluster without jobs."""
-    silence: str = ""
+    down_reason: str = ""
     """Why `live` is None."""
     program: str = ""
     """The path of the slurmctld that is running."""
@@ -101,7 +101,7 @@ class HostView:
 
     @cached_property
     def hardware(self) -> Hardware:
-        return Hardware.from_wire(self.reply["hardware"])
+        return Hardware.from_dict(self.reply["hardware"])
 
     @cached_property
     def installed_slurm(self) -> SlurmVersion | None:

@@ -18,8 +18,8 @@ def parse_flag(name: str, text: str) -> bool:
 
 @dataclass(frozen=True)
 class Options:
-    job: str = "site"
-    """The playbook's name."""
+    playbook: str = "site"
+    """Its name, from the variable `muster_job`."""
     lab: bool = False
     adopt: bool = False
     allow_mass_removal: bool = False

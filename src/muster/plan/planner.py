@@ -78,4 +78,4 @@ def playbook_of(cluster: Cluster, name: str) -> Playbook:
         return own
     if found := cluster.scheduler.playbook(name):
         return found
-    raise InputError(f"Muster has no job {name!r}; leave muster_job to its playbooks")
+    raise InputError(f"Muster has no playbook {name!r}; leave muster_job to its playbooks")

@@ -28,10 +28,10 @@ class Names:
         return cls(frozenset(queues), frozenset(nodes))
 
     @classmethod
-    def from_wire(cls, wire: Mapping[str, Any]) -> "Names":
-        return cls.of(wire.get("queues", ()), expand(wire["nodes"]) if wire.get("nodes") else ())
+    def from_dict(cls, data: Mapping[str, Any]) -> "Names":
+        return cls.of(data.get("queues", ()), expand(data["nodes"]) if data.get("nodes") else ())
 
-    def wire(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return {"queues": sorted(self.queues), "nodes": fold(self.nodes)}
 
 
@@ -70,28 +70,28 @@ def read_state(text: str) -> State:
         if stored.get("format", FORMAT) > FORMAT:
             raise MusterError(f"a newer Muster wrote {PATH} on the controller; upgrade Muster")
         attempt = stored.get("attempt")
-        kinds = [(names, Hardware.from_wire(wire)) for names, wire in stored.get("hardware", {}).items()]
+        kinds = [(names, Hardware.from_dict(data)) for names, data in stored.get("hardware", {}).items()]
         return State(
             digest=sha256(text.encode()).hexdigest(),
             fresh_install=stored.get("began_bare"),
             applied=stored.get("applied", {}),
             attempt=attempt and Attempt(Cost[attempt["cost"]], attempt["served"]),
-            managed=Names.from_wire(stored.get("charge", {})),
-            leaving=Names.from_wire(stored.get("leaving", {})),
+            managed=Names.from_dict(stored.get("charge", {})),
+            leaving=Names.from_dict(stored.get("leaving", {})),
             hardware={name: hardware for names, hardware in kinds for name in expand(names)},
             partitions=stored.get("partitions", {}),
             subject_state=stored.get("memory", {}),
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        way_out = "restore it, or move it away and apply with --adopt"
-        raise MusterError(f"{PATH} on the controller is damaged ({error}); {way_out}") from None
+        remedy = "restore it, or move it away and apply with --adopt"
+        raise MusterError(f"{PATH} on the controller is damaged ({error}); {remedy}") from None
 
 
 def save_state(**changes: object) -> Operation:
     return {"op": "save", "changes": changes}
 
 
-def hardware_wire(hardware: Mapping[str, Hardware]) -> dict[str, Any]:
+def hardware_to_dict(hardware: Mapping[str, Hardware]) -> dict[str, Any]:
     alike: dict[Hardware, list[str]] = defaultdict(list)
     for name, kind in hardware.items():
         alike[kind].append(name)

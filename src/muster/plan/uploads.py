@@ -19,7 +19,9 @@ class Upload(NamedTuple):
 
 def upload(files: Mapping[str, Sequence[Upload]]) -> Iterator[Stage]:
     """The stages that give each host those of its files that it lacks."""
-    tasks = {host: HostTask(variables={"uploads": list(map(_wire, items))}) for host, items in files.items() if items}
+    tasks = {
+        host: HostTask(variables={"uploads": list(map(_to_dict, items))}) for host, items in files.items() if items
+    }
     relayed = sorted({item.source for items in files.values() for item in items if item.holder})
     # Before as well, since a run that was killed may have left half a file.
     discarding = [LocalStage.of(discard, paths=relayed)] if relayed else []
@@ -28,7 +30,7 @@ def upload(files: Mapping[str, Sequence[Upload]]) -> Iterator[Stage]:
     yield from discarding
 
 
-def _wire(item: Upload) -> dict[str, str]:
+def _to_dict(item: Upload) -> dict[str, str]:
     return {key: value for key, value in item._asdict().items() if value}
 
 

@@ -29,11 +29,11 @@ class Gpu:
     """None unless the card is in MIG mode."""
 
     @classmethod
-    def from_wire(cls, wire: Mapping[str, Any]) -> "Gpu":
+    def from_dict(cls, data: Mapping[str, Any]) -> "Gpu":
         """From a host's report, or from `asdict` by way of the controller's state."""
-        mig = wire.get("instances")
+        mig = data.get("instances")
         instances = None if mig is None else tuple(MigInstance(item["profile"], tuple(item["files"])) for item in mig)
-        return cls(wire["vendor"], wire["file"], wire.get("model", ""), tuple(wire.get("sockets", ())), instances)
+        return cls(data["vendor"], data["file"], data.get("model", ""), tuple(data.get("sockets", ())), instances)
 
 
 def type_name(model: str) -> str:

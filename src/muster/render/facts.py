@@ -34,9 +34,9 @@ class Hardware:
         return self.sockets * self.cores_per_socket * self.threads_per_core
 
     @classmethod
-    def from_wire(cls, wire: Mapping[str, Any]) -> "Hardware":
-        layout = wire["sockets"], wire["cores_per_socket"], wire["threads_per_core"]
-        return cls(*layout, wire["memory"], tuple(map(Gpu.from_wire, wire["gpus"])), wire["cgroup"])
+    def from_dict(cls, data: Mapping[str, Any]) -> "Hardware":
+        layout = data["sockets"], data["cores_per_socket"], data["threads_per_core"]
+        return cls(*layout, data["memory"], tuple(map(Gpu.from_dict, data["gpus"])), data["cgroup"])
 
 
 @dataclass(frozen=True)

@@ -146,13 +146,13 @@ class RoleState:
         }
         return {kind: entries for kind, entries in kinds.items() if entries}
 
-    def wire(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """The form that the converge module takes."""
-        wire = asdict(self)
+        data = asdict(self)
         for key, files in (("sources", self.sources), ("files", self.files)):
-            for entry, file in zip(wire[key], files, strict=True):
+            for entry, file in zip(data[key], files, strict=True):
                 entry["content"] = b64encode(file.data).decode()
-        return wire | {"record": self.record}
+        return data | {"record": self.record}
 
 
 def combined(*parts: RoleState) -> RoleState:

@@ -47,7 +47,7 @@ def converge(session: Session, stage: int, host: str, ask: Ask) -> Result:
         changes = json.loads(ask("converge", request))
     except HostFailure as failure:
         work = json.loads(request)
-        if work["controller"] or (work["vital"] and not failure.unreachable):
+        if work["controller"] or (work["fatal"] and not failure.unreachable):
             session.halt(cluster, f"{host}: {failure}")
         else:
             session.note("failed", host, [cluster, str(failure)])

@@ -33,7 +33,7 @@ def find_clusters(site: Site, request: Request, console: Console, make: bool) ->
         site = rehearse(request.config_path, site, lambda text: calls.progress(request, console, text))
     found = {}
     for cluster in site.select(request.clusters):
-        playbook = playbook_of(cluster, request.options.job)
+        playbook = playbook_of(cluster, request.options.playbook)
         if playbook.may_be_offline and request.options.flag("offline"):
             machines = Machines(ready=False)
         else:

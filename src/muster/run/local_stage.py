@@ -15,9 +15,11 @@ def run_locally(session: Session, number: int, console: Console) -> bool:
     name, stage = run.stages[number]
     if session.is_halted(name) or not isinstance(stage, LocalStage):
         return False
-    own = run.clusters[name]
+    cluster_run = run.clusters[name]
     try:
-        notes = stage.function(calls.context(run.request, console, own.cluster, own.subject_state), **stage.arguments)
+        notes = stage.function(
+            calls.context(run.request, console, cluster_run.cluster, cluster_run.subject_state), **stage.arguments
+        )
     except Exception as error:
         session.halt(
             name, str(error) if isinstance(error, MusterError) else f"{stage.function.__qualname__} broke: {error!r}"

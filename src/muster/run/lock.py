@@ -46,5 +46,5 @@ def is_dead(holder: Mapping[str, Any]) -> bool:
 
 def held_by(holder: Mapping[str, Any]) -> str:
     lapses = max(1, round((LEASE - holder["idle"]) / 60))
-    way_out = f"If that has died, its lock lapses in {count(lapses, 'minute')}"
-    return f"another apply holds this cluster: {holder['name']}. {way_out}"
+    remedy = f"If that has died, its lock lapses in {count(lapses, 'minute')}"
+    return f"another apply holds this cluster: {holder['name']}. {remedy}"

@@ -65,25 +65,27 @@ def _controller_request(cluster: Cluster, seal: str) -> dict[str, Any]:
 
 
 def offer(session: Session, run: Run) -> None:
-    for name, own in run.clusters.items():
-        if not own.finished:
-            session.offer(OBSERVE, name, _requests(own, run))
+    for name, cluster_run in run.clusters.items():
+        if not cluster_run.finished:
+            session.offer(OBSERVE, name, _requests(cluster_run, run))
 
 
-def _requests(own: ClusterRun, run: Run) -> dict[str, str]:
-    cluster, hosts = own.cluster, [host for host in own.hosts if host not in own.lost]
+def _requests(cluster_run: ClusterRun, run: Run) -> dict[str, str]:
+    cluster, hosts = cluster_run.cluster, [host for host in cluster_run.hosts if host not in cluster_run.lost]
     if script := cluster.scheduler.observation_script(cluster):
         return dict.fromkeys(hosts, json.dumps({"script": script}))
-    if not own.probes:
-        own.probes = {kinds: host_request(cluster, kinds) for kinds in set(map(cluster.kinds, own.hosts))}
-        if run.request.options.job == "status":
-            own.probes = {kinds: request | {"usage": True} for kinds, request in own.probes.items()}
-    texts = {kinds: json.dumps(request) for kinds, request in own.probes.items()}
+    if not cluster_run.probes:
+        cluster_run.probes = {
+            kinds: host_request(cluster, kinds) for kinds in set(map(cluster.kinds, cluster_run.hosts))
+        }
+        if run.request.options.playbook == "status":
+            cluster_run.probes = {kinds: request | {"usage": True} for kinds, request in cluster_run.probes.items()}
+    texts = {kinds: json.dumps(request) for kinds, request in cluster_run.probes.items()}
     requests = {host: texts[cluster.kinds(host)] for host in hosts}
     if cluster.controller in requests:
         controller = _controller_request(cluster, _seal(run))
         requests[cluster.controller] = json.dumps(
-            own.probes[cluster.kinds(cluster.controller)] | {"controller": controller}
+            cluster_run.probes[cluster.kinds(cluster.controller)] | {"controller": controller}
         )
     return requests
 
@@ -99,25 +101,25 @@ def _unseal(sealed: str, name: str, key: str) -> bytes:
     return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
 
 
-def _controller_view(wire: Mapping[str, Any], seal: str) -> ControllerView:
+def _controller_view(data: Mapping[str, Any], seal: str) -> ControllerView:
     return ControllerView(
-        state=read_state(wire["state"]),
-        files=wire["files"],
-        live=wire["live"] and Live.from_wire(wire["live"]),
-        silence=wire["silence"],
-        program=wire["program"],
-        lock=wire["lock"],
-        secrets={name: _unseal(sealed, name, seal) for name, sealed in wire["secrets"].items()},
-        answers={name: Answer(*answer) for name, answer in wire["answers"].items()},
+        state=read_state(data["state"]),
+        files=data["files"],
+        live=data["live"] and Live.from_dict(data["live"]),
+        down_reason=data["down_reason"],
+        program=data["program"],
+        lock=data["lock"],
+        secrets={name: _unseal(sealed, name, seal) for name, sealed in data["secrets"].items()},
+        answers={name: Answer(*answer) for name, answer in data["answers"].items()},
     )
 
 
-def observed(own: ClusterRun, run: Run, replies: Mapping[str, Any]) -> Observed:
+def observed(cluster_run: ClusterRun, run: Run, replies: Mapping[str, Any]) -> Observed:
     """Each reply is the module's, with the times between which it was taken."""
-    mine = {host: replies[host] for host in own.hosts if host in replies}
-    if own.cluster.scheduler_is_external:
+    mine = {host: replies[host] for host in cluster_run.hosts if host in replies}
+    if cluster_run.cluster.scheduler_is_external:
         output = next((entry["reply"] for entry in mine.values()), None)
-        return Observed(lost=dict(own.lost), shell_output=output, secrets=own.secrets)
+        return Observed(lost=dict(cluster_run.lost), shell_output=output, secrets=cluster_run.secrets)
     views: dict[str, HostView] = {}
     hosts, hostnames, offsets, controller = {}, {}, {}, None
     for host, entry in mine.items():
@@ -128,4 +130,4 @@ def observed(own: ClusterRun, run: Run, replies: Mapping[str, Any]) -> Observed:
         offsets[host] = clock - min(max(clock, entry["asked"]), entry["answered"])
         # Hosts that answer alike share one view, so that the planner compares it once.
         hosts[host] = views.setdefault(json.dumps(reply, sort_keys=True), HostView(reply))
-    return Observed(hosts, dict(own.lost), hostnames, offsets, controller, secrets=own.secrets)
+    return Observed(hosts, dict(cluster_run.lost), hostnames, offsets, controller, secrets=cluster_run.secrets)

@@ -30,47 +30,49 @@ def _step(cluster: str, step: Step) -> dict[str, Any]:
     }
 
 
-def wire(cluster: str, work: Iterable[Work]) -> list[dict[str, Any]]:
+def step_dicts(cluster: str, work: Iterable[Work]) -> list[dict[str, Any]]:
     return [_step(cluster, step) for item in work for step in item.steps]
 
 
 def _summary(run: Run, steps: list[dict[str, Any]]) -> dict[str, Any]:
     clusters = run.clusters.items()
 
-    def said(messages: Iterable[tuple[str, Iterable[str]]]) -> list[dict[str, str]]:
-        return [{"cluster": name, "message": text} for name, texts in messages for text in dict.fromkeys(texts)]
+    def messages(by_cluster: Iterable[tuple[str, Iterable[str]]]) -> list[dict[str, str]]:
+        return [{"cluster": name, "message": text} for name, texts in by_cluster for text in dict.fromkeys(texts)]
 
     return {
         "steps": steps,
         "pending": [
             {"cluster": name, "target": item.target, "jobs": list(item.jobs), "reason": item.reason}
-            for name, own in clusters
-            for item in own.plan.pending
+            for name, cluster_run in clusters
+            for item in cluster_run.plan.pending
         ],
-        "refusals": said((name, own.plan.refusals) for name, own in clusters),
-        "errors": said((name, _errors(run, own)) for name, own in clusters),
-        "notes": said((name, (*own.notes, *own.plan.notes)) for name, own in clusters),
+        "refusals": messages((name, cluster_run.plan.refusals) for name, cluster_run in clusters),
+        "errors": messages((name, _errors(run, cluster_run)) for name, cluster_run in clusters),
+        "notes": messages((name, (*cluster_run.notes, *cluster_run.plan.notes)) for name, cluster_run in clusters),
         "warnings": list(run.warnings),
     }
 
 
-def _errors(run: Run, own: ClusterRun) -> Iterator[str]:
-    yield from (*own.errors, *own.plan.errors, *own.plan.faults)
-    yield from (
-        f"{host}: {cause}" for host, cause in own.lost.items() if not any(cause in said for said in own.plan.faults)
-    )
-    if own.finished and not run.request.plan_only and not (own.errors or own.plan.errors or own.plan.refusals):
-        if stuck := wire(own.cluster.name, own.plan.work):
+def _errors(run: Run, cluster_run: ClusterRun) -> Iterator[str]:
+    plan = cluster_run.plan
+    yield from (*cluster_run.errors, *plan.errors, *plan.faults)
+    for host, cause in cluster_run.lost.items():
+        if not any(cause in fault for fault in plan.faults):
+            yield f"{host}: {cause}"
+    if cluster_run.finished and not run.request.plan_only and not (cluster_run.errors or plan.errors or plan.refusals):
+        if stuck := step_dicts(cluster_run.cluster.name, plan.work):
             yield f"this could not be done yet: {wording.headline(stuck)}"
-        if run.request.options.wait and own.plan.pending:
-            yield f"the wait is over, and {', '.join(item.target for item in own.plan.pending)} is still pending"
+        if run.request.options.wait and plan.pending:
+            yield f"the wait is over, and {', '.join(item.target for item in plan.pending)} is still pending"
 
 
 def planned(run: Run) -> dict[str, Any]:
     shown = {
-        name: (work for work in own.plan.work if work.phase is not Phase.WAIT) for name, own in run.clusters.items()
+        name: (work for work in cluster_run.plan.work if work.phase is not Phase.WAIT)
+        for name, cluster_run in run.clusters.items()
     }
-    return _summary(run, [step for name, work in shown.items() for step in wire(name, work)])
+    return _summary(run, [step for name, work in shown.items() for step in step_dicts(name, work)])
 
 
 def announce(run: Run, console: Console) -> None:
@@ -89,22 +91,29 @@ def _exit_code(run: Run, result: dict[str, Any]) -> int:
 
 def conclude(run: Run, console: Console) -> dict[str, Any]:
     request = run.request
-    for own in run.clusters.values():
-        if own.rolling_back and not own.plan.errors:
-            own.notes.append("the last good configuration is running")
+    for cluster_run in run.clusters.values():
+        if cluster_run.rolling_back and not cluster_run.plan.errors:
+            cluster_run.notes.append("the last good configuration is running")
     if request.plan_only:
         result = planned(run)
     else:
-        made = {name: own.machines.plan.steps if own.machines.ready else () for name, own in run.clusters.items()}
-        steps = (_step(name, step) for name, own in run.clusters.items() for step in (*made[name], *own.done))
+        made = {
+            name: cluster_run.machines.plan.steps if cluster_run.machines.ready else ()
+            for name, cluster_run in run.clusters.items()
+        }
+        steps = (
+            _step(name, step) for name, cluster_run in run.clusters.items() for step in (*made[name], *cluster_run.done)
+        )
         result = _summary(run, [step for step in steps if step["action"] != "wait"])
     result |= {
         "applied": not request.plan_only,
-        "reports": [own.plan.report for own in run.clusters.values() if own.plan.report is not None],
+        "reports": [
+            cluster_run.plan.report for cluster_run in run.clusters.values() if cluster_run.plan.report is not None
+        ],
         "exit_code": _exit_code(run, result),
     }
     calls.emit(request, "result", **result)
-    if request.options.job == "status":
+    if request.options.playbook == "status":
         flag = request.options.flag
         lines = status_wording.status_lines(result["reports"], nodes=flag("nodes"), jobs=flag("jobs"))
         console.show("\n".join(line.text for line in lines))

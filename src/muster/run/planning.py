@@ -19,39 +19,43 @@ from muster.site.load import read_site
 
 
 def plan_cluster(
-    run: Run, own: ClusterRun, replies: Mapping[str, Any], console: Console
+    run: Run, cluster_run: ClusterRun, replies: Mapping[str, Any], console: Console
 ) -> tuple[Plan, PlanContext | None]:
-    if not own.machines.ready and not own.controller_only:
-        return own.machines.plan, None
+    if not cluster_run.machines.ready and not cluster_run.controller_only:
+        return cluster_run.machines.plan, None
     # The words are those of module_utils/json_file.py. A run that has begun goes on, or it could not roll back.
-    damaged = tuple(f"{host}: {cause}" for host, cause in own.lost.items() if ".json is damaged: " in cause)
-    if damaged and not own.done and not own.rolling_back:
+    damaged = tuple(f"{host}: {cause}" for host, cause in cluster_run.lost.items() if ".json is damaged: " in cause)
+    if damaged and not cluster_run.done and not cluster_run.rolling_back:
         return Plan(errors=damaged), None
     try:
-        context = _plan_context(run, own, observing.observed(own, run, replies), console)
+        context = _plan_context(run, cluster_run, observing.observed(cluster_run, run, replies), console)
         _check_options(run, context)
-        plan = playbook_of(own.cluster, context.options.job).plan(context)
+        plan = playbook_of(cluster_run.cluster, context.options.playbook).plan(context)
     except MusterError as error:
         run.bad_input |= isinstance(error, InputError)
         return Plan(errors=(str(error),)), None
     # A run that applies has made these already.
-    made = own.machines.plan
+    made = cluster_run.machines.plan
     plan = combine([made if run.request.plan_only else replace(made, work=()), plan])
     return replace(plan, work=tuple(work for work in plan.work if run.request.selects(work.tags))), context
 
 
-def _plan_context(run: Run, own: ClusterRun, observed: Observed, console: Console) -> PlanContext:
-    own.subject_state = observed.controller.state.subject_state if observed.controller else own.subject_state
-    own.stored_secrets = observed.controller.secrets if observed.controller else None
-    if (main := run.main_of(own)) and main.stored_secrets is not None:
-        shared = {name: main.stored_secrets.get(name, b"") for name in secrets_from_main(own.cluster)}
+def _plan_context(run: Run, cluster_run: ClusterRun, observed: Observed, console: Console) -> PlanContext:
+    cluster_run.subject_state = (
+        observed.controller.state.subject_state if observed.controller else cluster_run.subject_state
+    )
+    cluster_run.stored_secrets = observed.controller.secrets if observed.controller else None
+    if (main := run.main_of(cluster_run)) and main.stored_secrets is not None:
+        shared = {name: main.stored_secrets.get(name, b"") for name in secrets_from_main(cluster_run.cluster)}
         observed = replace(observed, secrets={**observed.secrets, **shared})
-    local = calls.context(run.request, console, own.cluster, own.subject_state)
-    planners = own.cluster.registry.planners
+    local = calls.context(run.request, console, cluster_run.cluster, cluster_run.subject_state)
+    planners = cluster_run.cluster.registry.planners
     found = {planner.name: seen for planner in planners if (seen := planner.observe(local)) is not None}
     options = replace(run.request.options, wait=max(0, run.deadline - time.time()))
-    rollback_to = own.last_good if own.rolling_back else None
-    return PlanContext(own.cluster, replace(observed, observations=found), options, tuple(own.done), rollback_to)
+    rollback_to = cluster_run.last_good if cluster_run.rolling_back else None
+    return PlanContext(
+        cluster_run.cluster, replace(observed, observations=found), options, tuple(cluster_run.done), rollback_to
+    )
 
 
 def _check_options(run: Run, context: PlanContext) -> None:

@@ -17,18 +17,18 @@ def review(session: Session, console: Console) -> dict[str, Any]:
     for _, (name, notes) in session.noted("notes"):
         run.clusters[name].notes += notes
     instead = _done_instead(session)
-    for name, own in run.clusters.items():
-        if own.work and name not in halts:
-            steps = (step for work in own.work for step in work.steps)
-            own.done += [instead.get((name, step.action, step.target), step) for step in steps]
-            if own.closing:
-                own.plan = replace(own.plan, work=())
-                own.locked = False
-                own.finished = name not in failed
-        elif own.work and halts[name]:
-            _after_failure(own, halts[name])
+    for name, cluster_run in run.clusters.items():
+        if cluster_run.work and name not in halts:
+            steps = (step for work in cluster_run.work for step in work.steps)
+            cluster_run.done += [instead.get((name, step.action, step.target), step) for step in steps]
+            if cluster_run.closing:
+                cluster_run.plan = replace(cluster_run.plan, work=())
+                cluster_run.locked = False
+                cluster_run.finished = name not in failed
+        elif cluster_run.work and halts[name]:
+            _after_failure(cluster_run, halts[name])
     session.clear_round()
-    if all(own.finished and not own.locked for own in run.clusters.values()):
+    if all(cluster_run.finished and not cluster_run.locked for cluster_run in run.clusters.values()):
         return {"outcome": end_run(session, run, console)}
     observing.offer(session, run)
     session.save(run)
@@ -44,15 +44,18 @@ def _done_instead(session: Session) -> dict[tuple[str, str, str], Step]:
     }
 
 
-def _after_failure(own: ClusterRun, error: str) -> None:
-    if own.rolling_back:
-        own.errors.append(f"the previous configuration could not be restored: {error}")
-        own.rolling_back, own.finished = False, True
+def _after_failure(cluster_run: ClusterRun, error: str) -> None:
+    if cluster_run.rolling_back:
+        cluster_run.errors.append(f"the previous configuration could not be restored: {error}")
+        cluster_run.rolling_back, cluster_run.finished = False, True
     else:
-        own.errors.append(error)
-        own.rolling_back = bool(own.last_good) and own.work[0].phase in (Phase.SLURM, Phase.DELETE)
-        own.finished = not own.rolling_back
-    own.plan = replace(own.plan, work=())
+        cluster_run.errors.append(error)
+        cluster_run.rolling_back = bool(cluster_run.last_good) and cluster_run.work[0].phase in (
+            Phase.SLURM,
+            Phase.DELETE,
+        )
+        cluster_run.finished = not cluster_run.rolling_back
+    cluster_run.plan = replace(cluster_run.plan, work=())
 
 
 def note_failures(session: Session, run: Run) -> set[str]:

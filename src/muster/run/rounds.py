@@ -26,22 +26,22 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
     replies = dict(session.noted("observed"))
     session.clear_round()
     contexts = {}
-    for name, own in run.clusters.items():
-        if not own.finished:
-            own.plan, contexts[name] = plan_cluster(run, own, replies, console)
-            _check_lock(run, own, contexts[name])
+    for name, cluster_run in run.clusters.items():
+        if not cluster_run.finished:
+            cluster_run.plan, contexts[name] = plan_cluster(run, cluster_run, replies, console)
+            _check_lock(run, cluster_run, contexts[name])
     run.rounds += 1
     if run.rounds == 1 and not run.request.plan_only:
         outcome.announce(run, console)
         _ask(run)
     run.stages, shown = [], []
-    for name, own in run.clusters.items():
+    for name, cluster_run in run.clusters.items():
         context = contexts.get(name)
-        for stage in stages.merged(_stages(run, own, context)):
-            shown.append(stages.publish(session, run, len(run.stages), own, stage, _lock_id(context)))
+        for stage in stages.merged(_stages(run, cluster_run, context)):
+            shown.append(stages.publish(session, run, len(run.stages), cluster_run, stage, _lock_id(context)))
             run.stages.append((name, stage))
-        if own.work:
-            calls.progress(run.request, console, f"{name}: {headline(outcome.wire(name, own.work))}")
+        if cluster_run.work:
+            calls.progress(run.request, console, f"{name}: {headline(outcome.step_dicts(name, cluster_run.work))}")
     session.save(run)
     return {"number": run.rounds, "stages": shown, "outcome": None if shown else end_run(session, run, console)}
 
@@ -52,74 +52,84 @@ def _lock_id(context: PlanContext | None) -> str | None:
     return view.lock["id"] if view and view.lock else None
 
 
-def _check_lock(run: Run, own: ClusterRun, context: PlanContext | None) -> None:
+def _check_lock(run: Run, cluster_run: ClusterRun, context: PlanContext | None) -> None:
     observed = context.observed if context else Observed()
-    held = own.cluster.scheduler.lock_holder(observed)
+    held = cluster_run.cluster.scheduler.lock_holder(observed)
     if not held or held["id"] == run.holder["id"]:
         return
-    looks_only = run.request.plan_only or own.plan.report is not None
+    read_only = run.request.plan_only or cluster_run.plan.report is not None
     if lock.is_dead(held):
         # Cleared even if there is no work, as a colleague's machine cannot tell that its holder is dead.
-        own.locked = observed.controller is not None and not looks_only
+        cluster_run.locked = observed.controller is not None and not read_only
     else:
         message = (lock.held_by(held),)
-        own.plan = replace(own.plan, notes=message) if looks_only else replace(own.plan, errors=message, work=())
-        own.locked = False
+        cluster_run.plan = (
+            replace(cluster_run.plan, notes=message)
+            if read_only
+            else replace(cluster_run.plan, errors=message, work=())
+        )
+        cluster_run.locked = False
 
 
 def _ask(run: Run) -> None:
     """The command line has the terminal, so it puts the question."""
-    able = (own.plan for own in run.clusters.values() if not own.plan.refusals and not own.plan.errors)
+    able = (
+        cluster_run.plan
+        for cluster_run in run.clusters.values()
+        if not cluster_run.plan.refusals and not cluster_run.plan.errors
+    )
     if run.request.confirm and run.request.events and any(step.removes for plan in able for step in plan.steps):
         answer = run.request.events.with_name("answer")
         calls.emit(run.request, "question")
         while not answer.exists():
             time.sleep(0.05)
         if answer.read_text() != "yes":
-            for own in run.clusters.values():
-                own.plan = replace(own.plan, refusals=("you said no, and nothing was changed",))
+            for cluster_run in run.clusters.values():
+                cluster_run.plan = replace(cluster_run.plan, refusals=("you said no, and nothing was changed",))
 
 
-def _stages(run: Run, own: ClusterRun, context: PlanContext | None) -> Iterator[Stage]:
-    plan, scheduler = own.plan, own.cluster.scheduler
+def _stages(run: Run, cluster_run: ClusterRun, context: PlanContext | None) -> Iterator[Stage]:
+    plan, scheduler = cluster_run.plan, cluster_run.cluster.scheduler
     ready = [work for work in plan.work if work.stages]
-    stopped = own.finished or run.request.plan_only or plan.errors or plan.refusals
-    own.work = () if stopped else tuple(work for work in ready if work.phase is ready[0].phase)
-    if _awaits_main(run, own):
-        own.work = ()
+    stopped = cluster_run.finished or run.request.plan_only or plan.errors or plan.refusals
+    cluster_run.work = () if stopped else tuple(work for work in ready if work.phase is ready[0].phase)
+    if _awaits_main(run, cluster_run):
+        cluster_run.work = ()
         return
-    if own.work and not _may_try(own):
-        own.work = ()
-    if not own.work or context is None:
-        own.finished = True
-        if own.locked:
-            yield scheduler.release_lock(own.cluster, run.holder)
-        own.locked = False
+    if cluster_run.work and not _may_try(cluster_run):
+        cluster_run.work = ()
+    if not cluster_run.work or context is None:
+        cluster_run.finished = True
+        if cluster_run.locked:
+            yield scheduler.release_lock(cluster_run.cluster, run.holder)
+        cluster_run.locked = False
         return
-    own.closing = len(plan.work) == 1 and own.work[0].final
-    if own.work[0].phase in (Phase.SLURM, Phase.DELETE) and not own.rolling_back:
-        own.last_good = context.state.applied or ({} if context.state.attempt else context.running_files)
+    cluster_run.closing = len(plan.work) == 1 and cluster_run.work[0].final
+    if cluster_run.work[0].phase in (Phase.SLURM, Phase.DELETE) and not cluster_run.rolling_back:
+        cluster_run.last_good = context.state.applied or ({} if context.state.attempt else context.running_files)
     if locking := scheduler.take_lock(context, run.holder):
-        own.locked = True
+        cluster_run.locked = True
         yield locking
-    yield from (stage for work in own.work for stage in work.stages)
-    if own.closing and own.locked and not own.work[0].ends_controller:
-        yield scheduler.release_lock(own.cluster, run.holder)
+    yield from (stage for work in cluster_run.work for stage in work.stages)
+    if cluster_run.closing and cluster_run.locked and not cluster_run.work[0].ends_controller:
+        yield scheduler.release_lock(cluster_run.cluster, run.holder)
 
 
-def _awaits_main(run: Run, own: ClusterRun) -> bool:
+def _awaits_main(run: Run, cluster_run: ClusterRun) -> bool:
     """The main cluster may be about to make a secret, or to start a service, that this one needs."""
-    main = run.main_of(own)
+    main = run.main_of(cluster_run)
     early = main and main.work and main.work[0].phase <= Phase.BEFORE_SLURM
-    return bool(early and not own.finished and not (own.work and own.work[0].phase is Phase.FOUNDATION))
+    return bool(
+        early and not cluster_run.finished and not (cluster_run.work and cluster_run.work[0].phase is Phase.FOUNDATION)
+    )
 
 
-def _may_try(own: ClusterRun) -> bool:
-    if own.work[0].phase is Phase.WAIT:
+def _may_try(cluster_run: ClusterRun) -> bool:
+    if cluster_run.work[0].phase is Phase.WAIT:
         return True
-    signature = repr([step for work in own.work for step in work.steps])
-    own.tries[signature] += 1
-    if own.tries[signature] > _TRIES:
-        steps = headline(outcome.wire(own.cluster.name, own.work))
-        own.errors.append(f"this is still to do after {_TRIES} tries, so something undoes it: {steps}")
-    return own.tries[signature] <= _TRIES
+    signature = repr([step for work in cluster_run.work for step in work.steps])
+    cluster_run.tries[signature] += 1
+    if cluster_run.tries[signature] > _TRIES:
+        steps = headline(outcome.step_dicts(cluster_run.cluster.name, cluster_run.work))
+        cluster_run.errors.append(f"this is still to do after {_TRIES} tries, so something undoes it: {steps}")
+    return cluster_run.tries[signature] <= _TRIES

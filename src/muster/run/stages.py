@@ -22,13 +22,13 @@ def merged(stages: Iterable[Stage]) -> list[Stage]:
 
 
 def publish(
-    session: Session, run: Run, number: int, own: ClusterRun, stage: Stage, replaces: str | None
+    session: Session, run: Run, number: int, cluster_run: ClusterRun, stage: Stage, replaces: str | None
 ) -> dict[str, Any]:
     """Leave the stage's requests in the session, and describe it to the playbook."""
-    cluster = own.cluster
+    cluster = cluster_run.cluster
     shown: dict[str, Any] = {"number": number, "controller": cluster.controller}
     if isinstance(stage, OnHosts):
-        session.offer(number, cluster.name, _host_requests(own, stage))
+        session.offer(number, cluster.name, _host_requests(cluster_run, stage))
         variables = {host: task.variables for host, task in stage.tasks.items() if task.variables}
         return shown | {"kind": "hosts", "role": stage.role, "hosts": list(stage.tasks), "variables": variables}
     if isinstance(stage, LocalStage):
@@ -47,15 +47,15 @@ def publish(
     return shown | {"kind": "controller"}
 
 
-def _host_requests(own: ClusterRun, stage: OnHosts) -> dict[str, str]:
+def _host_requests(cluster_run: ClusterRun, stage: OnHosts) -> dict[str, str]:
     texts: dict[tuple[int, str, bool], str] = {}
 
     def text(task: HostTask, controller: bool) -> str:
-        key = id(task.state), repr((task.arguments, task.vital)), controller
+        key = id(task.state), repr((task.arguments, task.fatal)), controller
         if key not in texts:
-            request = {"role": stage.role, "slurm": slurm_paths(own.cluster), **task.arguments}
-            request |= {"state": task.state.wire()} if task.state else {}
-            texts[key] = json.dumps(request | {"vital": task.vital or controller, "controller": controller})
+            request = {"role": stage.role, "slurm": slurm_paths(cluster_run.cluster), **task.arguments}
+            request |= {"state": task.state.to_dict()} if task.state else {}
+            texts[key] = json.dumps(request | {"fatal": task.fatal or controller, "controller": controller})
         return texts[key]
 
-    return {host: text(task, host == own.cluster.controller) for host, task in stage.tasks.items()}
+    return {host: text(task, host == cluster_run.cluster.controller) for host, task in stage.tasks.items()}

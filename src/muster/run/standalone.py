@@ -43,7 +43,7 @@ class Standalone:
         observed = Observed({self.host: view}, secrets=self._secrets(secrets, decrypt))
         state = self._state(PlanContext(self.cluster, observed, Options()))
         steps = [*drift(self.role, state, view), *leftovers(self.role, state, view)]
-        return steps, {"role": self.role, "state": state.wire(), "prune": True, "slurm": slurm_paths(self.cluster)}
+        return steps, {"role": self.role, "state": state.to_dict(), "prune": True, "slurm": slurm_paths(self.cluster)}
 
     def _secrets(self, given: Mapping[str, bytes], decrypt: Callable[[str], str]) -> dict[str, bytes]:
         wanted = {

@@ -66,7 +66,7 @@ class Run:
     joined: bool = False
     """Its hosts' play has begun."""
 
-    def main_of(self, own: ClusterRun) -> ClusterRun | None:
+    def main_of(self, cluster_run: ClusterRun) -> ClusterRun | None:
         """The main cluster, if this one takes secrets from it and it is part of this run."""
-        main = own.cluster.main
-        return self.clusters.get(main.name) if main and secrets_from_main(own.cluster) else None
+        main = cluster_run.cluster.main
+        return self.clusters.get(main.name) if main and secrets_from_main(cluster_run.cluster) else None

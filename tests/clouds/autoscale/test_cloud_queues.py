@@ -104,8 +104,8 @@ def test_bad_input_is_named(cluster, keys, top, message):
 
 
 def kept(folder, site, facts=FACTS):
-    wire = json.loads(autoscaler.settings_text(site, facts)) | {"state_dir": str(folder / "state")}
-    (folder / "settings.json").write_text(json.dumps(wire))
+    data = json.loads(autoscaler.settings_text(site, facts)) | {"state_dir": str(folder / "state")}
+    (folder / "settings.json").write_text(json.dumps(data))
     settings = Settings(folder / "settings.json")
     settings.keep()
     return settings

@@ -104,7 +104,7 @@ class Site(CloudRounds):
         return PlanContext(context.cluster, Observed(controller=view, observations=observations), context.options)
 
     def destroy_plan(self, **options):
-        return destroy.plan(self.plan_context(job="destroy", **options))
+        return destroy.plan(self.plan_context(playbook="destroy", **options))
 
     def destroy(self, **options):
         plan = self.destroy_plan(**options)
@@ -120,8 +120,8 @@ class Site(CloudRounds):
             for operation in getattr(stage, "operations", ()):
                 self.operations.append(operation)
                 if operation["op"] == "remember":
-                    memory = {operation["key"]: operation["value"]} if operation["value"] else {}
-                    self.state = replace(self.state, subject_state=memory)
+                    subject_state = {operation["key"]: operation["value"]} if operation["value"] else {}
+                    self.state = replace(self.state, subject_state=subject_state)
 
 
 @pytest.fixture

@@ -33,9 +33,9 @@ def built(bare):
 def test_a_plan_lists_what_apply_then_makes_once(bare):
     planned = bare.machines(make=False)
     assert not planned.ready and writes(bare.control) == []
-    assert "do not all exist in Azure yet" in bare.machines(make=False, job="status").plan.errors[0]
+    assert "do not all exist in Azure yet" in bare.machines(make=False, playbook="status").plan.errors[0]
     made = bare.machines()
-    assert bare.machines(make=False, job="status").connections == made.connections
+    assert bare.machines(make=False, playbook="status").connections == made.connections
     assert [(step.action, step.reason) for step in made.plan.steps] == [
         (step.action, step.reason) for step in planned.plan.steps
     ]
@@ -168,7 +168,7 @@ def test_destroy_leaves_an_empty_subscription(built):
     assert {operation["argv"][2] for operation in closed} == {f"PartitionName={name}" for name in built.queues}
     assert (guard["op"], guard["at_all"]) == ("expect_no_jobs", True)
     built.controller_answers = False
-    assert not built.machines(make=False, job="destroy").ready
+    assert not built.machines(make=False, playbook="destroy").ready
     assert built.destroy().work == ()
 
 

@@ -175,20 +175,20 @@ def test_a_queue_cannot_take_a_login_array_over(found):
     assert "is for logins" in found.plan().errors[0]
 
 
-def test_all_slurm_arrays_of_a_cluster_that_muster_made_are_in_its_charge(site):
+def test_all_slurm_arrays_of_a_cluster_that_muster_made_are_managed(site):
     site.apply()
     site.load(status())
     site.apply()
     assert set(site.arrays()) == {*DECLARED, "login"}
 
 
-def test_adopting_one_array_is_no_charge_of_later_ones(found):
+def test_adopting_one_array_does_not_adopt_later_ones(found):
     found.apply(adopt=True)
     found.load(status())
     assert "--adopt" in found.plan().refusals[0]
 
 
-def test_the_charge_does_not_move_to_another_cluster(site):
+def test_managed_arrays_do_not_carry_over_to_another_cluster(site):
     site.apply()
     site.control.command("load", cluster="other", status=status())
     site.config["cyclecloud"]["cluster"] = "other"

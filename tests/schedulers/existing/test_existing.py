@@ -184,9 +184,9 @@ def test_every_stage_is_a_posix_script_or_a_local_call(planned, found):
         subprocess.run(["sh", "-n"], input=script, text=True, check=True)
 
 
-@pytest.mark.parametrize("job", ["maintain", "rotate_key", "destroy", "images", "status"])
-def test_no_other_job_changes_anything(planned, job):
-    assert not planned(output(), job=job).work
+@pytest.mark.parametrize("playbook", ["maintain", "rotate_key", "destroy", "images", "status"])
+def test_no_other_playbook_changes_anything(planned, playbook):
+    assert not planned(output(), playbook=playbook).work
 
 
 def test_a_queue_that_is_declared_again_is_reopened_unless_the_admin_closed_it(planned, found):

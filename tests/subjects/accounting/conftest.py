@@ -30,7 +30,7 @@ def cluster():
 def plan(cluster):
     """Keyword arguments are more rows of a table, or None for a query that fails."""
 
-    def make(accounting, in_charge=None, enforcing=True, partitions=None, up=True, pending=(), replace=None, **rows):
+    def make(accounting, managed=None, enforcing=True, partitions=None, up=True, pending=(), replace=None, **rows):
         tables = NEW_DATABASE | (replace or {})
         answers = {
             f"accounting {name}": Answer(1, "", "down")
@@ -39,7 +39,7 @@ def plan(cluster):
             for name in {*tables, *rows}
         }
         conf = "ClusterName=north\nSlurmctldHost=ctl\n" + "AccountingStorageEnforce=limits\n" * enforcing
-        state = State(applied={"slurm.conf": conf}, subject_state={"accounting": in_charge or {}})
+        state = State(applied={"slurm.conf": conf}, subject_state={"accounting": managed or {}})
         live = (
             Live(False, partitions or {}, {}, tuple(Job(job, "PENDING", ("batch",)) for job in pending)) if up else None
         )

@@ -6,7 +6,7 @@ VISION = "{accounts: [{name: vision, users: [ada]}]}"
 WITH_BOB = {
     "association": "vision||root|1||||||\nvision|ada||1||||||\nvision|bob||1||||||",
     "user": "ada|vision|None\nbob|vision|None",
-    "in_charge": {"account vision": ["Parent"], "member ada vision": [], "member bob vision": []},
+    "managed": {"account vision": ["Parent"], "member ada vision": [], "member bob vision": []},
 }
 CLOSE_BOB = "modify user where name=bob account=vision cluster=north set GrpSubmit=0"
 
@@ -70,7 +70,7 @@ def test_half_a_reading_changes_nothing_and_holds_slurm_back(plan, known):
 
 
 def test_an_association_made_by_hand_stays_and_keeps_its_account(plan):
-    found = plan("{}", **WITH_BOB | {"in_charge": {"account vision": ["Parent"], "member ada vision": []}})
+    found = plan("{}", **WITH_BOB | {"managed": {"account vision": ["Parent"], "member ada vision": []}})
     assert [step for step in found.steps if step[0].startswith("delete")] == [("delete-user", "ada in vision")]
     assert found.notes == ("the account vision stays for bob in vision",)
 
@@ -113,7 +113,7 @@ def test_a_job_whose_account_is_no_name_stops_enforcement(plan):
 
 
 def test_a_qos_that_a_queue_has_is_neither_closed_nor_deleted(plan):
-    known = {"in_charge": {"qos muster-north": []}, "qos": "muster-north|0|||||||||"}
+    known = {"managed": {"qos muster-north": []}, "qos": "muster-north|0|||||||||"}
     assert plan("{}", partitions={"batch": {"QoS": "muster-north"}}, **known).commands == []
     assert (
         plan("{}", partitions={"batch": {"QoS": "N/A"}}, **known).commands[-1] == "delete qos where name=muster-north"

@@ -16,8 +16,8 @@ A100 = "NVIDIA A100-SXM4-40GB"
 
 
 def rendered(tree, group=""):
-    hardware = Hardware(2, 4, 2, 64000, tuple(map(Gpu.from_wire, discover(tree.root))))
-    assert Hardware.from_wire(json.loads(json.dumps(asdict(hardware)))) == hardware
+    hardware = Hardware(2, 4, 2, 64000, tuple(map(Gpu.from_dict, discover(tree.root))))
+    assert Hardware.from_dict(json.loads(json.dumps(asdict(hardware)))) == hardware
     text = f"name: c\ncontroller: c\nnodes: [{{names: n, {group}}}]\nqueues: [{{name: q, nodes: n}}]"
     config = slurm_config(load(text.encode()).clusters[0], Facts(hardware={"n": hardware}))
     lines = slurm_files(config)["gres.conf"].splitlines()[1:]

@@ -29,7 +29,8 @@ class Site:
     secret = "secret"
 
     def __init__(self, folder, azure=None):
-        self.folder, self.azure, self.memory, self.vms, self.answers, self.progress = folder, azure, {}, {}, {}, []
+        self.folder, self.azure = folder, azure
+        self.applied_images, self.vms, self.answers, self.progress = {}, {}, {}, []
 
     def declare(self, *images, boots=None, **more):
         queue = {"backend": "azure", "vm_size": "Standard_D2s_v5", "max_nodes": 2, "image": boots}
@@ -50,7 +51,7 @@ class Site:
         context = self.context(**arguments)
         status = {"settled": self.vms is not None, "faults": [], "images": {"q": self.vms or {}}}
         answers = {"muster-autoscale": Answer(0, json.dumps(status), ""), **self.answers}
-        controller = ControllerView(replace(State(), subject_state={"images": self.memory}), answers=answers)
+        controller = ControllerView(replace(State(), subject_state={"images": self.applied_images}), answers=answers)
         observed = Observed(controller=controller, observations={"images": observe(context)})
         return PlanContext(self.cluster, observed, context.options)
 

@@ -43,18 +43,18 @@ def test_latest_is_the_highest_number_that_is_not_excluded(foreign):
 
 
 def test_a_queue_stays_until_the_newest_version_has_reached_its_region(foreign):
-    foreign.memory["q"] = foreign.publish("hpc", "1.0.0")
+    foreign.applied_images["q"] = foreign.publish("hpc", "1.0.0")
     foreign.publish("hpc", "2.0.0", {"lab-replicating": "eastus"}, regions=("westus", "eastus"))
     plan = foreign.plan()
-    assert booted(foreign) == foreign.memory["q"] and not plan.steps and not plan.faults
+    assert booted(foreign) == foreign.applied_images["q"] and not plan.steps and not plan.faults
     assert plan.notes == ("the queue q stays on hpc 1.0.0. Of its image hpc, 2.0.0 has not reached eastus yet",)
 
 
 def test_a_gallery_that_cannot_be_read_moves_no_queue(foreign):
-    foreign.memory["q"] = foreign.publish("hpc", "1.0.0")
+    foreign.applied_images["q"] = foreign.publish("hpc", "1.0.0")
     foreign.publish("hpc", "2.0.0")
     foreign.secret = "expired"
-    assert booted(foreign) == foreign.memory["q"]
+    assert booted(foreign) == foreign.applied_images["q"]
     assert "cannot sign in" in foreign.plan().faults[0]
 
 
@@ -67,14 +67,14 @@ def test_a_new_queue_starts_no_job_until_its_image_is_built(cloud):
 
 
 def test_a_queue_keeps_its_earlier_image_until_the_new_one_is_built(cloud):
-    cloud.memory["q"] = "vendor:offer:sku:1"
+    cloud.applied_images["q"] = "vendor:offer:sku:1"
     cloud.declare(NODE, boots="node")
     assert (booted(cloud), state(cloud)) == ("vendor:offer:sku:1", "UP")
 
 
 def test_a_pin_is_the_way_back_and_a_missing_one_is_a_fault(built):
     cloud, ids = built
-    cloud.memory["q"] = ids[3]
+    cloud.applied_images["q"] = ids[3]
     cloud.declare(NODE, boots="node@1.0.1")
     assert booted(cloud) == ids[1]
     cloud.declare(NODE, boots="node@9.0.0")
@@ -98,7 +98,7 @@ def test_nothing_is_pruned_while_the_vms_are_unknown(built):
 
 def test_a_roll_out_shows_how_far_it_is(built):
     cloud, ids = built
-    cloud.memory["q"], cloud.vms = ids[3], {"q-1": ids[2], "q-2": ids[3]}
+    cloud.applied_images["q"], cloud.vms = ids[3], {"q-1": ids[2], "q-2": ids[3]}
     (rollout,) = rollouts(cloud.plan_context())
     assert rollout.reason.startswith("boots sky-node 1.0.3: 1 of its 2 running nodes have it; q-1 will be replaced")
 
@@ -106,10 +106,10 @@ def test_a_roll_out_shows_how_far_it_is(built):
 def test_an_image_that_left_the_file_goes_once_nothing_uses_it(built):
     cloud, ids = built
     cloud.declare()
-    cloud.memory["q"] = ids[3]
+    cloud.applied_images["q"] = ids[3]
     cloud.carry_out()
     assert cloud.in_azure("versions") == ["1.0.3"]
-    cloud.memory.clear()
+    cloud.applied_images.clear()
     cloud.carry_out()
     assert cloud.in_azure("images") == []
 

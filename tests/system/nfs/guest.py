@@ -40,7 +40,7 @@ def build(folder: Path) -> None:
     disk.personalise(tree, "vm", (folder / "key.pub").read_text())
     machine.write_file(tree / "etc/systemd/system/ssh.service.d/network.conf", _NETWORK)
     machine.write_file(tree / "etc/systemd/system.conf.d/slow.conf", "[Manager]\nDefaultTimeoutStartSec=infinity\n")
-    machine.run_tethered(["sh", "-c", _INSTALL, tree, repository.folder])
+    machine.run_isolated(["sh", "-c", _INSTALL, tree, repository.folder])
     kernel = max(repository.folder.glob("linux-image-[0-9]*-cloud-amd64_*.deb"))
     machine.run(["dpkg-deb", "--extract", kernel, tree])
     (vmlinuz,) = tree.glob("boot/vmlinuz-*")

@@ -54,11 +54,11 @@ class Ledger:
     @classmethod
     def read(cls, path: Path) -> "Ledger":
         try:
-            wire = json.loads(path.read_bytes())
-            vms = {key: VmRecord(**record) for key, record in wire["vms"].items()}
+            data = json.loads(path.read_bytes())
+            vms = {key: VmRecord(**record) for key, record in data["vms"].items()}
             # A restart ends a pause: it is how new settings arrive, and how an admin says "try now".
-            pauses = {key: Pause(**pause | {"until": 0}) for key, pause in wire["pauses"].items()}
-            return cls(vms, pauses, wire["expected"])
+            pauses = {key: Pause(**pause | {"until": 0}) for key, pause in data["pauses"].items()}
+            return cls(vms, pauses, data["expected"])
         except FileNotFoundError:
             return cls()
         except (ValueError, KeyError, TypeError, AttributeError) as error:

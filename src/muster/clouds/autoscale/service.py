@@ -67,7 +67,7 @@ class _Cloud:
 
     def _step(self) -> Report:
         try:
-            if not self._slurm.in_charge():
+            if not self._slurm.is_active_controller():
                 return self._without_slurm()
             scaler = self._scaler = self._scaler or self._new_scaler()
             report = scaler.step() if scaler.queues else Report()

@@ -59,17 +59,17 @@ class Queue:
 class Settings:
     def __init__(self, path: Path) -> None:
         data = path.read_bytes()
-        self._wire = wire = json.loads(data)
+        self._stored = stored = json.loads(data)
         self.digest = hashlib.sha256(data).hexdigest()
-        self.state_dir = Path(wire["state_dir"])
-        self.wake_file = Path(wire["wake_file"])
-        self.slurm: Json = wire["slurm"]
-        self.controllers: list[str] = wire["controllers"]
-        self.before_23_11: bool = wire["before_23_11"]
+        self.state_dir = Path(stored["state_dir"])
+        self.wake_file = Path(stored["wake_file"])
+        self.slurm: Json = stored["slurm"]
+        self.controllers: list[str] = stored["controllers"]
+        self.before_23_11: bool = stored["before_23_11"]
 
     def keep(self) -> None:
         """Copy each queue to the state folder: one that leaves the file still has jobs to run and VMs to delete."""
-        for backend, cloud in self._wire["clouds"].items():
+        for backend, cloud in self._stored["clouds"].items():
             files = {
                 key: str(write_private(self.state_dir / backend / "files" / key, b64decode(content)))
                 for key, content in cloud["files"].items()
@@ -77,7 +77,7 @@ class Settings:
             write_private(self.state_dir / backend / "connection.json", json.dumps(cloud["settings"] | files).encode())
             for name, queue in cloud["queues"].items():
                 roles = {
-                    system: {role: self._wire["states"][key] for role, key in keys}
+                    system: {role: self._stored["states"][key] for role, key in keys}
                     for system, keys in queue["roles"].items()
                 }
                 write_private(self._kept(backend, name), json.dumps(queue | {"roles": roles}).encode())
@@ -87,20 +87,20 @@ class Settings:
 
     def backends(self) -> list[str]:
         kept = {path.parents[1].name for path in self.state_dir.glob("*/queues/*.json")}
-        return sorted({*kept, *self._wire["clouds"]})
+        return sorted({*kept, *self._stored["clouds"]})
 
     def connection(self, backend: str) -> Json:
         connection: Json = json.loads((self.state_dir / backend / "connection.json").read_bytes())
         return connection
 
     def queues(self, backend: str) -> list[Queue]:
-        declared = self._wire["clouds"].get(backend, {}).get("queues", ())
+        declared = self._stored["clouds"].get(backend, {}).get("queues", ())
         paths = sorted((self.state_dir / backend / "queues").glob("*.json"))
         return [self._queue(json.loads(path.read_bytes()), path.stem in declared) for path in paths]
 
     def _queue(self, kept: Json, declared: bool) -> Queue:
         nodes = frozenset(expand(kept["nodes"]))
-        shared = self._wire["shared_roles"]
+        shared = self._stored["shared_roles"]
         roles = {system: states | shared for system, states in kept["roles"].items()}
         return Queue(
             pool=Pool(**kept["pool"]),
@@ -116,7 +116,7 @@ class Settings:
         )
 
     def _declared_nodes(self) -> set[str]:
-        queues = (queue for cloud in self._wire["clouds"].values() for queue in cloud["queues"].values())
+        queues = (queue for cloud in self._stored["clouds"].values() for queue in cloud["queues"].values())
         return {node for queue in queues for node in expand(queue["nodes"])}
 
     def _kept(self, backend: str, queue: str) -> Path:

@@ -77,7 +77,7 @@ class Slurm:
         self._paths = paths
         self._controllers = controllers
 
-    def in_charge(self) -> bool:
+    def is_active_controller(self) -> bool:
         """With a backup controller, the first one that answers is."""
         if len(self._controllers) < 2:
             return True

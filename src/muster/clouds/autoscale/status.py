@@ -10,7 +10,7 @@ from typing import Any
 from muster.clouds.autoscale.settings import Settings
 from muster.errors import MusterError
 
-_PATIENCE = 300
+_TIMEOUT = 300
 
 
 def status_file(settings: Settings, backend: str) -> Path:
@@ -54,7 +54,7 @@ def finish(settings: Settings) -> None:
 
 
 def _wait(settings: Settings, condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while not condition():
         if time.monotonic() > deadline:
             return False

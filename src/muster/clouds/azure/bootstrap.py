@@ -55,8 +55,8 @@ def errors(cluster: Cluster, wanted: Iterable[Wanted], found: Found, listed: Ite
         if not live or item.id == place.id or "tags" not in item.body:
             continue
         if not place.owns(live):
-            way_out = "remove it, or rename the cluster or the host"
-            yield f"{name} exists in {place.group} without this cluster's tag, so Muster leaves it alone; {way_out}"
+            remedy = "remove it, or rename the cluster or the host"
+            yield f"{name} exists in {place.group} without this cluster's tag, so Muster leaves it alone; {remedy}"
         elif plain(live["location"]) != place.region:
             yield f"{name} is in {live['location']}, and cannot move to {place.region}; put the region back"
         elif key := _changed_key(item.body["properties"], live["properties"]):

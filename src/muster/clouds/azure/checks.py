@@ -55,8 +55,8 @@ def _queue(cluster: Cluster, azure: Azure, queue: Queue, path: KeyPath) -> Itera
     declared = {image.name: image.id for image in images_of(cluster)}
     image = declared.get((config.image or "").partition("@")[0], config.image)
     if image and not is_azure_image(image):
-        way_out = "use a name under images:, an image's id, or publisher:offer:sku:version"
-        yield Problem((*path, "image"), f"{image[:80]!r} names no Azure image; {way_out}")
+        remedy = "use a name under images:, an image's id, or publisher:offer:sku:version"
+        yield Problem((*path, "image"), f"{image[:80]!r} names no Azure image; {remedy}")
     if config.spot and (config.vm_size or "").lower().startswith("standard_b"):
         yield Problem((*path, "spot"), "Azure has no spot VMs of the B sizes; choose another size")
     if not queue.placement_groups and len(queue.nodes) > _LARGEST_SET:

@@ -47,10 +47,10 @@ def check(demands: Iterable[Demand], offer: Offer) -> Plan:
         too_large = [demand for demand, count in cores.items() if count > quota.limit and not demand.now]
         for demand in too_large:
             fit = quota.limit * demand.count // cores[demand]
-            way_out = f"set max_nodes to {fit} or less" if fit else "choose another size"
+            remedy = f"set max_nodes to {fit} or less" if fit else "choose another size"
             errors.append(
                 f"{demand.who} needs {cores[demand]} vCPUs for {demand}, and {name} is {quota.limit}; "
-                f"{way_out}, or ask Azure for more"
+                f"{remedy}, or ask Azure for more"
             )
         if sum(at_once.values()) > free:
             errors.append(f"{_who(at_once)}: {sum(at_once.values())} vCPUs are needed, and {name} has {free} left")
@@ -65,8 +65,8 @@ def _who(demands: Iterable[Demand]) -> str:
 
 def _unusable(demand: Demand, sku: Sku | None, offer: Offer) -> str:
     if sku is None:
-        way_out = suggestion(demand.size, (known.name for known in offer.sizes.values()), "")
-        return f"{offer.region} has no size {demand.size}; choose another size or region{way_out and f': {way_out}'}"
+        remedy = suggestion(demand.size, (known.name for known in offer.sizes.values()), "")
+        return f"{offer.region} has no size {demand.size}; choose another size or region{remedy and f': {remedy}'}"
     if sku.barred:
         return f"this subscription cannot use {sku.name} in {offer.region} ({sku.barred}); choose another, or ask Azure"
     if demand.spot and not sku.spot:

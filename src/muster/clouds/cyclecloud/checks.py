@@ -45,8 +45,8 @@ def check(cluster: Cluster) -> Iterator[Problem]:
     yield from _parts(config, ("cyclecloud",))
     queues = cluster.config.queues
     arrays = [_array_name(queue) if queue.backend == "cyclecloud" else None for queue in queues]
-    way_out = "CycleCloud ignores case, so give each queue an array of its own"
-    yield from repeats((name and name.lower() for name in arrays), ("queues",), "name", way_out)
+    remedy = "CycleCloud ignores case, so give each queue an array of its own"
+    yield from repeats((name and name.lower() for name in arrays), ("queues",), "name", remedy)
     images = {image.name: image.id for image in images_of(cluster)}
     for index, (queue, array) in enumerate(zip(queues, arrays, strict=True)):
         if array is None:

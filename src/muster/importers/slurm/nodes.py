@@ -40,10 +40,8 @@ def node_groups(config: SlurmConfig, carrier: Carrier) -> Iterator[dict[str, Any
         hostnames = in_order(folded, config.hostnames) if renamed else None
         yield given({"names": folded, "hostnames": hostnames}) | keys
     if guessed:
-        way_out = "if that is wrong, put the nodes' gres.conf beside slurm.conf and import again"
-        carrier.remark(
-            "node", "Gres", f"no gres.conf here covers {brief(guessed)}, so GPUs are /dev/nvidia*; {way_out}"
-        )
+        remedy = "if that is wrong, put the nodes' gres.conf beside slurm.conf and import again"
+        carrier.remark("node", "Gres", f"no gres.conf here covers {brief(guessed)}, so GPUs are /dev/nvidia*; {remedy}")
 
 
 def in_order(hostlist: str, by_name: Mapping[str, str]) -> str:

@@ -12,8 +12,8 @@ _NO_EFFECT = "has no effect with scheduler: existing, where Muster changes only 
 
 def check(cluster: Cluster) -> Iterator[Problem]:
     if all(queue.backend != "cyclecloud" for queue in cluster.config.queues):
-        way_out = "add one, or give this cluster a cyclecloud: section with scheduler: muster"
-        yield Problem(("queues",), f"with scheduler: existing, a cluster needs a CycleCloud queue; {way_out}")
+        remedy = "add one, or give this cluster a cyclecloud: section with scheduler: muster"
+        yield Problem(("queues",), f"with scheduler: existing, a cluster needs a CycleCloud queue; {remedy}")
     schema = cluster.registry.schema
     inherited = marked(schema, Mark.INHERITED) if cluster.main else ()
     for key in marked(schema, Mark.IGNORED_IF_EXTERNAL):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from muster.clouds.cyclecloud.arrays import IS_DEFAULT, cluster_name, section
-from muster.clouds.cyclecloud.plan.memory import KEY
+from muster.clouds.cyclecloud.plan.state import KEY
 from muster.clouds.cyclecloud.plan.survey import Survey
 from muster.clouds.cyclecloud.status import Status, Unknown
 from muster.errors import MusterError
@@ -26,17 +26,21 @@ _LONGEST_WAIT = 300
 
 def plan(context: PlanContext) -> Plan:
     cluster, observed, options = context.cluster, context.observed, context.options
-    if options.job == "destroy":
-        return Plan(notes=(f"with scheduler: existing, there is nothing for {options.job} to do",))
-    if options.job not in ("site", "plan", "reconcile", "status"):
-        return Plan(errors=(f"{options.job} needs Muster's own controller, and this cluster has scheduler: existing",))
+    if options.playbook == "destroy":
+        return Plan(notes=(f"with scheduler: existing, there is nothing for {options.playbook} to do",))
+    if options.playbook not in ("site", "plan", "reconcile", "status"):
+        return Plan(
+            errors=(f"{options.playbook} needs Muster's own controller, and this cluster has scheduler: existing",)
+        )
     try:
         scheduler, status = _readings(cluster, observed, options)
     except MusterError as error:
         return Plan(errors=(str(error),))
-    memory = scheduler.stored.memory.of(cluster)
-    planner = _Planner(Survey(cluster, Facts(observations=observed.observations), options, status, memory), scheduler)
-    return Plan(report=planner.report()) if options.job == "status" else planner.plan()
+    array_state = scheduler.stored.array_state.of(cluster)
+    planner = _Planner(
+        Survey(cluster, Facts(observations=observed.observations), options, status, array_state), scheduler
+    )
+    return Plan(report=planner.report()) if options.playbook == "status" else planner.plan()
 
 
 def _readings(cluster: Cluster, observed: Observed, options: Options) -> tuple[Reading, Status]:
@@ -49,8 +53,8 @@ def _readings(cluster: Cluster, observed: Observed, options: Options) -> tuple[R
         raise MusterError(f"{status.reason}. Nothing is changed while the node arrays are unknown")
     if not status.exists or not status.started:
         lacks = "has not started the" if status.exists else "has no"
-        way_out = "scheduler: existing needs one that runs, named by cyclecloud.cluster"
-        raise MusterError(f"CycleCloud {lacks} cluster {cluster_name(cluster)}; {way_out}")
+        remedy = "scheduler: existing needs one that runs, named by cyclecloud.cluster"
+        raise MusterError(f"CycleCloud {lacks} cluster {cluster_name(cluster)}; {remedy}")
     return read_scheduler(observed.shell_output, host), status
 
 
@@ -140,7 +144,7 @@ class _Planner:
         commands: list[Command] = [("update", name, f"State={state}") for name, state in held.items()]
         for each in found:
             commands.append(("expect_no_jobs", each.queue) if each.nodes is None else ("expect_idle", *each.nodes))
-        after = replace(stored, memory=self.survey.remembered(self.changes))
+        after = replace(stored, array_state=self.survey.remembered(self.changes))
         stages = self._shell(_remember(stored), *commands), *imports, self._shell(_remember(after))
         yield Work(Phase.AFTER_SLURM, tuple(steps), stages, _TAGS)
 
@@ -153,7 +157,7 @@ class _Planner:
         ]
         stored = replace(self.stored, regenerate=True)
         closed = tuple(name for name in stored.closed if name not in self.deletable)
-        after = Stored(stored.memory.without([array.name for array in self.removable]), closed, regenerate=True)
+        after = Stored(stored.array_state.without([array.name for array in self.removable]), closed, regenerate=True)
         running = [node.name for array in self.removable for node in array.running]
         first = self._shell(
             _remember(stored), *(("delete", name) for name in self.deletable), ("expect_idle", *running)

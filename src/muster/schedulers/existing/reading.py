@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from muster.clouds.cyclecloud.plan.memory import Memory
+from muster.clouds.cyclecloud.plan.state import ArrayState
 from muster.errors import MusterError
 from muster.plan.observed import Job
 from muster.plan.state import FORMAT
@@ -22,14 +22,19 @@ _PARTS = ("state", "generator", "partitions", "jobs", "reservations", "by-hand")
 class Stored:
     """What the scheduler keeps for Muster."""
 
-    memory: Memory = field(default_factory=Memory)
+    array_state: ArrayState = field(default_factory=ArrayState)
     closed: tuple[str, ...] = ()
     """The queues that Muster closed, and so may reopen or delete."""
     regenerate: bool = False
     """Set before an array changes, and cleared once Slurm's files have followed."""
 
     def text(self) -> str:
-        stored = {"format": FORMAT, "memory": self.memory.wire(), "closed": self.closed, "regenerate": self.regenerate}
+        stored = {
+            "format": FORMAT,
+            "memory": self.array_state.to_dict(),
+            "closed": self.closed,
+            "regenerate": self.regenerate,
+        }
         return json.dumps(stored, sort_keys=True)
 
 
@@ -77,7 +82,7 @@ def read_scheduler(output: str, host: str) -> Reading:
         _stored(texts["state"], host),
         texts["generator"],
         _records(texts["partitions"], "PartitionName"),
-        tuple(Job.from_wire([*row, "", ""]) for row in rows if len(row) == 5),
+        tuple(Job.from_row([*row, "", ""]) for row in rows if len(row) == 5),
         {record.get("PartitionName", ""): name for name, record in reservations},
         frozenset(texts["by-hand"].split()),
     )
@@ -89,10 +94,14 @@ def _records(text: str, key: str) -> dict[str, dict[str, str]]:
 
 def _stored(text: str, host: str) -> Stored:
     try:
-        wire = json.loads(text) if text else None
-        if wire and wire["format"] > FORMAT:
+        data = json.loads(text) if text else None
+        if data and data["format"] > FORMAT:
             raise MusterError(f"a newer Muster wrote {STATE} on {host}; upgrade Muster")
-        return Stored(Memory.from_wire(wire["memory"]), tuple(wire["closed"]), wire["regenerate"]) if wire else Stored()
+        return (
+            Stored(ArrayState.from_dict(data["memory"]), tuple(data["closed"]), data["regenerate"])
+            if data
+            else Stored()
+        )
     except (ValueError, KeyError, TypeError) as error:
-        way_out = "restore it, or move it away and apply with --adopt"
-        raise MusterError(f"{STATE} on {host} is damaged ({error}); {way_out}") from None
+        remedy = "restore it, or move it away and apply with --adopt"
+        raise MusterError(f"{STATE} on {host} is damaged ({error}); {remedy}") from None

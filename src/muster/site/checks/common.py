@@ -21,10 +21,10 @@ def repeated(values: Iterable[Hashable]) -> Iterator[tuple[Hashable, int, int]]:
             yield value, index, first[value]
 
 
-def repeats(values: Iterable[Hashable], section: KeyPath, key: str, way_out: str) -> Iterator[Problem]:
+def repeats(values: Iterable[Hashable], section: KeyPath, key: str, remedy: str) -> Iterator[Problem]:
     """A problem for each entry of a list whose `key` an earlier entry has too."""
     for value, index, first in repeated(values):
-        yield Problem((*section, index, key), f"{value} is used twice; {way_out}", see_also=(*section, first, key))
+        yield Problem((*section, index, key), f"{value} is used twice; {remedy}", see_also=(*section, first, key))
 
 
 def check_scripts(cluster: Cluster, names: Iterable[str], path: KeyPath) -> Iterator[Problem]:

@@ -40,8 +40,8 @@ def _check_switches(declared: Sequence[SwitchSection], static_nodes: Collection[
         yield from _unknown_nodes(switch.nodes, static_nodes, (*path, "nodes"))
         for child in switch.switches:
             if child not in names:
-                way_out = suggestion(child, names - {switch.name}, "declare it")
-                yield Problem((*path, "switches"), f"there is no switch {child}; {way_out}")
+                remedy = suggestion(child, names - {switch.name}, "declare it")
+                yield Problem((*path, "switches"), f"there is no switch {child}; {remedy}")
     yield from _cycle({switch.name: switch.switches for switch in declared})
 
 

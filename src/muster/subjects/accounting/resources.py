@@ -30,7 +30,7 @@ from muster.subjects.rest.resources import token_settings
 
 PASSWORD = "database"
 _CLIENT_CONF = "/etc/muster/accounting/slurm.conf"
-_PATIENCE_SECONDS = 90
+_TIMEOUT_SECONDS = 90
 # A server that does not answer may hold anything, so it is left as it is.
 _STOP_IF_UNSHARED = """
 listed=$(mysql --skip-column-names --execute="SHOW DATABASES;
@@ -92,7 +92,7 @@ def _client_files(cluster: Cluster) -> tuple[File, ...]:
         client_conf=_CLIENT_CONF,
         dbd_conf=slurmdbd_conf(cluster),
         prefix=layout.prefix(cluster),
-        patience=_PATIENCE_SECONDS,
+        patience=_TIMEOUT_SECONDS,
     )
     return File(_CLIENT_CONF, _conf(client_settings(cluster))), File(HELPER, helper, 0o755)
 

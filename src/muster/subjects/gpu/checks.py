@@ -43,8 +43,8 @@ def _default_queue(cluster: Cluster, name: str) -> Iterator[Problem]:
     queues = {queue.name: queue for queue in cluster.queues}
     declared = [queue.name for queue in cluster.config.queues]
     if name not in declared:
-        way_out = suggestion(name, declared, f"the queues are {', '.join(declared)}")
-        yield Problem(path, f"there is no queue {name}; {way_out}")
+        remedy = suggestion(name, declared, f"the queues are {', '.join(declared)}")
+        yield Problem(path, f"there is no queue {name}; {remedy}")
     elif name in queues and all(_has_no_gpus(cluster.nodes[node]) for node in queues[name].nodes):
         yield Problem(path, f"{name} has no GPUs; name a queue that has")
     if gpu_policy(cluster).route_jobs is False:

@@ -52,8 +52,8 @@ def _keys(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Problem]:
         "node": f"the {builder_of(cluster, image)} builder",
     }[image.kind]
     for key in sorted(image.model_fields_set - _KEYS[what]):
-        way_out = "remove it, or set builder:" if image.kind == "node" else "remove it"
-        yield Problem((*path, key), f"has no meaning for {what}; {way_out}")
+        remedy = "remove it, or set builder:" if image.kind == "node" else "remove it"
+        yield Problem((*path, key), f"has no meaning for {what}; {remedy}")
 
 
 def _built(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Problem]:
@@ -71,8 +71,8 @@ def _node(cluster: Cluster, image: Image, path: KeyPath) -> Iterator[Problem]:
     if image.base is None:
         yield Problem(path, "say what it is: base: debian-13 for a node image, id: for one that exists, or definition:")
     elif image.base not in bases:
-        way_out = suggestion(image.base, bases, f"use {' or '.join(bases)}")
-        yield Problem((*path, "base"), f"the {builder} builder cannot start from {image.base[:80]!r}; {way_out}")
+        remedy = suggestion(image.base, bases, f"use {' or '.join(bases)}")
+        yield Problem((*path, "base"), f"the {builder} builder cannot start from {image.base[:80]!r}; {remedy}")
     if not image.formats and not image.upload:
         yield Problem((*path, "formats"), "names nothing to make; use qcow2, vhd or rootfs")
     if "driver" in image.model_fields_set and not image.gpu:
@@ -88,15 +88,15 @@ def _queue(cluster: Cluster, queue: Queue, path: KeyPath) -> Iterator[Problem]:
     if image is None:
         if pin:
             name = (image_key(queue) or "").partition("@")[0]
-            way_out = suggestion(name, (image.name for image in images_of(cluster)), "declare it")
-            yield Problem(path, f"only a name under images: takes @VERSION; {way_out}")
+            remedy = suggestion(name, (image.name for image in images_of(cluster)), "declare it")
+            yield Problem(path, f"only a name under images: takes @VERSION; {remedy}")
     elif image.kind == "container":
         yield Problem(path, f"{image.name} is a container image, which no VM can boot; name a node image")
     elif image.kind == "node" and cluster.scheduler_is_external:
         yield Problem(path, "Muster's images join only Muster's own controller; name an existing image with id:")
     elif image.kind == "node" and not is_published(cluster, image):
-        way_out = "set azure.gallery, and upload: true if it is to be built on this machine"
-        yield Problem(path, f"{image.name} is built only as a local disk; {way_out}")
+        remedy = "set azure.gallery, and upload: true if it is to be built on this machine"
+        yield Problem(path, f"{image.name} is built only as a local disk; {remedy}")
     elif pin and image.id and not in_gallery(image.id):
         yield Problem(path, f"{image.name} is in no gallery, so it has no versions to pin; remove @{pin[:40]}")
     elif pin and not VERSION.fullmatch(pin):

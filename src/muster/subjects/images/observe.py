@@ -14,7 +14,7 @@ _LARGEST_ROLE = 16 * 2**20
 
 def observe(context: LocalContext) -> Survey:
     cluster, images = context.cluster, node_images(context.cluster)
-    if context.options.job == "destroy":
+    if context.options.playbook == "destroy":
         return Survey()
     local = (image for image in images if builder_of(cluster, image) == "local")
     survey = Survey(

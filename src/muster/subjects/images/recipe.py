@@ -53,8 +53,8 @@ class Recipe:
         return {
             "name": self.image.name,
             "fingerprint": self.fingerprint,
-            "node": [[role, state.wire()] for role, state in self.node],
-            "driver": [[role, state.wire()] for role, state in self.driver],
+            "node": [[role, state.to_dict()] for role, state in self.node],
+            "driver": [[role, state.to_dict()] for role, state in self.driver],
             "scripts": [name for name, _ in self.scripts],
             "tests": [name for name, _ in self.tests],
             "roles": list(self.roles),
@@ -91,11 +91,11 @@ def _slurm_of(cluster: Cluster, image: Image, controller: SlurmVersion | None) -
 def obstacle(cluster: Cluster, image: Image, controller: SlurmVersion | None) -> str:
     """Why its nodes could not join the controller, whose release may be unknown."""
     own, pinned = _slurm_of(cluster, image, controller), cluster.config.packages.slurm.version
-    way_out = "choose another base, or name a repository under packages.slurm"
+    remedy = "choose another base, or name a repository under packages.slurm"
     if controller and not can_join(own, controller):
-        return f"{image.base} gives it Slurm {own}, which cannot join the controller's {controller}; {way_out}"
+        return f"{image.base} gives it Slurm {own}, which cannot join the controller's {controller}; {remedy}"
     if pinned and pinned != own:
-        return f"{image.base} has Slurm {own}, and packages.slurm.version asks for {pinned}; {way_out}"
+        return f"{image.base} has Slurm {own}, and packages.slurm.version asks for {pinned}; {remedy}"
     return ""
 
 

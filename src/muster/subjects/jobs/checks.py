@@ -48,10 +48,10 @@ def _contested_hooks(cluster: Cluster, levels: list[JobOptions]) -> Iterator[Pro
         "PreemptType": (preempts, "remove it, or preemptible:"),
         "KillWait": (preempts, "set grace_time: instead"),
     }
-    for option, (is_used, way_out) in uses.items():
+    for option, (is_used, remedy) in uses.items():
         if is_used and is_taken(cluster, option):
             key, _ = next(passed_through(cluster, option))
-            yield Problem(("slurm", key), f"other settings in this file need Muster's own {option}; {way_out}")
+            yield Problem(("slurm", key), f"other settings in this file need Muster's own {option}; {remedy}")
 
 
 def _preemption(cluster: Cluster) -> Iterator[Problem]:

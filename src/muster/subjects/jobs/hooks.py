@@ -17,7 +17,7 @@ from muster.subjects.jobs import job_options
 from muster.subjects.jobs.config import JobOptions, cluster_options, queue_options
 
 FOLDER = f"{LIBRARY}/jobs"
-MEMORY_KEY = "job_hooks"
+STATE_KEY = "job_hooks"
 
 
 class Hooks(NamedTuple):
@@ -46,7 +46,7 @@ def queue_hooks(cluster: Cluster, facts: Facts) -> Mapping[str, Hooks]:
     """Of the queues that differ from the cluster. One that has left the file keeps its own while it has jobs."""
     declared = {queue.name: _hooks(cluster, queue_options(queue)) for queue in cluster.queues}
     plain = _hooks(cluster)._replace(prolog="", epilog="")
-    remembered: Mapping[str, Any] = facts.subject_state.get(MEMORY_KEY) or {}
+    remembered: Mapping[str, Any] = facts.subject_state.get(STATE_KEY) or {}
     running = facts.running.partitions if facts.running else {}
     leaving = {name: Hooks(**hooks) for name, hooks in remembered.items() if name in running and name not in declared}
     return dict(sorted((leaving | {name: hooks for name, hooks in declared.items() if hooks != plain}).items()))

@@ -51,7 +51,7 @@ def _tmp_refusals(context: PlanContext) -> Iterator[str]:
 def _remembering(context: PlanContext) -> Iterator[Work]:
     hooks = job_hooks.queue_hooks(context.cluster, context.facts)
     wanted = (
-        (job_hooks.MEMORY_KEY, {name: own._asdict() for name, own in hooks.items()} or None, "queues' job settings"),
+        (job_hooks.STATE_KEY, {name: own._asdict() for name, own in hooks.items()} or None, "queues' job settings"),
         (_TMP_ROOTS, _tmp_roots(context), "roots of jobs' /tmp"),
     )
     for key, value, subject in wanted:

@@ -10,7 +10,7 @@ from muster.site.model import Cluster
 from muster.subjects.rest.config import rest_of
 from muster.subjects.rest.resources import CHECK, ROLE, SERVICE
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 def _queries(cluster: Cluster) -> Mapping[str, Sequence[str]]:
@@ -29,7 +29,7 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
         return Plan()
     commands = [
         (f"start {SERVICE}", ("systemctl", "restart", SERVICE)),
-        (f"get an answer from {SERVICE} (see `journalctl -u {SERVICE}`)", (CHECK, str(_PATIENCE_SECONDS))),
+        (f"get an answer from {SERVICE} (see `journalctl -u {SERVICE}`)", (CHECK, str(_TIMEOUT_SECONDS))),
     ]
     stage = OnHosts(ROLE.name, dict.fromkeys(names, HostTask(None, {"run": commands})))
     step = Step("start", SERVICE, "does not answer a request with a token", names)

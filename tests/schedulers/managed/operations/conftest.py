@@ -34,7 +34,9 @@ class OperatedSite(ModelSite):
         if request.get("usage"):
             jobs = [{"id": job.id, "state": job.state, "queues": job.current, "tasks": 1} for job in self.slurm.active]
             queues = usage.queues(self.slurm.partitions, [], jobs)
-            reply["usage"] = {"queues": queues, "nodes": [], "jobs": jobs} if self.slurm.up else {"silence": "is dead"}
+            reply["usage"] = (
+                {"queues": queues, "nodes": [], "jobs": jobs} if self.slurm.up else {"down_reason": "is dead"}
+            )
         return reply
 
 

@@ -76,7 +76,7 @@ def test_a_cluster_that_is_there_is_overwritten_only_when_asked_and_is_archived_
 
 
 @pytest.mark.parametrize(
-    ("about", "cut", "complaint"),
+    ("about", "cut", "error_text"),
     [
         ({"cluster": "beta"}, 0, "of the cluster beta"),
         ({"slurm": "24.11"}, 0, "cannot read the state of 24.11"),
@@ -84,10 +84,10 @@ def test_a_cluster_that_is_there_is_overwritten_only_when_asked_and_is_archived_
         ({}, 100, "cut off or damaged"),
     ],
 )
-def test_an_archive_that_does_not_fit_stops_nothing(pair, restore, tmp_path, about, cut, complaint):
+def test_an_archive_that_does_not_fit_stops_nothing(pair, restore, tmp_path, about, cut, error_text):
     path = write_archive(tmp_path / "other.tar.gz", **about)
     os.truncate(path, path.stat().st_size - cut)
-    assert complaint in said(restore(overwrite=True, **{"from": path}), "errors")
+    assert error_text in said(restore(overwrite=True, **{"from": path}), "errors")
     assert pair.events == [] and pair.slurm.up
 
 

@@ -27,7 +27,8 @@ def test_it_is_planned_and_done_in_slurms_order_after_a_backup(site):
         *("back_up", "stop spare", "stop", "upgrade ctl", "upgrade spare"),
         *("stop spare", "restart", "reconfigure", "restart spare", "upgrade n1", "upgrade n2", "upgrade login"),
     ]
-    assert (held.state, site.slurm.drained, site.hosts["n1"].owed, site.apply()["steps"]) == ("PENDING", {}, {}, [])
+    assert (held.state, site.slurm.drained, site.hosts["n1"].pending_restarts) == ("PENDING", {}, {})
+    assert site.apply()["steps"] == []
 
 
 def test_slurmdbd_is_in_the_plan_before_slurmctld(site):

@@ -11,7 +11,7 @@ from typing import Any
 from ansible_collections.muster.hpc.plugins.module_utils import files
 from ansible_collections.muster.hpc.plugins.module_utils.convergence import converge
 from ansible_collections.muster.hpc.plugins.module_utils.manifest import HOME, Manifest
-from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, complaint, run
+from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, error_text, run
 
 _FOLDER = f"{HOME}/cloud"
 _PRUNED = ("users", "names", "files")
@@ -39,7 +39,7 @@ def _set_up(request: dict[str, Any]) -> None:
         for index, (name, content) in enumerate(request["scripts"]):
             _run_once(f"{_FOLDER}/startup-{index}", name, base64.b64decode(content), request)
     seen_nodes = files.Content(f"{_FOLDER}/node-list", request["node_list"].encode())
-    if joining or "slurmd" in Manifest().owed or files.differs(seen_nodes):
+    if joining or "slurmd" in Manifest().pending_restarts or files.differs(seen_nodes):
         # Slurm ignores a node that booted before it was asked to resume, unless it says -b.
         _slurmd_options(f"-N {node} -b" if joining else f"-N {node}")
         try:
@@ -74,6 +74,6 @@ def _run_once(path: str, name: str, content: bytes, request: dict[str, Any]) -> 
     argv = ["/bin/sh", "-c", 'exec "$0" >"$0.log" 2>&1', path]
     result = attempt(argv, env={"MUSTER_NODE": request["node"], "MUSTER_QUEUE": request["queue"]})
     if result.returncode:
-        said = files.read_text(f"{path}.log").strip().rpartition("\n")[2] or complaint(result)
+        said = files.read_text(f"{path}.log").strip().rpartition("\n")[2] or error_text(result)
         raise HostError(f"the start-up script {name} failed: {said}")
     files.write([done])

@@ -7,7 +7,7 @@ from typing import Any
 from muster.clouds import destroy
 from muster.clouds.autoscale.setup.names import PROGRAM, SERVICE
 from muster.clouds.autoscale.setup.power import runs_cloud_nodes
-from muster.clouds.autoscale.setup.resources import MEMORY, backends
+from muster.clouds.autoscale.setup.resources import STATE_KEY, backends
 from muster.clouds.queues import scaled_queues
 from muster.plan import operations
 from muster.plan.context import PlanContext
@@ -30,9 +30,9 @@ def _work(phase: Phase, action: str, reason: str, *calls: Operation) -> Work:
 def _all_work(context: PlanContext, status: Mapping[str, Any]) -> Iterator[Work]:
     facts = context.facts
     in_use = list(backends(context.cluster, facts))
-    if in_use != facts.subject_state.get(MEMORY, []):
+    if in_use != facts.subject_state.get(STATE_KEY, []):
         reason = f"starts and deletes VMs in {' and '.join(in_use)}"
-        yield _work(Phase.BEFORE_SLURM, "record", reason, operations.remember(MEMORY, in_use))
+        yield _work(Phase.BEFORE_SLURM, "record", reason, operations.remember(STATE_KEY, in_use))
     settle = operations.run(PROGRAM, "settle", doing="hear from the autoscaler")
     if status.get("faults") and not context.did("recheck"):
         # It may have looked before this run made the array, or granted the right.
@@ -42,7 +42,7 @@ def _all_work(context: PlanContext, status: Mapping[str, Any]) -> Iterator[Work]
         yield _work(Phase.BEFORE_SLURM, "update-vms", "updates running VMs, and replaces idle outdated ones", settle)
     if in_use and not scaled_queues(context.cluster) and not runs_cloud_nodes(facts):
         finish = [operations.run(PROGRAM, "finish", doing="remove the autoscaler")] if status else []
-        yield _work(Phase.TIDY, "retire", "no cloud queue is left", *finish, operations.remember(MEMORY, None))
+        yield _work(Phase.TIDY, "retire", "no cloud queue is left", *finish, operations.remember(STATE_KEY, None))
 
 
 def _plan(context: PlanContext, transition: Transition) -> Plan:

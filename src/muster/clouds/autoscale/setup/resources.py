@@ -15,7 +15,7 @@ from muster.slurm.model import Settings
 from muster.subjects.images import queue_images
 from muster.subjects.munge import resources as munge
 
-MEMORY = "autoscaler"
+STATE_KEY = "autoscaler"
 """The backends that may still have VMs. The autoscaler stays until it has seen the last one go."""
 _SETTINGS = f"{power.HOME}/autoscale.json"
 _ARCHIVE = f"{power.HOME}/autoscale.zip"
@@ -28,7 +28,7 @@ _PACKAGES = {
 
 def backends(cluster: Cluster, facts: Facts) -> tuple[str, ...]:
     declared = (queue.config.backend for queue in scaled_queues(cluster))
-    return tuple(sorted({*declared, *facts.subject_state.get(MEMORY, ())}))
+    return tuple(sorted({*declared, *facts.subject_state.get(STATE_KEY, ())}))
 
 
 def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:

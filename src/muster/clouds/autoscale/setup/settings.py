@@ -50,9 +50,9 @@ def vm_state(cluster: Cluster, facts: Facts, group: NodeGroup | None, platform: 
 def _queue(cluster: Cluster, queue: Queue, facts: Facts, states: dict[str, Any]) -> dict[str, Any]:
     def stored(state: RoleState) -> str:
         """Most states are the same for every queue and system, so the settings hold each once, under this key."""
-        wire = state.wire()
-        key = hashlib.sha256(json.dumps(wire).encode()).hexdigest()[:16]
-        states[key] = wire
+        data = state.to_dict()
+        key = hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16]
+        states[key] = data
         return key
 
     assert queue.vm_size
@@ -100,7 +100,7 @@ def settings_text(cluster: Cluster, facts: Facts) -> str:
         "controllers": list(cluster.config.controller),
         "before_23_11": facts.version < power.LEARNS_ADDRESSES,
         "clouds": {backend: _cloud(cluster, facts, backend, states) for backend in backends},
-        "shared_roles": {role: any_vm.get(role, RoleState()).wire() for role in _SHARED_ROLES},
+        "shared_roles": {role: any_vm.get(role, RoleState()).to_dict() for role in _SHARED_ROLES},
         "states": states,
     }
     return json.dumps(settings, indent=1)

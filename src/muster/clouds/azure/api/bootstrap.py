@@ -32,9 +32,9 @@ _LONGEST_BOOT = 30 * 60
 def machines(context: LocalContext, make: bool) -> Machines:
     cluster, arm = context.cluster, open_arm(context)
     with explained("read what the bootstrap makes"):
-        if context.options.job in ("site", "reconcile"):
+        if context.options.playbook in ("site", "reconcile"):
             return _bootstrap(context, arm, make)
-        if context.options.job == "destroy":
+        if context.options.playbook == "destroy":
             return _reached(arm, cluster, Plan(), [cluster.controller], {})
         reached = _reached(arm, cluster, Plan(), bootstrap_hosts(cluster), {})
     if reached.ready:

@@ -17,13 +17,13 @@ from muster.text import name_of
 
 def observe(context: LocalContext) -> Survey | None:
     """None for a cluster that has no use for Azure, and may only have inherited the section."""
-    cluster, job = context.cluster, context.options.job
+    cluster, playbook = context.cluster, context.options.playbook
     wanted, made_hosts = wanted_sets(cluster), bootstrap_hosts(cluster)
-    if job == "status" or not (job == "destroy" or wanted or made_hosts or KEY in context.subject_state):
+    if playbook == "status" or not (playbook == "destroy" or wanted or made_hosts or KEY in context.subject_state):
         return None
     arm = open_arm(context)
     with explained(f"read the resource group {arm.place.group}"):
-        if job == "destroy":
+        if playbook == "destroy":
             return _everything(arm, bool(made_hosts))
         survey = Survey(_sets(arm, skip=set(wanted)), resources=resources(arm) if made_hosts else ())
         if not unchecked(cluster, survey.sets):

@@ -147,8 +147,8 @@ class UniformSet:
         except FileNotFoundError:
             return {}
         except (ValueError, TypeError, AttributeError):
-            way_out = "restore it, or delete it once the queue has no jobs"
-            raise CloudError(f"{self._file} is damaged, so the nodes of {self._name} are unknown; {way_out}") from None
+            remedy = "restore it, or delete it once the queue has no jobs"
+            raise CloudError(f"{self._file} is damaged, so the nodes of {self._name} are unknown; {remedy}") from None
 
     def _save(self, owners: dict[str, Owner]) -> None:
         draft = self._file.with_suffix(".new")

@@ -40,7 +40,7 @@ def surveyed(context: LocalContext, survey: Survey) -> Survey:
         except CloudError as error:
             troubles[definition] = str(error)
 
-    if section(cluster).gallery and context.options.job != "status":
+    if section(cluster).gallery and context.options.playbook != "status":
         try:
             survey = _with_own_resources(arm, survey, gallery_id(cluster), keeps)
         except CloudError as error:

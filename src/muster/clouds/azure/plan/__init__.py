@@ -25,19 +25,19 @@ def _holds(context: PlanContext) -> dict[str, str]:
 def _remember(context: PlanContext, queues: Iterable[str]) -> OnController:
     """The controller keeps where its queues have scale sets, in case the file stops saying so."""
     names = sorted(queues)
-    memory = {"group": place_of(context.cluster).id.lower(), "queues": names} if names else None
-    return OnController((operations.remember(KEY, memory),))
+    stored = {"group": place_of(context.cluster).id.lower(), "queues": names} if names else None
+    return OnController((operations.remember(KEY, stored),))
 
 
 def _moved(context: PlanContext) -> Plan | None:
-    cluster, memory = context.cluster, context.state.subject_state.get(KEY)
-    if not memory or (azure_of(cluster) and place_of(cluster).id.lower() == memory["group"]):
+    cluster, stored = context.cluster, context.state.subject_state.get(KEY)
+    if not stored or (azure_of(cluster) and place_of(cluster).id.lower() == stored["group"]):
         return None
     if context.options.adopt:
-        step = Step("record", memory["group"], "its scale sets leave Muster's charge, and stay as they are")
+        step = Step("record", stored["group"], "its scale sets leave Muster's charge, and stay as they are")
         return Plan((Work(Phase.BEFORE_SLURM, (step,), (_remember(context, ()),), TAGS),))
     refusal = (
-        f"the queues {', '.join(memory['queues'])} have scale sets in {memory['group']}, which the file no longer "
+        f"the queues {', '.join(stored['queues'])} have scale sets in {stored['group']}, which the file no longer "
         "names. Name it again and remove those queues first, or pass --adopt to leave the sets as they are"
     )
     return Plan(refusals=(refusal,))
@@ -68,11 +68,11 @@ def _scale_sets(context: PlanContext, transition: Transition, survey: Survey) ->
         return Plan(refusals=(refusal,))
     waiting = {live.name: reason for live in stale if (reason := removal.waits(live, context, transition))}
     staying = declared | {live.queue for live in stale if live.name in waiting}
-    in_charge = staying | remembered.intersection(live.queue for live in stale)
+    managed = staying | remembered.intersection(live.queue for live in stale)
     steps, stages = sets.changes(cluster, context.facts, survey)
-    if in_charge != remembered:
+    if managed != remembered:
         steps = steps or (Step("record", place_of(cluster).group, "which queues have scale sets in it"),)
-        stages = _remember(context, in_charge), *stages
+        stages = _remember(context, managed), *stages
     making = [Work(Phase.BEFORE_SLURM, steps, stages, TAGS)] if stages else []
     ready = [live for live in stale if live.name not in waiting]
     reported = {pending.target for pending in transition.pending}

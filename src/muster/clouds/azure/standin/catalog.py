@@ -26,7 +26,7 @@ class Catalog:
         return self.sizes[name.lower()]
 
     def check_room(self, size: VmSize, spot: bool, count: int) -> None:
-        for row, cores in charge(size, spot).items():
+        for row, cores in quota_use(size, spot).items():
             if self.used[row] + cores * count > self.limits.get(row, AMPLE):
                 raise over_quota(row)
 
@@ -58,7 +58,7 @@ class Catalog:
         }
 
 
-def charge(size: VmSize, spot: bool) -> Counter[str]:
+def quota_use(size: VmSize, spot: bool) -> Counter[str]:
     return Counter(dict.fromkeys(("lowPriorityCores",) if spot else ("cores", size.family), size.cpus))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from muster.clouds.azure.names import NIC, SCALE_SET, VM, Json
-from muster.clouds.azure.standin.catalog import charge, over_quota
+from muster.clouds.azure.standin.catalog import over_quota, quota_use
 from muster.clouds.azure.standin.refusal import Refusal
 from muster.clouds.azure.standin.store import Kind, Operation, Outcome, Query, Resource
 from muster.lab.standin.faults import Fault
@@ -39,8 +39,8 @@ class Guests(Kind):
     def switch_on(self, vm: Resource) -> None:
         properties, catalog = vm.properties, self.store.catalog
         size = catalog.size(properties["hardwareProfile"]["vmSize"], vm.body["location"])
-        vm.private["charge"] = charge(size, properties.get("priority") == "Spot")
-        catalog.used += vm.private["charge"]
+        vm.private["quota_use"] = quota_use(size, properties.get("priority") == "Spot")
+        catalog.used += vm.private["quota_use"]
         properties["vmId"] = str(uuid.uuid4())
         profile = properties["osProfile"]
         startup = b64decode(profile.pop("customData", "")).decode()
@@ -66,7 +66,7 @@ class Guests(Kind):
             raise Refusal(409, "ScopeLocked", f"The scope '{resource.id}' cannot be deleted, since it is locked.")
 
     def removed(self, resource: Resource) -> None:
-        self.store.catalog.used -= resource.private["charge"]
+        self.store.catalog.used -= resource.private["quota_use"]
         if resource.machine:
             self.store.machines.remove(resource.machine)
 

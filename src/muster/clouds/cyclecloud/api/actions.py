@@ -16,7 +16,7 @@ from muster.plan.local import LocalContext
 from muster.plan.model import ReplacedStep
 from muster.text import some
 
-_PATIENCE = 900
+_TIMEOUT = 900
 _LONGEST_PAUSE = 5.0
 _RETIRED = "this CycleCloud cannot remove it, so it stays with no autoscaling, no nodes and no queue"
 
@@ -139,7 +139,7 @@ def _fail_on(errors: Mapping[str, str], verb: str) -> None:
 
 
 def _wait(context: LocalContext, client: Client, waiting: Callable[[Status], list[str]], aim: str) -> Status:
-    deadline, pause, told = time.monotonic() + _PATIENCE, 0.05, False
+    deadline, pause, told = time.monotonic() + _TIMEOUT, 0.05, False
     while names := waiting(status := _existing(client)):
         waiting_for = f"waiting for {some(names, 5)} {aim}"
         if time.monotonic() > deadline:

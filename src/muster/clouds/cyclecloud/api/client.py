@@ -135,8 +135,8 @@ class Client:
 
     def _connection_trouble(self, error: httpx.HTTPError) -> str:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            way_out = "name its certificate or that of its authority as cyclecloud.ca_file"
-            raise CloudError(f"the certificate of CycleCloud at {self.url} is not trusted ({error}); {way_out}")
+            remedy = "name its certificate or that of its authority as cyclecloud.ca_file"
+            raise CloudError(f"the certificate of CycleCloud at {self.url} is not trusted ({error}); {remedy}")
         return self._plain(str(error) or type(error).__name__)
 
     def _reply_trouble(self, response: httpx.Response, listing: tuple[str, Sequence[str]] | None) -> str:

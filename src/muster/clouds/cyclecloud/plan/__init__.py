@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from muster.clouds.cyclecloud.arrays import array_queues
 from muster.clouds.cyclecloud.config import cyclecloud_of
-from muster.clouds.cyclecloud.plan.memory import KEY, Memory
+from muster.clouds.cyclecloud.plan.state import KEY, ArrayState
 from muster.clouds.cyclecloud.plan.survey import Survey
 from muster.clouds.cyclecloud.stages import observe
 from muster.clouds.cyclecloud.status import LiveArray, Status, Unknown
@@ -17,8 +17,8 @@ from muster.plan.transition import Transition
 _TAGS = ("cloud", "cyclecloud")
 
 
-def _stored(context: PlanContext) -> Memory:
-    return Memory.from_wire(context.state.subject_state.get(KEY))
+def _stored(context: PlanContext) -> ArrayState:
+    return ArrayState.from_dict(context.state.subject_state.get(KEY))
 
 
 def _survey(context: PlanContext) -> Survey | None:
@@ -26,9 +26,9 @@ def _survey(context: PlanContext) -> Survey | None:
     cluster, status = context.cluster, context.observed.observations.get(KEY)
     if not cyclecloud_of(cluster) or not isinstance(status, Status):
         return None
-    memory = _stored(context).of(cluster)
-    in_use = array_queues(cluster) or memory.charge or memory.created
-    return Survey(cluster, context.facts, context.options, status, memory) if in_use else None
+    array_state = _stored(context).of(cluster)
+    in_use = array_queues(cluster) or array_state.managed or array_state.created
+    return Survey(cluster, context.facts, context.options, status, array_state) if in_use else None
 
 
 def _holds(context: PlanContext) -> dict[str, str]:
@@ -39,10 +39,10 @@ def _holds(context: PlanContext) -> dict[str, str]:
 
 def _plan(context: PlanContext, transition: Transition) -> Plan:
     status, stored = context.observed.observations.get(KEY), _stored(context)
-    if isinstance(status, Unknown) and (array_queues(context.cluster) or stored.charge):
+    if isinstance(status, Unknown) and (array_queues(context.cluster) or stored.managed):
         return Plan(errors=(f"{status.reason}. Nothing is changed while the node arrays are unknown",))
     survey = _survey(context)
-    if stored.charge and (survey is None or survey.memory.where != stored.where):
+    if stored.managed and (survey is None or survey.array_state.where != stored.where):
         # Forgetting them would leave arrays, and perhaps VMs with jobs, that nothing looks after.
         if not context.options.adopt:
             return Plan(refusals=(_abandoned(stored),))
@@ -62,27 +62,27 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
     )
 
 
-def _abandoned(stored: Memory) -> str:
+def _abandoned(stored: ArrayState) -> str:
     return (
-        f"Muster has charge of the node arrays {', '.join(stored.charge)} in the CycleCloud cluster {stored.where}, "
+        f"Muster has charge of the node arrays {', '.join(stored.managed)} in the CycleCloud cluster {stored.where}, "
         "which the file no longer names. Name it again and remove their queues first, or pass --adopt to leave them"
     )
 
 
-def _forgetting(stored: Memory) -> Work:
+def _forgetting(stored: ArrayState) -> Work:
     step = Step("record", stored.where, "its node arrays leave Muster's charge, and stay as they are")
     return Work(Phase.BEFORE_SLURM, (step,), (OnController((operations.remember(KEY, None),)),), _TAGS)
 
 
-def _remember(memory: Memory) -> Stage:
-    return OnController((operations.remember(KEY, memory.wire()),))
+def _remember(array_state: ArrayState) -> Stage:
+    return OnController((operations.remember(KEY, array_state.to_dict()),))
 
 
 def _import_work(survey: Survey) -> Iterator[Work]:
     """The charge is recorded first, so that a run that is killed leaves no array that is nobody's."""
     steps, imports = survey.import_work(survey.changes, "array")
     before, after = survey.remembered(), survey.remembered(survey.changes)
-    stages = [*([_remember(before)] if before != survey.memory else []), *imports]
+    stages = [*([_remember(before)] if before != survey.array_state else []), *imports]
     if stages:
         own = survey.record_steps() if survey.foreign or not steps else []
         stages += [_remember(after)] if after != before else []

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from muster.clouds.cyclecloud.arrays import Declared, cluster_name, declared_arrays, section
 from muster.clouds.cyclecloud.imports import Difference, Wanted, diff_texts, differences, in_words
-from muster.clouds.cyclecloud.plan.memory import Memory
+from muster.clouds.cyclecloud.plan.state import ArrayState
 from muster.clouds.cyclecloud.stages import import_arrays, remove_arrays
 from muster.clouds.cyclecloud.status import LiveArray, Status
 from muster.plan.consent import is_mass_removal, mass_removal_refusal
@@ -46,7 +46,7 @@ class Survey:
     facts: Facts
     options: Options
     status: Status
-    memory: Memory
+    array_state: ArrayState
 
     @cached_property
     def declared(self) -> dict[str, Declared]:
@@ -57,7 +57,7 @@ class Survey:
         like_siblings = section(self.cluster).scheduler == "existing"
         changes = []
         for key, declared in self.declared.items():
-            wanted = Wanted.of(declared, self.memory.charge.get(key, ()), like_siblings)
+            wanted = Wanted.of(declared, self.array_state.managed.get(key, ()), like_siblings)
             live = self.status.arrays.get(key)
             if found := differences(live, wanted.onto(self.status)):
                 changes.append(Change(declared.queue.name, wanted, live, found))
@@ -71,21 +71,23 @@ class Survey:
 
     @cached_property
     def foreign(self) -> list[str]:
-        charge = self.memory.charge
-        return [array.name for array in self.stale if not self.memory.created and array.name.lower() not in charge]
+        managed = self.array_state.managed
+        return [
+            array.name for array in self.stale if not self.array_state.created and array.name.lower() not in managed
+        ]
 
-    def remembered(self, imported: Sequence[Change] = ()) -> Memory:
+    def remembered(self, imported: Sequence[Change] = ()) -> ArrayState:
         """What is declared or adopted is in Muster's charge until it is gone."""
         dropped = {change.wanted.name.lower(): change.dropped for change in imported}
-        charge = {array.name.lower(): self.memory.charge.get(array.name.lower(), []) for array in self.stale}
-        leaving = tuple(sorted(charge))
+        managed = {array.name.lower(): self.array_state.managed.get(array.name.lower(), []) for array in self.stale}
+        leaving = tuple(sorted(managed))
         for name, declared in self.declared.items():
             live = self.status.arrays[name].attributes if name in self.status.arrays else {}
-            still = (key for key in self.memory.charge.get(name, ()) if key in declared.stated or key in live)
+            still = (key for key in self.array_state.managed.get(name, ()) if key in declared.stated or key in live)
             added = {key.lower() for key in (*still, *(key for key in declared.stated if key not in live))}
-            charge[name] = sorted(added.difference(dropped.get(name, ())))
-        created = self.memory.created or bool(self.declared and not self.status.exists)
-        return replace(self.memory, created=created, charge=charge, leaving=leaving)
+            managed[name] = sorted(added.difference(dropped.get(name, ())))
+        created = self.array_state.created or bool(self.declared and not self.status.exists)
+        return replace(self.array_state, created=created, managed=managed, leaving=leaving)
 
     def refusals(self) -> Iterator[str]:
         if self.foreign and not self.options.adopt:
@@ -93,7 +95,7 @@ class Survey:
                 f"CycleCloud has the {_arrays(self.foreign)}, which the file does not declare and Muster did not make. "
                 "Declare a queue for each, list it under reconcile.keep, or pass --adopt to have it drained and removed"
             )
-        fresh = [array.name for array in self.stale if array.name.lower() not in self.memory.leaving]
+        fresh = [array.name for array in self.stale if array.name.lower() not in self.array_state.leaving]
         queues = sum(array.is_queue for array in self.status.arrays.values())
         if is_mass_removal(len(fresh), queues) and not self.options.allow_mass_removal:
             yield mass_removal_refusal(f"the {_arrays(fresh)}")

@@ -33,15 +33,15 @@ def rehearsed(rehearsal: Rehearsal, cluster: Cluster) -> Cluster:
 
 
 def load_status(control: Control, cluster: str, path: Path) -> None:
-    way_out = "save what GET /clusters/NAME/status returns"
+    remedy = "save what GET /clusters/NAME/status returns"
     try:
         control.command("load", cluster=cluster, status=json.loads(path.read_bytes()))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except ValueError as error:
-        raise InputError(f"{path}: is not JSON ({error}); {way_out}") from None
+        raise InputError(f"{path}: is not JSON ({error}); {remedy}") from None
     except MusterError:
-        raise InputError(f"{path}: is not a whole status reply of CycleCloud; {way_out}") from None
+        raise InputError(f"{path}: is not a whole status reply of CycleCloud; {remedy}") from None
 
 
 def redirected(cluster: Cluster, control: Control, password: Path) -> Cluster:

@@ -17,13 +17,13 @@ from muster.render.role import NodeCheck
 from muster.schedulers.managed.plan.preflight import controller_errors
 from muster.slurm.hostlist import expand, fold
 
-MEMORY = "maintenance"
+STATE_KEY = "maintenance"
 _WHY = "maintenance"
 _OWN_REASON = f"{operations.OWN_DRAIN} {_WHY}"
 
 
 @dataclass(frozen=True)
-class Campaign:
+class Maintenance:
     """One maintenance of a set of nodes, over however many runs."""
 
     id: str
@@ -34,13 +34,13 @@ class Campaign:
     finished: frozenset[str] = frozenset()
 
     @classmethod
-    def from_wire(cls, wire: Mapping[str, str]) -> "Campaign":
-        sets = (frozenset(expand(wire[key]) if wire[key] else ()) for key in ("left", "begun", "finished"))
-        return cls(wire["id"], *sets)
+    def from_dict(cls, data: Mapping[str, str]) -> "Maintenance":
+        sets = (frozenset(expand(data[key]) if data[key] else ()) for key in ("left", "begun", "finished"))
+        return cls(data["id"], *sets)
 
     def saved(self) -> Operation:
-        wire = {"id": self.id, "left": fold(self.left), "begun": fold(self.begun), "finished": fold(self.finished)}
-        return operations.remember(MEMORY, wire if self.left else None)
+        data = {"id": self.id, "left": fold(self.left), "begun": fold(self.begun), "finished": fold(self.finished)}
+        return operations.remember(STATE_KEY, data if self.left else None)
 
 
 def plan(context: PlanContext) -> Plan:
@@ -52,8 +52,8 @@ def plan(context: PlanContext) -> Plan:
 
 
 def maintenance_under_way(context: PlanContext) -> Iterator[Pending]:
-    if wire := context.state.subject_state.get(MEMORY):
-        left = Campaign.from_wire(wire).left
+    if data := context.state.subject_state.get(STATE_KEY):
+        left = Maintenance.from_dict(data).left
         jobs = (job.id for job in context.known_jobs if not left.isdisjoint(job.nodes))
         yield Pending(fold(left), tuple(jobs), "waits for `muster maintain` to go on")
 
@@ -88,12 +88,12 @@ class _Planner:
         nodes.sort(key=lambda name: name in cluster.config.controller)
         self.asked = _asked_nodes(context, nodes)
         self.size = _batch_size(context, len(nodes))
-        wire = context.facts.subject_state.get(MEMORY)
-        self.stored = Campaign.from_wire(wire) if wire else Campaign(context.options.run_id)
+        data = context.facts.subject_state.get(STATE_KEY)
+        self.stored = Maintenance.from_dict(data) if data else Maintenance(context.options.run_id)
         self.down = [name for name in self.asked if self._is_down(name)]
-        self.campaign = self._campaign(nodes)
+        self.maintenance = self._maintenance(nodes)
         self.classes = {name: hosts for hosts in context.host_classes for name in hosts.names}
-        self.todo = [name for name in self.asked if name in self.campaign.left]
+        self.todo = [name for name in self.asked if name in self.maintenance.left]
         self.rebooted = {name for step in context.done if step.action == "reboot" for name in step.hosts}
         self.tasks = [task for planner in cluster.registry.planners for task in planner.maintenance(context)]
         index = JobIndex(live.jobs).by_node
@@ -101,17 +101,17 @@ class _Planner:
         self.ours = {name for name in nodes if live.nodes[name].reason.startswith(_OWN_REASON)}
         """The nodes that are drained for maintenance."""
 
-    def _campaign(self, nodes: Sequence[str]) -> Campaign:
+    def _maintenance(self, nodes: Sequence[str]) -> Maintenance:
         """A run's first round begins a new one, or adds the nodes that it names to the one under way."""
-        options, campaign = self.context.options, self.stored
+        options, maintenance = self.context.options, self.stored
         joining: Sequence[str] = ()
         if not self.context.done:
-            if campaign.left.isdisjoint(nodes):
-                campaign, joining = Campaign(options.run_id), self.asked
+            if maintenance.left.isdisjoint(nodes):
+                maintenance, joining = Maintenance(options.run_id), self.asked
             elif "nodes" in options.arguments:
                 joining = self.asked
-        left = campaign.left.union(joining).difference(campaign.finished, self.down)
-        return replace(campaign, left=left.intersection(nodes), begun=campaign.begun & left)
+        left = maintenance.left.union(joining).difference(maintenance.finished, self.down)
+        return replace(maintenance, left=left.intersection(nodes), begun=maintenance.begun & left)
 
     def _is_down(self, name: str) -> bool:
         """Set down by the admin, or powered down: a reboot would put it back in service."""
@@ -141,14 +141,14 @@ class _Planner:
         failed = {name: why for name in self.todo if name in self.rebooted and (why := self._failure(name))}
         passed = [name for name in self.todo if name in self.rebooted and name not in failed]
         ahead = [name for name in self.todo if name not in self.rebooted and name in self.classes]
-        behind = [name for name in ahead if name not in self.campaign.begun and self._drift(name)]
+        behind = [name for name in ahead if name not in self.maintenance.begun and self._drift(name)]
         if behind and not self.context.done:
             lag = f"{fold(behind)} does not match the file ({self._drift(behind[0])})"
             return Plan(refusals=(f"{lag}, so it cannot be verified; apply first",))
-        stuck = [name for name in self.todo if name in self.campaign.begun and name not in self.classes]
+        stuck = [name for name in self.todo if name in self.maintenance.begun and name not in self.classes]
         failed |= {name: "it has not come back from its maintenance" for name in stuck if name not in failed}
         # An update that broke one node must not reach the others.
-        spared = [name for name in ahead if name in self.ours and name not in self.campaign.begun] if failed else []
+        spared = [name for name in ahead if name in self.ours and name not in self.maintenance.begun] if failed else []
         batch = [] if failed else self._batch(ahead)
         work = list(self._node_changes(passed, spared, [name for name in batch if self._needs_drain(name)]))
         # A node is serviced only in a round that has no drain to make or lift.
@@ -172,7 +172,7 @@ class _Planner:
     def _batch(self, ahead: Sequence[str]) -> list[str]:
         """Nodes that were begun or drained come first, then idle ones. A controller is rebooted on its own."""
         controllers = self.context.cluster.config.controller
-        begun, ours = self.campaign.begun, self.ours
+        begun, ours = self.maintenance.begun, self.ours
         if unfinished := [name for name in ahead if name in begun]:
             return unfinished[: self.size]
         held = [name for name in ahead if name in ours]
@@ -181,9 +181,11 @@ class _Planner:
         return nodes[: self.size] or [*held, *others][:1]
 
     def _node_changes(self, passed: Sequence[str], spared: Sequence[str], drain: Sequence[str]) -> Iterator[Work]:
-        campaign, ours = self.campaign, self.ours
+        maintenance, ours = self.maintenance, self.ours
         done = frozenset(passed)
-        after = Campaign(campaign.id, campaign.left - done, campaign.begun - done, campaign.finished | done)
+        after = Maintenance(
+            maintenance.id, maintenance.left - done, maintenance.begun - done, maintenance.finished | done
+        )
         back = [name for name in passed if name in ours]
         lists = (
             ("resume-node", back, "has passed its checks"),
@@ -193,7 +195,7 @@ class _Planner:
         )
         steps = tuple(Step(action, fold(names), reason) for action, names, reason in lists if names)
         if not steps and after.left != self.stored.left:
-            steps = (Step("remember", MEMORY, f"is to be done on {fold(after.left) or 'no node'}"),)
+            steps = (Step("remember", STATE_KEY, f"is to be done on {fold(after.left) or 'no node'}"),)
         if steps:
             # In this order, no drain of ours is ever on a node that the campaign has forgotten.
             changes = [*self._resume([*back, *spared]), after.saved()]
@@ -218,15 +220,17 @@ class _Planner:
         )
 
     def _service(self, names: Sequence[str]) -> Work:
-        campaign = replace(self.campaign, begun=self.campaign.begun.union(names))
+        maintenance = replace(self.maintenance, begun=self.maintenance.begun.union(names))
         commands = {name: [asdict(command) for step, command in self.tasks if name in step.hosts] for name in names}
-        request: dict[str, Any] = {"campaign": campaign.id, "upgrade": not self.context.options.flag("no_upgrade")}
+        request: dict[str, Any] = {"campaign": maintenance.id, "upgrade": not self.context.options.flag("no_upgrade")}
         prepare = {name: HostTask(None, {"maintain": {**request, "commands": commands[name]}}) for name in names}
         verify = {
-            name: HostTask(None, {"rebooted": campaign.id, "slurmd": "check", "run": _checks(self.classes[name], name)})
+            name: HostTask(
+                None, {"rebooted": maintenance.id, "slurmd": "check", "run": _checks(self.classes[name], name)}
+            )
             for name in names
         }
-        stages = OnController((campaign.saved(),)), OnHosts("maintenance", prepare), OnHosts("slurm_node", verify)
+        stages = OnController((maintenance.saved(),)), OnHosts("maintenance", prepare), OnHosts("slurm_node", verify)
         return Work(Phase.HOSTS, self._service_steps(names), stages, ALWAYS)
 
     def cancel(self) -> Plan:
@@ -237,8 +241,8 @@ class _Planner:
         why = f"{fold(self.stored.left)} is left as it is"
         if unverified:
             why = f"is forgotten; {fold(unverified)} was not verified, and stays drained until you resume it"
-        steps.append(Step("forget", MEMORY, why))
-        changes = (*([operations.undrain(waiting)] if waiting else []), operations.remember(MEMORY, None))
+        steps.append(Step("forget", STATE_KEY, why))
+        changes = (*([operations.undrain(waiting)] if waiting else []), operations.remember(STATE_KEY, None))
         return Plan((Work(Phase.FOUNDATION, tuple(steps), (OnController(changes),), ALWAYS),))
 
 

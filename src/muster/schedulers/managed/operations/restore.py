@@ -54,16 +54,16 @@ def _errors(context: PlanContext) -> Iterator[str]:
 
 def _refusals(context: PlanContext) -> Iterator[str]:
     primary, controller = context.cluster.controller, context.observed.controller
-    way_out = "To go back to the archive all the same, and lose every job and record since, pass --overwrite"
+    remedy = "To go back to the archive all the same, and lose every job and record since, pass --overwrite"
     if controller and controller.program:
         ids = [job.id for job in context.known_jobs]
         jobs = f" with {listed(ids)}" if ids else ""
-        yield f"slurmctld is running on {primary}{jobs}. {way_out}"
+        yield f"slurmctld is running on {primary}{jobs}. {remedy}"
     elif serving := standby.running_backups(context):
         promote = f"make it the primary with controller: [{serving[0]}, {primary}] and apply"
-        yield f"{serving[0]} is in control and has the jobs; {promote}. {way_out}"
+        yield f"{serving[0]} is in control and has the jobs; {promote}. {remedy}"
     elif context.state.applied and RESTORING not in context.state.subject_state:
-        yield f"{primary} still has its cluster, which apply starts again. {way_out}"
+        yield f"{primary} still has its cluster, which apply starts again. {remedy}"
 
 
 def _keys(context: PlanContext, archive: str, overwrite: bool) -> Work:

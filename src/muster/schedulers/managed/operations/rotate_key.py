@@ -82,9 +82,9 @@ def _out_of_reach(context: PlanContext, live: Live) -> Iterator[str]:
     cluster = context.cluster
     vms = _running_vms(context, live)
     known = {*cluster.hosts, *vms}
-    if strangers := [name for name, node in live.nodes.items() if name not in known and not node.states & _OFF]:
+    if foreign_nodes := [name for name, node in live.nodes.items() if name not in known and not node.states & _OFF]:
         yield (
-            f"{fold(strangers)} would be cut off: Slurm has it, and the file names no such host. "
+            f"{fold(foreign_nodes)} would be cut off: Slurm has it, and the file names no such host. "
             "Declare it again, or let apply finish its removal"
         )
     if silent := [name for name in vms if "NOT_RESPONDING" in live.nodes[name].states]:
@@ -122,7 +122,7 @@ def _steps(context: PlanContext) -> tuple[Step, ...]:
 
 
 def _on_backups(context: PlanContext, action: str) -> Stage:
-    task = HostTask(None, {"run": [[f"{action} slurmctld", ["systemctl", action, "slurmctld"]]]}, vital=True)
+    task = HostTask(None, {"run": [[f"{action} slurmctld", ["systemctl", action, "slurmctld"]]]}, fatal=True)
     return OnHosts("slurm_controller", dict.fromkeys(context.cluster.config.controller[1:], task))
 
 

@@ -27,8 +27,8 @@ _DEFAULTS = {
 def plan(context: PlanContext) -> Plan:
     cluster, hosts = context.cluster, context.observed.hosts
     replies = {name: hosts[name].reply["usage"] for name in cluster.config.controller if name in hosts}
-    silent = tuple(f"{name}: {reply['silence']}" for name, reply in replies.items() if "silence" in reply)
-    usage = next((reply for reply in replies.values() if "silence" not in reply), None)
+    silent = tuple(f"{name}: {reply['down_reason']}" for name, reply in replies.items() if "down_reason" in reply)
+    usage = next((reply for reply in replies.values() if "down_reason" not in reply), None)
     if usage is None:
         return Plan(errors=(*silent, *lost_hosts(context)) or ("no controller was asked; run without --limit",))
     return Plan(report=_report(context, usage), faults=(*silent, *lost_hosts(context)))

@@ -49,7 +49,7 @@ def controllers_first(context: PlanContext) -> Plan | None:
     stages = (
         standby.stop(standby.running_backups(context)),
         *stop,
-        *(_install(context, (name,), vital=True) for name in controllers),
+        *(_install(context, (name,), fatal=True) for name in controllers),
     )
     # The rounds that follow start slurmdbd and wait for it, and then start slurmctld on files for the new release.
     work.append(Work(Phase.HOSTS, steps, stages, _TAGS))
@@ -91,7 +91,7 @@ def _step(what: str, names: Collection[str], target: SlurmVersion) -> Step:
     return Step("upgrade", what, f"to Slurm {target}", tuple(names))
 
 
-def _install(context: PlanContext, names: Collection[str], vital: bool = False, download: bool = False) -> Stage:
+def _install(context: PlanContext, names: Collection[str], fatal: bool = False, download: bool = False) -> Stage:
     chosen = set(names)
     tasks: dict[str, HostTask] = {}
     for hosts in context.host_classes:
@@ -99,14 +99,14 @@ def _install(context: PlanContext, names: Collection[str], vital: bool = False, 
         own = {item.name for item in wanted if "slurm" in item.name and item.name in hosts.view.reply["packages"]}
         version = str(context.cluster.config.packages.slurm.version)
         upgrade = {"upgrade": {"names": sorted(own), "version": version, "download": download}}
-        task = HostTask(hosts.states[packages.ROLE.name], upgrade, vital)
+        task = HostTask(hosts.states[packages.ROLE.name], upgrade, fatal)
         tasks |= {name: task for name in hosts.names if name in chosen}
     return OnHosts(packages.ROLE.name, tasks)
 
 
 def _download(context: PlanContext, names: Collection[str], target: SlurmVersion) -> Work:
     step = Step("download", f"Slurm {target}", "every host must have it before any daemon stops", tuple(names))
-    return Work(Phase.FOUNDATION, (step,), (_install(context, names, vital=True, download=True),), _TAGS)
+    return Work(Phase.FOUNDATION, (step,), (_install(context, names, fatal=True, download=True),), _TAGS)
 
 
 def _backup(context: PlanContext, controllers: Collection[str], target: SlurmVersion) -> Iterator[Work]:

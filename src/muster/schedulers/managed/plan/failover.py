@@ -90,7 +90,7 @@ def _proof_of_sharing(context: PlanContext) -> Iterator[Work]:
     read = [f"find {cluster.controller}'s state in {folder}, which is therefore not shared", as_slurm(_READ)]
     stages = (
         OnController((operations.run(*as_slurm(_WRITE), doing=f"write to {folder}"),)),
-        OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"run": [read]}, vital=True))),
+        OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"run": [read]}, fatal=True))),
         OnController((operations.remember(_SHARED, proved),)),
     )
     step = Step("check-shared", folder, "must be the same folder on every controller", cluster.config.controller)

@@ -60,7 +60,7 @@ def _empty_start(context: PlanContext) -> Iterator[str]:
     """A controller that knows no jobs would end those that the nodes still run."""
     cluster, running, options = context.cluster, context.running, context.options
     former = {name for view in context.observed.hosts.values() for name in view.reply["manifest"]["controllers"]}
-    starts_empty = former and not running and not options.adopt and options.job != "restore"
+    starts_empty = former and not running and not options.adopt and options.playbook != "restore"
     if starts_empty and former.isdisjoint(cluster.config.controller):
         yield (
             f"these hosts belong to the controller {fold(former)}, and {cluster.controller} knows none of its jobs; "
@@ -93,11 +93,11 @@ def _system(context: PlanContext, hosts: HostClass) -> Iterator[str]:
         yield f"Slurm {own} is too old; upgrade to {OLDEST} or later, or {elsewhere}"
     elif slurm.version and own != slurm.version and not is_upgrade:
         installed = "install it under the prefix first" if own < slurm.version else "Slurm cannot be downgraded"
-        way_out = installed if view.installed_slurm else elsewhere
-        yield f"the file asks for Slurm {slurm.version}, but the host has or is offered {own}; {way_out}"
+        remedy = installed if view.installed_slurm else elsewhere
+        yield f"the file asks for Slurm {slurm.version}, but the host has or is offered {own}; {remedy}"
     elif not can_join(own, controller):
-        way_out = "upgrade the controller first" if own > controller else "upgrade this host"
-        yield f"Slurm {own} cannot talk to the controller's {controller}; {way_out}, or {elsewhere}"
+        remedy = "upgrade the controller first" if own > controller else "upgrade this host"
+        yield f"Slurm {own} cannot talk to the controller's {controller}; {remedy}, or {elsewhere}"
 
 
 def _hardware(context: PlanContext) -> Iterator[tuple[str, list[str]]]:
@@ -126,4 +126,4 @@ def controller_errors(context: PlanContext) -> Iterator[str]:
     elif RESTORING in context.state.subject_state:
         yield f"a restore of {name} was cut off, so Slurm must not start yet; run `muster restore` again"
     elif not context.live and name not in context.reachable:
-        yield f"{observed.controller.silence} on {name}; run without --limit"
+        yield f"{observed.controller.down_reason} on {name}; run without --limit"

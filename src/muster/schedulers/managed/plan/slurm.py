@@ -57,8 +57,8 @@ class _Planner:
         self.changes = [self._reworded(change) for change in self._changes(transition.before, transition.kept)]
         self.kept = transition.kept
         # The settings whose change ends every job.
-        self.lethal = [change.step.target for change in self.changes if change.cost is Cost.ENDS_JOBS]
-        if self.lethal and not self.live:
+        self.job_ending_settings = [change.step.target for change in self.changes if change.cost is Cost.ENDS_JOBS]
+        if self.job_ending_settings and not self.live:
             self._start_on_old_settings()
 
     def _changes(self, before: SlurmConfig, after: SlurmConfig) -> list[Change]:
@@ -76,7 +76,7 @@ class _Planner:
         before = self.transition.before
         self.kept = replace(self.kept, settings=before.settings, cgroup=before.cgroup)
         self.changes = [change for change in self.changes if change.step.action != "change-setting"]
-        self.lethal = []
+        self.job_ending_settings = []
 
     def _files(self, config: SlurmConfig) -> SlurmFiles:
         context = self.context
@@ -98,10 +98,10 @@ class _Planner:
         ]
         faults = []
         if steps:
-            final = bool(self.live and not (transition.pending or first.sick or transition.draining))
+            final = bool(self.live and not (transition.pending or first.unhealthy or transition.draining))
             work.append(Work(Phase.SLURM, steps, tuple(first.stages()), ("slurm",), final))
         else:
-            faults = [f"{name} {problem}" for name, problem in first.sick.items() if name in self.kept.nodes]
+            faults = [f"{name} {problem}" for name, problem in first.unhealthy.items() if name in self.kept.nodes]
         if deletes:
             work.append(self._deletion(first.new))
         work += removal_work(self.context, first.new)
@@ -109,14 +109,14 @@ class _Planner:
 
     @property
     def _endangered(self) -> Sequence[Job]:
-        return self.context.known_jobs if self.lethal else ()
+        return self.context.known_jobs if self.job_ending_settings else ()
 
     def _refusals(self) -> Iterator[str]:
         options = self.context.options
         if spared := [job.id for job in self._endangered if not is_forced(job, options)]:
             yield (
-                f"changing {', '.join(self.lethal)} would end {listed(spared)}. Apply it when the cluster is idle, "
-                "or pass --force for each queue whose jobs may be ended"
+                f"changing {', '.join(self.job_ending_settings)} would end {listed(spared)}. "
+                "Apply it when the cluster is idle, or pass --force for each queue whose jobs may be ended"
             )
         if options.limit is not None and self._files(self.transition.final).texts != self.running.texts:
             yield "all hosts must share Slurm's files, and this changes them; run it without --limit"
@@ -180,10 +180,10 @@ class _Planner:
             needs.append(_Need(Cost.RECONFIGURE, "queues differ from the files"))
         for hosts in context.host_classes:
             if context.cluster.controller == hosts.host.name:
-                owed = hosts.view.pending_restarts.get("slurmctld")
-                if owed == "restart" or follows_changed_file(hosts, "slurmctld"):
+                pending = hosts.view.pending_restarts.get("slurmctld")
+                if pending == "restart" or follows_changed_file(hosts, "slurmctld"):
                     needs.append(_Need(Cost.RESTART_CONTROLLER, "its files have changed"))
-                if owed or follows_changed_file(hosts, "slurmctld", "reloads"):
+                if pending or follows_changed_file(hosts, "slurmctld", "reloads"):
                     needs.append(_Need(Cost.RECONFIGURE, "its files have changed"))
         return max(needs, key=lambda need: need.cost)
 
@@ -199,13 +199,13 @@ class _Planner:
     def _record(self, config: SlurmConfig) -> Operation:
         """What is declared or adopted is in Muster's charge until it is gone."""
         transition, context = self.transition, self.context
-        charge, leaving, desired = context.state.managed, transition.leaving, context.desired
+        managed, leaving, desired = context.state.managed, transition.leaving, context.desired
         if context.rollback_to:
             return save_state()
-        queues = {*desired.partitions, *leaving.queues, *charge.queues}.intersection(config.partitions)
-        nodes = {*desired.nodes, *leaving.nodes, *charge.nodes}.intersection(config.nodes)
+        queues = {*desired.partitions, *leaving.queues, *managed.queues}.intersection(config.partitions)
+        nodes = {*desired.nodes, *leaving.nodes, *managed.nodes}.intersection(config.nodes)
         left = Names.of(leaving.queues & queues, leaving.nodes & nodes)
-        return save_state(charge=Names.of(queues, nodes).wire(), leaving=left.wire())
+        return save_state(charge=Names.of(queues, nodes).to_dict(), leaving=left.to_dict())
 
     @cached_property
     def _first_switch(self) -> Switch:
@@ -215,10 +215,12 @@ class _Planner:
         if self._to_drain:
             prepare.append(operations.drain(self._to_drain, operations.FOR_A_CHANGE))
         guard = []
-        if transition.changed_nodes or self.lethal:
-            guard.append(operations.expect_no_jobs(nodes=transition.changed_nodes, at_all=bool(self.lethal)))
+        if transition.changed_nodes or self.job_ending_settings:
+            guard.append(
+                operations.expect_no_jobs(nodes=transition.changed_nodes, at_all=bool(self.job_ending_settings))
+            )
         added = self.kept.nodes.keys() - transition.before.nodes.keys() - self.context.cluster.cloud_nodes.keys()
-        resume = [*self._to_resume, *transition.changed_nodes, *added, *switch.sick.keys() - transition.draining]
+        resume = [*self._to_resume, *transition.changed_nodes, *added, *switch.unhealthy.keys() - transition.draining]
         return replace(switch, prepare=prepare, guard=guard, resume=resume)
 
     def _deletion(self, old: SlurmFiles) -> Work:

@@ -19,7 +19,7 @@ def running_backups(context: PlanContext) -> tuple[str, ...]:
 
 def stop(names: Iterable[str]) -> Stage:
     """Before files change or the primary stops: a takeover on other files would end the jobs that they do not fit."""
-    return OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"slurmctld": "stop"}, vital=True)))
+    return OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"slurmctld": "stop"}, fatal=True)))
 
 
 def start(names: Iterable[str]) -> Stage:

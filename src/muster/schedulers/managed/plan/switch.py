@@ -10,7 +10,7 @@ from muster.plan.context import HostClass, PlanContext
 from muster.plan.drift import drift, follows_changed_file, found_file
 from muster.plan.hosts import merge_steps
 from muster.plan.model import HostTask, OnController, OnHosts, Operation, Stage, Step
-from muster.plan.state import hardware_wire, save_state
+from muster.plan.state import hardware_to_dict, save_state
 from muster.render.layout import SLURM_FILES_ROLE, cached_copy
 from muster.schedulers.managed.plan import standby
 from muster.schedulers.managed.plan.local_copies import REPLACING, files_on
@@ -65,7 +65,7 @@ class Switch:
             reason = self._why_restart(hosts)
             for name in hosts.names:
                 if name in self.config.nodes:
-                    found[name] = _Slurmd(hosts, reason or self._sickness(name))
+                    found[name] = _Slurmd(hosts, reason or self._health_problem(name))
         return found
 
     def _restarts_slurmd(self, name: str) -> bool:
@@ -88,7 +88,7 @@ class Switch:
         return "may have read other files" if any(copy.get("digest") not in known for copy in copies) else ""
 
     @cached_property
-    def sick(self) -> dict[str, str]:
+    def unhealthy(self) -> dict[str, str]:
         """Nodes that failed verification before this switch. They get one restart, and cause no rollback."""
         live, reachable = self.context.live, self.context.reachable
         nodes = live.nodes.items() if live else ()
@@ -98,8 +98,8 @@ class Switch:
     def _restarted(self) -> frozenset[str]:
         return frozenset(name for step in self.context.done if step.target == "slurmd" for name in step.hosts)
 
-    def _sickness(self, name: str) -> str:
-        return "" if self.hosts_current or name in self._restarted else self.sick.get(name, "")
+    def _health_problem(self, name: str) -> str:
+        return "" if self.hosts_current or name in self._restarted else self.unhealthy.get(name, "")
 
     @cached_property
     def backups(self) -> tuple[str, ...]:
@@ -179,8 +179,8 @@ class Switch:
         tasks = {}
         for hosts, _ in self._writes:
             for name in hosts.names:
-                owe = ["slurmd"] if self._restarts_slurmd(name) else []
-                tasks[name] = HostTask(files_on(hosts, self.new), {**REPLACING, "owe": owe})
+                pending = ["slurmd"] if self._restarts_slurmd(name) else []
+                tasks[name] = HostTask(files_on(hosts, self.new), {**REPLACING, "pending_restarts": pending})
         return OnHosts(SLURM_FILES_ROLE, tasks)
 
     def _slurmd_stage(self, configless: tuple[bool, ...]) -> Stage:
@@ -188,8 +188,10 @@ class Switch:
         tasks = {}
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
-                vital = self.new.texts != self.old.texts and hosts.view.is_active("slurmd") and name not in self.sick
-                tasks[name] = HostTask(None, {"slurmd": "restart" if reason else "check"}, vital)
+                fatal = (
+                    self.new.texts != self.old.texts and hosts.view.is_active("slurmd") and name not in self.unhealthy
+                )
+                tasks[name] = HostTask(None, {"slurmd": "restart" if reason else "check"}, fatal)
         return OnHosts("slurm_node", tasks)
 
     def _finish(self) -> Iterator[Operation]:
@@ -197,8 +199,8 @@ class Switch:
         yield {
             "op": "verify",
             "partitions": {name: self._shown(queue.options) for name, queue in self.config.partitions.items()},
-            "nodes": [name for name in self._slurmds if name not in self.sick],
-            "recovering": [name for name in self.sick if self._restarts_slurmd(name)],
+            "nodes": [name for name in self._slurmds if name not in self.unhealthy],
+            "recovering": [name for name in self.unhealthy if self._restarts_slurmd(name)],
             "resume": list(self.resume),
         }
         if not context.state.applied and context.state.fresh_install:
@@ -206,7 +208,7 @@ class Switch:
             users = [user.name for user in users_of(context.cluster)[:3]]
             yield {"op": "test_job", "queues": queues, "users": ["root", *users]}
         known = {**context.state.hardware, **({} if context.rollback_to else context.facts.hardware)}
-        hardware = hardware_wire({name: found for name, found in known.items() if name in self.config.nodes})
+        hardware = hardware_to_dict({name: found for name, found in known.items() if name in self.config.nodes})
         yield {**save_state(attempt=None, applied=self.new.texts, hardware=hardware), "snapshot": True}
 
     def _shown(self, options: Mapping[str, str]) -> dict[str, str]:

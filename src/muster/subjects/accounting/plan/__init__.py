@@ -5,7 +5,7 @@ from muster.plan.model import Plan, combine
 from muster.plan.planner import Planner
 from muster.plan.transition import Transition
 from muster.subjects.accounting.config import accounting_of
-from muster.subjects.accounting.plan import cluster_id, ledger
+from muster.subjects.accounting.plan import cluster_id, database
 from muster.subjects.accounting.plan.planner import AccountPlanner
 from muster.subjects.accounting.plan.sharing import plan_key
 
@@ -17,4 +17,4 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
     return combine([plan_key(context), cluster_id.plan_id(context), AccountPlanner(context, accounting).plan()])
 
 
-PLANNER = Planner("accounting", _plan, lambda cluster: cluster_id.queries(cluster) | ledger.queries(cluster))
+PLANNER = Planner("accounting", _plan, lambda cluster: cluster_id.queries(cluster) | database.queries(cluster))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from muster.plan.model import Operation, Step
 from muster.subjects.accounting.plan import commands
 from muster.subjects.accounting.plan.records import CLOSED, Fields, Key, Records, lineage
-from muster.subjects.accounting.plan.target import InCharge
+from muster.subjects.accounting.plan.target import ManagedFields
 
 _ORDER = ("qos", "account", "member", "user")
 _NEVER_UNSET = ("Parent", "DefaultAccount")
@@ -30,7 +30,9 @@ def _differences(key: Key, wanted: Fields, found: Fields, once_set: Collection[s
     return {name: value for name, value in {**undone, **wanted}.items() if found.get(name) != value}
 
 
-def updates(cluster: str, target: Records, live: Records, in_charge: InCharge, going: Collection[Key]) -> list[Change]:
+def updates(
+    cluster: str, target: Records, live: Records, managed: ManagedFields, going: Collection[Key]
+) -> list[Change]:
     """Parents come before their children, and every QOS before the first mention of one."""
 
     def rank(key: Key) -> tuple[int, int]:
@@ -46,12 +48,12 @@ def updates(cluster: str, target: Records, live: Records, in_charge: InCharge, g
             if "Preempt" in fields:
                 later += commands.modify(cluster, key, {"Preempt": fields.pop("Preempt")})
             changes.append(Change(step, [commands.add(cluster, key, fields)]))
-        elif changed := _differences(key, fields, live.get(key, {}), in_charge.get(key, ())):
+        elif changed := _differences(key, fields, live.get(key, {}), managed.get(key, ())):
             closes = key in going and changed.items() >= CLOSED.items()
             reason = "no longer declared: takes no new jobs" if closes else _listed(changed)
             step = Step(f"{'drain' if closes else 'change'}-{noun(key)}", str(key), reason, removes=closes)
             changes.append(Change(step, commands.modify(cluster, key, changed)))
-        elif key not in in_charge and key.kind != "user":
+        elif key not in managed and key.kind != "user":
             changes.append(Change(Step(f"adopt-{noun(key)}", str(key), "declared, and already there"), []))
     if later:
         changes[-1].operations.extend(later)

@@ -8,7 +8,7 @@ from muster.plan.model import OnController, Phase, Plan, Step, Work
 from muster.render import layout
 from muster.site.model import Cluster
 from muster.subjects.accounting.config import accounting_of
-from muster.subjects.accounting.plan.ledger import read_ledger
+from muster.subjects.accounting.plan.database import read_database
 from muster.subjects.accounting.settings import storage_settings
 
 _QUERY = "accounting saved name"
@@ -33,9 +33,9 @@ def plan_id(context: PlanContext) -> Plan:
     answers = context.answers
     if _QUERY not in answers or "|" not in answers[_QUERY].output:
         return Plan()
-    ledger = read_ledger(cluster, answers)
+    database = read_database(cluster, answers)
     joined = running and running.settings.items() >= storage_settings(cluster).items()
-    if joined and (ledger is None or ledger.registered):
+    if joined and (database is None or database.registered):
         return Plan()
     step = Step("write-file", _path(cluster), "slurmctld takes the id that the database gives it")
     forget = operations.run(*_as_slurm(cluster, "sed", "-i", "s/|.*//", _path(cluster)), doing="clear the cluster's id")

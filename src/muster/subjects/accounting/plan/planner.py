@@ -11,18 +11,24 @@ from muster.plan.transition import JOBS_UNKNOWN
 from muster.subjects.accounting.config import Accounting
 from muster.subjects.accounting.plan import commands, stranded, target
 from muster.subjects.accounting.plan.changes import Change, deletions, noun, updates
+from muster.subjects.accounting.plan.database import (
+    DatabaseContents,
+    JobAssociation,
+    read_associations,
+    read_database,
+    read_groups,
+)
 from muster.subjects.accounting.plan.declared import declared_records
-from muster.subjects.accounting.plan.ledger import Charge, Ledger, read_charges, read_groups, read_ledger
 from muster.subjects.accounting.plan.records import CLOSED, Fields, Key, lineage
 from muster.text import some
 
-MEMORY = "accounting"
+STATE_KEY = "accounting"
 _TAGS = ("accounting", "slurm")
 _QOS_OPTIONS = ("QoS", "AllowQos", "DenyQos")
 
 
-def _remember(in_charge: target.InCharge) -> Operation:
-    return operations.remember(MEMORY, {key.stored: sorted(fields) for key, fields in in_charge.items()})
+def _remember(managed: target.ManagedFields) -> Operation:
+    return operations.remember(STATE_KEY, {key.stored: sorted(fields) for key, fields in managed.items()})
 
 
 def _resource(field: str) -> str:
@@ -34,19 +40,19 @@ class AccountPlanner:
         self.context, self.accounting = context, accounting
         self.cluster = context.cluster.name.lower()
         answers = context.answers
-        self.reading = read_ledger(context.cluster, answers)
+        self.reading = read_database(context.cluster, answers)
         """None while slurmdbd does not answer. The steps are then a forecast for a new database."""
-        self.ledger = self.reading or Ledger()
-        self.live = self.ledger.records
+        self.database = self.reading or DatabaseContents()
+        self.live = self.database.records
         self.groups = read_groups(answers)
-        charges = read_charges(answers)
-        if charges is None and context.live and not self.reading:
+        associations = read_associations(answers)
+        if associations is None and context.live and not self.reading:
             # Before the role has run, there is only the controller's own list to go by.
-            charges = tuple(Charge(job.id, job.user, "", "") for job in context.live.jobs)
-        self.jobs_known = charges is not None
-        self.charges = charges or ()
-        stored: Mapping[str, list[str]] = context.state.subject_state.get(MEMORY, {})
-        self.in_charge = {Key.from_stored(key): fields for key, fields in stored.items()}
+            associations = tuple(JobAssociation(job.id, job.user, "", "") for job in context.live.jobs)
+        self.jobs_known = associations is not None
+        self.associations = associations or ()
+        stored: Mapping[str, list[str]] = context.state.subject_state.get(STATE_KEY, {})
+        self.managed = {Key.from_stored(key): fields for key, fields in stored.items()}
         self.lost_groups = {
             account.name: missing
             for account in accounting.accounts
@@ -54,14 +60,14 @@ class AccountPlanner:
         }
         self.wanted = self._wanted()
         self.guests, self.unstorable = self._guests()
-        self.going = [*target.leaving(self.live, self.in_charge, self.wanted), *self.guests]
-        self.usage = target.Usage.of(self.charges, {**self.wanted, **self.guests, **self.live})
+        self.going = [*target.leaving(self.live, self.managed, self.wanted), *self.guests]
+        self.usage = target.Usage.of(self.associations, {**self.wanted, **self.guests, **self.live})
 
     def _wanted(self) -> dict[Key, Fields]:
         """A group that cannot be read is unknown, not empty: its account keeps the members that it has."""
         declared = declared_records(self.context.cluster, self.accounting, self.groups)
-        unsure = [key for key in self.in_charge if key.account in self.lost_groups and key in self.live]
-        return declared | target.as_they_are([key for key in unsure if key not in declared], self.live, self.in_charge)
+        unsure = [key for key in self.managed if key.account in self.lost_groups and key in self.live]
+        return declared | target.as_they_are([key for key in unsure if key not in declared], self.live, self.managed)
 
     @property
     def _is_enforced(self) -> bool:
@@ -69,19 +75,19 @@ class AccountPlanner:
         return bool(running and running.settings.get("AccountingStorageEnforce"))
 
     def _stranded(self) -> Iterator[Work]:
-        jobs = stranded.stranded_jobs(self.context, self.charges) if self.accounting.enforced else {}
+        jobs = stranded.stranded_jobs(self.context, self.associations) if self.accounting.enforced else {}
         if self._is_enforced:
             jobs = {user: own for user, own in jobs.items() if Key("user", user) in self.live}
         if changes := stranded.moves(self.cluster, jobs, self.live):
             # Noted as Muster's own, so that the passage leaves like any account that is not declared.
-            noted = _remember({**self.in_charge, **stranded.passage(list(jobs))})
+            noted = _remember({**self.managed, **stranded.transit_records(list(jobs))})
             work = self._work(Phase.AFTER_SLURM, changes, [noted], [])
             yield work if self._is_enforced and self.reading else replace(work, stages=())
 
     def _guests(self) -> tuple[dict[Key, Fields], list[str]]:
         if not self.accounting.enforced or self._is_enforced:
             return {}, []
-        return target.guests(self.charges, {**self.live, **self.wanted})
+        return target.guests(self.associations, {**self.live, **self.wanted})
 
     def _queues_naming(self, key: Key) -> list[str]:
         live = self.context.live
@@ -93,7 +99,7 @@ class AccountPlanner:
 
     def _closes(self, key: Key) -> bool:
         """Never a QOS that a queue has, since that would close the queue."""
-        return (key.kind == "member" and key.account != stranded.PASSAGE) or (
+        return (key.kind == "member" and key.account != stranded.TRANSIT_ACCOUNT) or (
             key.kind == "qos" and bool(self.context.live) and not self._queues_naming(key)
         )
 
@@ -101,33 +107,33 @@ class AccountPlanner:
     def goal(self) -> dict[Key, Fields]:
         """What the database must hold in this round: the declared records, and those that leave, closed."""
         old = [key for key in self.going if key not in self.guests]
-        kept = target.as_they_are(old, self.live, self.in_charge)
+        kept = target.as_they_are(old, self.live, self.managed)
         closed = {key: {**fields, **CLOSED} if self._closes(key) else fields for key, fields in kept.items()}
-        undone: dict[Key, Fields] = {key: {} for key in self.in_charge if key in self.live}
+        undone: dict[Key, Fields] = {key: {} for key in self.managed if key in self.live}
         records = self.wanted | {key: fields for key, fields in undone.items() if key not in self.wanted}
         records |= closed | self.guests
         records |= target.new_defaults(records, self.live, self.going)
-        return target.keeping_qos(records, self.live, self.in_charge, self.usage)
+        return target.keeping_qos(records, self.live, self.managed, self.usage)
 
     def _split(self) -> tuple[dict[Key, Fields], list[Step]]:
         """What can be set now, and a forecast of the limits on resources that slurmctld has yet to register."""
         now: dict[Key, Fields] = {}
         later = []
         for key, fields in self.goal.items():
-            now[key] = {name: value for name, value in fields.items() if _resource(name) in self.ledger.resources}
+            now[key] = {name: value for name, value in fields.items() if _resource(name) in self.database.resources}
             if waiting := [f"{name}={value}" for name, value in fields.items() if name not in now[key]]:
                 later.append(Step(f"change-{noun(key)}", str(key), ", ".join(waiting)))
         return now, later
 
     def _updates(self) -> Iterator[Work]:
         now, later = self._split()
-        changes = updates(self.cluster, now, self.live, self.in_charge, set(self.going))
-        if not self.ledger.registered:
+        changes = updates(self.cluster, now, self.live, self.managed, set(self.going))
+        if not self.database.registered:
             step = Step("add-cluster", self.cluster, "is not in the accounting database")
             changes.insert(0, Change(step, [commands.add_cluster(self.cluster)]))
         after = {key: set(fields) for key, fields in now.items() if fields or key.kind != "user"}
         # Noted first, so that a run that is killed leaves nothing that Muster does not know as its own.
-        meanwhile = {key: {*self.in_charge.get(key, ()), *after.get(key, ())} for key in {*self.in_charge, *after}}
+        meanwhile = {key: {*self.managed.get(key, ()), *after.get(key, ())} for key in {*self.managed, *after}}
         if changes:
             yield self._work(Phase.BEFORE_SLURM, changes, [_remember(meanwhile)], [_remember(after)])
         if later:
@@ -178,7 +184,7 @@ class AccountPlanner:
         if not gone:
             return Plan(pending=tuple(pending), notes=notes)
         deleted = set(gone)
-        left = {key: fields for key, fields in self.in_charge.items() if key not in deleted}
+        left = {key: fields for key, fields in self.managed.items() if key not in deleted}
         work = self._work(Phase.AFTER_DELETE, list(deletions(self.cluster, gone, self.live)), [], [_remember(left)])
         return Plan(work=(work,), pending=tuple(pending), notes=notes)
 
@@ -190,7 +196,7 @@ class AccountPlanner:
             )
 
     def plan(self) -> Plan:
-        if self.in_charge and not self.reading:
+        if self.managed and not self.reading:
             step = Step("read-accounts", self.cluster, "slurmdbd does not answer yet, so its accounts are unknown")
             return Plan(work=(self._work(Phase.BEFORE_SLURM, [Change(step, [])], [], []),))
         removals = self._removals()

@@ -29,8 +29,8 @@ def plan_key(context: PlanContext) -> Plan:
     if observed.controller.secrets.get(munge.KEY) == file.data:
         return Plan()
     if not has_it and context.live and context.live.jobs:
-        way_out = f"run `muster rotate-key --cluster {cluster.name}`, which keeps them, and apply again"
-        return Plan(refusals=(f"shared accounting needs the main cluster's munge key, and there are jobs; {way_out}",))
+        remedy = f"run `muster rotate-key --cluster {cluster.name}`, which keeps them, and apply again"
+        return Plan(refusals=(f"shared accounting needs the main cluster's munge key, and there are jobs; {remedy}",))
     step = Step("copy-secret", munge.KEY, "is the main cluster's, whose slurmdbd this cluster uses")
     keep = operations.run("/usr/bin/install", "-D", "-m", "600", munge.KEY_FILE, _OWN_COPY, doing="keep the key")
     return Plan(work=(Work(Phase.BEFORE_SLURM, (step,), (OnController((keep,)),) if has_it else (), ALWAYS),))

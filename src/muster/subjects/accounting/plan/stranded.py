@@ -13,32 +13,32 @@ from muster.plan.model import Operation, Step
 from muster.slurm.version import SlurmVersion
 from muster.subjects.accounting.plan import commands
 from muster.subjects.accounting.plan.changes import Change
-from muster.subjects.accounting.plan.ledger import Charge
+from muster.subjects.accounting.plan.database import JobAssociation
 from muster.subjects.accounting.plan.records import Fields, Key, Records
 
-PASSAGE = "muster-passage"
+TRANSIT_ACCOUNT = "muster-passage"
 _FROM = SlurmVersion(23, 2)
 """22.05 starts them as they are."""
 _BATCH = 1000
 
 
-def stranded_jobs(context: PlanContext, charges: Sequence[Charge]) -> dict[str, list[Charge]]:
+def stranded_jobs(context: PlanContext, associations: Sequence[JobAssociation]) -> dict[str, list[JobAssociation]]:
     """By user."""
     pending = {job.id for job in context.known_jobs if job.state == "PENDING"}
-    found: dict[str, list[Charge]] = defaultdict(list)
-    for charge in charges:
-        if charge.account in ("", PASSAGE) and charge.job in pending:
-            found[charge.user].append(charge)
+    found: dict[str, list[JobAssociation]] = defaultdict(list)
+    for association in associations:
+        if association.account in ("", TRANSIT_ACCOUNT) and association.job in pending:
+            found[association.user].append(association)
     return dict(found) if found and context.facts.version >= _FROM else {}
 
 
-def passage(users: Sequence[str]) -> dict[Key, Fields]:
-    members: dict[Key, Fields] = {Key("member", user, PASSAGE): {"GrpJobs": "0"} for user in users}
-    return {Key("account", PASSAGE): {"Parent": "root"}, **members}
+def transit_records(users: Sequence[str]) -> dict[Key, Fields]:
+    members: dict[Key, Fields] = {Key("member", user, TRANSIT_ACCOUNT): {"GrpJobs": "0"} for user in users}
+    return {Key("account", TRANSIT_ACCOUNT): {"Parent": "root"}, **members}
 
 
-def _move(charges: Sequence[Charge], account: str) -> Iterator[Operation]:
-    jobs = sorted({charge.job.partition("_[")[0] for charge in charges})
+def _move(associations: Sequence[JobAssociation], account: str) -> Iterator[Operation]:
+    jobs = sorted({association.job.partition("_[")[0] for association in associations})
     for start in range(0, len(jobs), _BATCH):
         yield operations.run(
             *("scontrol", "update", f"JobId={','.join(jobs[start : start + _BATCH])}", f"Account={account}"),
@@ -48,13 +48,15 @@ def _move(charges: Sequence[Charge], account: str) -> Iterator[Operation]:
         )
 
 
-def moves(cluster: str, jobs: dict[str, list[Charge]], live: Records) -> list[Change]:
+def moves(cluster: str, jobs: dict[str, list[JobAssociation]], live: Records) -> list[Change]:
     changes = []
-    adding = [commands.add(cluster, key, fields) for key, fields in passage(list(jobs)).items() if key not in live]
-    for user, charges in jobs.items():
+    adding = [
+        commands.add(cluster, key, fields) for key, fields in transit_records(list(jobs)).items() if key not in live
+    ]
+    for user, associations in jobs.items():
         account = live.get(Key("user", user), {}).get("DefaultAccount", "")
         step = Step("change-jobs", user, f"pending jobs from before accounting get the account {account}".strip())
-        new = [charge for charge in charges if not charge.account]
-        changes.append(Change(step, [*adding, *_move(new, PASSAGE), *_move(charges, account)]))
+        new = [association for association in associations if not association.account]
+        changes.append(Change(step, [*adding, *_move(new, TRANSIT_ACCOUNT), *_move(associations, account)]))
         adding = []
     return changes

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection, Sequence
 
 from ansible_collections.muster.hpc.plugins.module_utils.gpus import Machine, read
-from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, complaint
+from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, error_text
 
 from . import gpu_fence
 
@@ -95,7 +95,7 @@ def main(argv: Sequence[str], root: str = "") -> int:
         update = [f"NodeName={options.node}", "State=DRAIN", f"Reason=GPU check: {'; '.join(reasons)}"]
         result = attempt([options.scontrol, "update", *update], env={"SLURM_CONF": options.slurm_conf}, timeout=60)
         if result.returncode:
-            print(f"cannot drain {options.node}: {complaint(result)}", file=sys.stderr)
+            print(f"cannot drain {options.node}: {error_text(result)}", file=sys.stderr)
     return int(unsafe)
 
 

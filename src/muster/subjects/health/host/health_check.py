@@ -14,7 +14,7 @@ from typing import Any
 
 from ansible_collections.muster.hpc.plugins.module_utils import slurm_output
 from ansible_collections.muster.hpc.plugins.module_utils.gpus import read
-from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, complaint
+from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, error_text
 
 OWN_DRAIN = "health check: "
 # slurmd kills its health check after a minute.
@@ -105,7 +105,7 @@ def _tell_slurm(settings: dict[str, Any], node: str, found: Sequence[str]) -> st
     shown = slurm_output.nodes(result.stdout).get(node)
     if shown and (change := state_change(shown["states"], shown["reason"], found)):
         result = scontrol("update", f"NodeName={node}", *change)
-    return complaint(result) if result.returncode else ""
+    return error_text(result) if result.returncode else ""
 
 
 def main(argv: Sequence[str]) -> int:

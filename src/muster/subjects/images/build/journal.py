@@ -45,7 +45,7 @@ class Journal:
     def run(self, argv: Sequence[str | Path], what: str = "") -> None:
         with self.log.open("a") as log:
             process = subprocess.Popen(
-                [*machine.TETHER, *argv],
+                [*machine.ISOLATE, *argv],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

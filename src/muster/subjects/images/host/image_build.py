@@ -82,8 +82,8 @@ class _Build:
         files.write([files.Content(MANIFEST, json.dumps(manifest, indent=1).encode())])
         image_seal.generalise(self._job["build_only"], self._job["login"])
         if found := image_seal.secrets("/", [*self._job["not_secret"], f"{self._folder}/*"]):
-            way_out = "Have the script that makes it remove it, or list its path under not_secret"
-            raise HostError("\n".join([*found[:15], f"an image must hold no secret. {way_out}"]))
+            remedy = "Have the script that makes it remove it, or list its path under not_secret"
+            raise HostError("\n".join([*found[:15], f"an image must hold no secret. {remedy}"]))
 
     def test(self) -> None:
         checks = self._job["checks"]

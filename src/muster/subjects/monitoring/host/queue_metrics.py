@@ -13,7 +13,7 @@ from threading import Lock
 from typing import Any
 
 from ansible_collections.muster.hpc.plugins.module_utils import usage
-from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, complaint
+from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, error_text
 
 _FRESH_SECONDS = 2
 """Slurm is asked no more often than this, however many scrape."""
@@ -78,7 +78,7 @@ class _Reader:
     def _ask(self, argv: Sequence[str]) -> str:
         result = attempt([f"{self._prefix}/bin/{argv[0]}", *argv[1:]], env=self._env, timeout=_SLURM_SECONDS)
         if result.returncode:
-            raise HostError(complaint(result))
+            raise HostError(error_text(result))
         return result.stdout
 
     def reading(self) -> usage.Record | None:

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, complaint, run, wait_until
+from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, error_text, run, wait_until
 
 from . import homes
 
@@ -69,7 +69,7 @@ class Share:
 
         def refusal() -> str:
             done = attempt(["mount", *flags, source, self.path], timeout=_MOUNT_SECONDS)
-            return complaint(done) if done.returncode else ""
+            return error_text(done) if done.returncode else ""
 
         if cause := wait_until(refusal, _RETRY_SECONDS, longest_pause=5):
             raise HostError(f"{source} cannot be mounted: {cause}")

@@ -24,7 +24,7 @@ _JOB = re.compile(r"^(\d[\d_+\[\],:%.-]*)\|([\w.@-]+)\|([^|\n]*)\|(.*)$", re.MUL
 _NO_SUCH_GROUP = 2
 
 
-class Charge(NamedTuple):
+class JobAssociation(NamedTuple):
     """Whom a job counts against. Account and QOS are empty for one that began without accounting."""
 
     job: str
@@ -34,7 +34,7 @@ class Charge(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ledger:
+class DatabaseContents:
     """One complete reading of the database. The default is a new one."""
 
     registered: bool = False
@@ -88,7 +88,7 @@ def _fields(row: Mapping[str, str]) -> Fields:
     return fields
 
 
-def read_ledger(cluster: Cluster, answers: Mapping[str, Answer]) -> Ledger | None:
+def read_database(cluster: Cluster, answers: Mapping[str, Answer]) -> DatabaseContents | None:
     """None unless every table was read."""
     if any(_output(answers, table) is None for table in _COLUMNS):
         return None
@@ -105,19 +105,19 @@ def read_ledger(cluster: Cluster, answers: Mapping[str, Answer]) -> Ledger | Non
             records[Key("account", account)] = _fields(row | own)
     for row in _rows(answers, "user"):
         records[Key("user", row.pop("User"))] = _fields(row)
-    return Ledger(
+    return DatabaseContents(
         registered=any(row["Cluster"] == cluster.name.lower() for row in _rows(answers, "cluster")),
         records=records,
         resources=frozenset("/".join(filter(None, row.values())) for row in _rows(answers, "tres")),
     )
 
 
-def read_charges(answers: Mapping[str, Answer]) -> tuple[Charge, ...] | None:
+def read_associations(answers: Mapping[str, Answer]) -> tuple[JobAssociation, ...] | None:
     """None is unknown, never empty."""
     if (output := _output(answers, "jobs")) is None:
         return None
     return tuple(
-        Charge(job, user, *("" if name == "(null)" else name.lower() for name in names))
+        JobAssociation(job, user, *("" if name == "(null)" else name.lower() for name in names))
         for job, user, *names in _JOB.findall(output)
     )
 
