@@ -17,13 +17,20 @@ demo: $(READY)
 	@$(AS_ROOT) demo/run
 
 test: $(READY)
-	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync lint takeover $(SCENARIOS) unit lab-tests install-tests oldest-ansible
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync QUICK= \
+		lint takeover $(SCENARIOS) unit lab-tests install-tests oldest-ansible
 
 test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
 
+# Property tests try fewer examples here than in `make test`, which runs `make unit QUICK=`.
+QUICK = 1
+WORKERS = $(shell nproc)
+
+# Plugins are named, because pytest rewrites the assertions in every module of those that it finds by itself.
 unit: $(READY)
-	pytest -q --ignore=tests/system
+	MUSTER_QUICK=$(QUICK) pytest -q --disable-plugin-autoload -p xdist -p hypothesispytest \
+		-n $(WORKERS) --maxprocesses=4 --dist=worksteal --ignore=tests/system
 
 lint: $(READY)
 	ruff check .

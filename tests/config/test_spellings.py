@@ -1,5 +1,7 @@
 """`username` and `credentials` are other spellings of `user` and `credential`, in every section."""
 
+from functools import cache
+
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
@@ -55,8 +57,13 @@ def errors(text):
     return [message for message in raised.value.messages if ": warning: " not in message]
 
 
+@cache
+def editor():
+    return Draft202012Validator(json_schema(REGISTRY.schema))
+
+
 def fits_schema(text):
-    return Draft202012Validator(json_schema(REGISTRY.schema)).is_valid(yaml.safe_load(text))
+    return editor().is_valid(yaml.safe_load(text))
 
 
 def test_both_spellings_give_the_same_site():

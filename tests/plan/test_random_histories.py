@@ -1,5 +1,6 @@
 """Random edits, job arrivals, outages and kills, against a model of Slurm."""
 
+import os
 import random
 
 import pytest
@@ -8,6 +9,7 @@ from tests.support.model_site import CONF, Killed, ModelSite
 from tests.support.model_slurm import POISON
 
 NODES = [f"n{number}" for number in range(1, 7)]
+SEEDS = 1 if os.environ.get("MUSTER_QUICK") else 6
 EDITS_PER_SEED = 25
 
 
@@ -108,7 +110,7 @@ def assert_settled(site):
 
 
 @pytest.mark.parametrize("version", ["22.05", "24.11"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_no_job_is_lost_every_run_converges_and_a_second_plan_is_empty(tmp_path, seed, version):
     dice = random.Random(f"{seed} {version}")
     site, admin = ModelSite(tmp_path, version), Admin(dice)

@@ -8,6 +8,7 @@ import time
 from base64 import b64decode
 from collections import defaultdict
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from itertools import count
 
@@ -25,6 +26,7 @@ from tests.support.model_slurm import ModelSlurm, Refused
 
 CONF = "/etc/slurm/slurm.conf"
 DEAD_PID = 2**22 + 1
+_INSTALLED = {}
 
 
 class Killed(Exception):
@@ -116,6 +118,15 @@ class ModelSite:
         self.state, self.secrets, self.lock, self.calls = "", {}, None, []
         self.meanwhile = lambda: None
         """Called wherever the world can move on during a run. It may raise Killed."""
+
+    def install(self):
+        """The first apply, on a site that is only declared. Later tests with that file get a copy of what it left."""
+        key = type(self), self.controller.version, self.path.read_text()
+        if key not in _INSTALLED:
+            assert self.apply()["exit_code"] == 0
+            own = ("path", "session")
+            _INSTALLED[key] = deepcopy({name: value for name, value in vars(self).items() if name not in own})
+        vars(self).update(deepcopy(_INSTALLED[key]))
 
     def kill_at(self, moment, watch=lambda: None):
         """Kills the next run at that moment of it. `watch` is called at every moment of that run and later ones."""

@@ -12,5 +12,5 @@ def bare(tmp_path):
 def site(bare):
     """Running Slurm 22.05, with the queue a on n[1-2] and b on n3."""
     bare.declare(a="n[1-2]", b="n3")
-    assert bare.apply()["exit_code"] == 0
+    bare.install()
     return bare

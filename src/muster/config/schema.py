@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -59,13 +60,16 @@ def _allow_other_spelling(section: JsonSchemaValue, key: str) -> None:
 
 def _descriptions(section: type[Section]) -> dict[str, str]:
     """The docstrings under its fields. pydantic can read them itself, but then does so at every start."""
+    bases = (base for base in reversed(section.__mro__) if base is not Section and issubclass(base, Section))
+    return {name: text for base in bases for name, text in _own_descriptions(base).items()}
+
+
+@cache
+def _own_descriptions(section: type[Section]) -> dict[str, str]:
     descriptions = {}
-    for base in reversed(section.__mro__):
-        if base is Section or not issubclass(base, Section):
-            continue
-        (definition,) = ast.parse(inspect.getsource(base)).body
-        for pair in pairwise(ast.iter_child_nodes(definition)):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    descriptions[name] = inspect.cleandoc(text)
+    (definition,) = ast.parse(inspect.getsource(section)).body
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                descriptions[name] = inspect.cleandoc(text)
     return descriptions

@@ -8,6 +8,6 @@ def pair(tmp_path):
     """Running Slurm 22.05 on ctl and spare, with the queue a on n[1-2]."""
     site = ModelPair(tmp_path)
     site.declare(a="n[1-2]")
-    assert site.apply()["exit_code"] == 0
+    site.install()
     site.events.clear()
     return site

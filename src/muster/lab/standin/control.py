@@ -10,7 +10,8 @@ from typing import Any
 from muster.errors import MusterError
 from muster.lab.standin.faults import Fault
 from muster.lab.standin.machines import Machine
-from muster.lab.standin.server import CONTROL
+from muster.lab.standin.messages import Request
+from muster.lab.standin.server import CONTROL, Front
 
 ALWAYS = -1
 
@@ -61,14 +62,29 @@ class Control:
         self.command("boot-from", rootfs=str(rootfs))
 
     def command(self, name: str, /, **arguments: Any) -> Any:
+        status, body = self._post(CONTROL + name, json.dumps(arguments).encode())
+        if status != 200:
+            raise MusterError(body.decode(errors="replace"))
+        return json.loads(body)["result"]
+
+    def _post(self, path: str, body: bytes) -> tuple[int, bytes]:
         tls = ssl.create_default_context(cafile=self.ca)
         connection = HTTPSConnection("127.0.0.1", self.port, context=tls, timeout=120)
         try:
-            connection.request("POST", CONTROL + name, json.dumps(arguments))
+            connection.request("POST", path, body)
             reply = connection.getresponse()
-            body = reply.read()
+            return reply.status, reply.read()
         finally:
             connection.close()
-        if reply.status != 200:
-            raise MusterError(body.decode(errors="replace"))
-        return json.loads(body)["result"]
+
+
+@dataclass(frozen=True)
+class DirectControl(Control):
+    """For a stand-in in this process, where a TLS handshake would take longer than the command."""
+
+    front: Front
+
+    def _post(self, path: str, body: bytes) -> tuple[int, bytes]:
+        reply = self.front.answer(Request("POST", path, {}, {}, body), local=True)
+        assert reply, "faults do not strike commands"
+        return reply.status, reply.body

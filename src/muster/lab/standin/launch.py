@@ -17,7 +17,7 @@ from muster.errors import MusterError
 from muster.lab import daemons, machine, tls
 from muster.lab.lab import Lab
 from muster.lab.standin.cloud import StandIn
-from muster.lab.standin.control import Control
+from muster.lab.standin.control import Control, DirectControl
 from muster.lab.standin.faults import Faults
 from muster.lab.standin.machines import LabMachines, Machines
 from muster.lab.standin.server import Front, Server
@@ -29,11 +29,11 @@ def on_loopback(kind: type[StandIn], folder: Path, settings: Mapping[str, Any] =
     certificates, faults = tls.certificates_in(folder), Faults()
     front = Front(kind(Machines(faults), faults, settings))
     with Server(socket.create_server(("127.0.0.1", 0)), certificates.server_context(), front) as server:
-        server.start(stop_within=0.005)
+        thread = server.start()
         try:
-            yield Control(server.socket.getsockname()[1], certificates.ca)
+            yield DirectControl(server.socket.getsockname()[1], certificates.ca, front)
         finally:
-            server.shutdown()
+            server.stop(thread)
 
 
 def in_lab(lab: Lab, name: str, kind: type[StandIn], settings: Mapping[str, Any] = {}) -> Control:

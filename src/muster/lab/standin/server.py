@@ -89,6 +89,7 @@ def _encoded(reply: Reply) -> Reply:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # Buffered, so that the headers and the body leave together.
     server: "Server"
 
     def _answer(self) -> None:
@@ -118,6 +119,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
         self.socket.close()
         self.socket, self.front, self._tls = listener, front, tls
+        self._stopping = False
         listener.listen(socket.SOMAXCONN)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
@@ -125,7 +127,18 @@ class Server(ThreadingHTTPServer):
         with suppress(OSError), self._tls.wrap_socket(request, server_side=True) as connection:
             super().finish_request(connection, client_address)
 
-    def start(self, stop_within: float = 0.5) -> Thread:
-        thread = Thread(target=self.serve_forever, args=(stop_within,), daemon=True)
+    def start(self) -> Thread:
+        thread = Thread(target=self._serve, daemon=True)
         thread.start()
         return thread
+
+    def _serve(self) -> None:
+        # Unlike `serve_forever`, this needs no polling to learn of its end.
+        while not self._stopping:
+            self.handle_request()
+
+    def stop(self, thread: Thread) -> None:
+        self._stopping = True
+        with suppress(OSError):
+            socket.create_connection(self.socket.getsockname()).close()
+        thread.join()

@@ -15,6 +15,7 @@ _INTERFACE_VARIABLES = (
     "FI_TCP_IFACE",
 )
 BIND_VARIABLES = ("APPTAINER_BIND", "SINGULARITY_BIND")
+_NOTHING_SET = JobOptions.model_construct()
 
 
 def effective(cluster: Cluster, queue: Queue) -> JobOptions:
@@ -22,7 +23,7 @@ def effective(cluster: Cluster, queue: Queue) -> JobOptions:
     given: dict[str, Any] = {}
     for level in (cluster.config, queue.config):
         given |= {key: getattr(level, key) for key in level.model_fields_set.intersection(JobOptions.model_fields)}
-    return JobOptions.model_construct(**given)
+    return _NOTHING_SET.model_copy(update=given)
 
 
 def job_environment(*levels: JobOptions) -> dict[str, str]:

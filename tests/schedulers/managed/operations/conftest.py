@@ -44,5 +44,5 @@ class OperatedSite(ModelSite):
 def site(tmp_path):
     site = OperatedSite(tmp_path)
     site.declare(a="n[1-4]")
-    assert site.apply()["exit_code"] == 0
+    site.install()
     return site
