@@ -199,7 +199,7 @@ class ModelSite:
                 "lock": self.lock and {"idle": 0} | self.lock,
                 "secrets": {name: seal(data, name, asked["seal"]).hex() for name, data in self.secrets.items()},
                 "files": self.files,
-                "answers": {},
+                "answers": self.answers(asked["queries"]),
                 "program": "/usr/sbin/slurmctld" if up else "",
                 "live": self.slurm.live(self.files[CONF], lambda node: not self.hosts[node].is_active("slurmd"))
                 if up
@@ -207,6 +207,9 @@ class ModelSite:
                 "down_reason": "" if up else "slurmctld is not running",
             }
         return reply
+
+    def answers(self, queries):
+        return {}
 
     def converge(self, host, request):
         return self.hosts[host].converge(request)
@@ -285,14 +288,12 @@ class _Operations:
     def reconfigure(self):
         self.slurm.load(self.site.files, "reconfigure")
 
-    def verify(self, partitions, nodes, recovering, resume):
+    def verify(self, partitions, nodes, recovering, resume, **_):
         live = self.slurm.partitions
         assert self.slurm.up and live.keys() == partitions.keys()
         assert all(wanted.items() <= live[name].items() for name, wanted in partitions.items())
         assert all(self.site.hosts[node].is_active("slurmd") for node in nodes if node not in self.lost)
-        for node in resume:
-            if self.slurm.drained.get(node, "").startswith("muster: config change"):
-                del self.slurm.drained[node]
+        self.slurm.resume(resume)
 
     def test_job(self, queues, users):
         self.slurm.finish(self.slurm.submit(queues[0]))

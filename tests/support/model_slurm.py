@@ -146,6 +146,11 @@ class ModelSlurm:
             for job in self.active:
                 job.queues = [queue for queue in job.queues if queue != name]
 
+    def resume(self, nodes):
+        for node in nodes:
+            if self.drained.get(node, "").startswith("muster: config change"):
+                del self.drained[node]
+
     def live(self, slurm_conf, silent):
         nodes = {
             node: {

@@ -10,7 +10,6 @@ from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Phase, St
 from muster.plan.observed import HostView
 from muster.render.resources import RoleState
 from muster.render.role import Generated, Role
-from muster.slurm.hostlist import fold
 
 _NOTHING = RoleState()
 
@@ -66,10 +65,3 @@ def _role_work(
     if tasks:
         tags = (role.name, "hosts", *(["slurm"] if role.slurm_needs_it else []))
         yield Work(phase, merge_steps(found), (OnHosts(role.name, tasks),), tags)
-
-
-def lost_hosts(context: PlanContext) -> tuple[str, ...]:
-    by_cause: dict[str, list[str]] = defaultdict(list)
-    for name, cause in context.observed.lost.items():
-        by_cause[cause].append(name)
-    return tuple(f"{fold(names)}: {cause}" for cause, names in by_cause.items())

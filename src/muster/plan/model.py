@@ -139,6 +139,10 @@ class Plan:
     """As refusals, but no flag lifts them, and `plan` fails too."""
     faults: tuple[str, ...] = ()
     """The rest goes ahead, and the run fails at its end."""
+    warnings: tuple[str, ...] = ()
+    """What the admin should know, and what fails no run."""
+    excused_hosts: tuple[str, ...] = ()
+    """Lost hosts that a warning names. Any other lost host fails the run."""
     notes: tuple[str, ...] = ()
     report: Mapping[str, Any] | None = None
     """The answer of a read-only playbook, such as status."""

@@ -36,6 +36,7 @@ def step_dicts(cluster: str, work: Iterable[Work]) -> list[dict[str, Any]]:
 
 def _summary(run: Run, steps: list[dict[str, Any]]) -> dict[str, Any]:
     clusters = run.clusters.items()
+    warnings = (f"warning: {name}: {text}" for name, cluster_run in clusters for text in cluster_run.plan.warnings)
 
     def messages(by_cluster: Iterable[tuple[str, Iterable[str]]]) -> list[dict[str, str]]:
         return [{"cluster": name, "message": text} for name, texts in by_cluster for text in dict.fromkeys(texts)]
@@ -50,7 +51,10 @@ def _summary(run: Run, steps: list[dict[str, Any]]) -> dict[str, Any]:
         "refusals": messages((name, cluster_run.plan.refusals) for name, cluster_run in clusters),
         "errors": messages((name, _errors(run, cluster_run)) for name, cluster_run in clusters),
         "notes": messages((name, (*cluster_run.notes, *cluster_run.plan.notes)) for name, cluster_run in clusters),
-        "warnings": list(run.warnings),
+        "warnings": [
+            *run.warnings,
+            *(f"warning: {name}: {text}" for name, own in clusters for text in own.plan.warnings),
+        ],
     }
 
 
@@ -58,7 +62,7 @@ def _errors(run: Run, cluster_run: ClusterRun) -> Iterator[str]:
     plan = cluster_run.plan
     yield from (*cluster_run.errors, *plan.errors, *plan.faults)
     for host, cause in cluster_run.lost.items():
-        if not any(cause in fault for fault in plan.faults):
+        if host not in plan.excused_hosts and not any(cause in fault for fault in plan.faults):
             yield f"{host}: {cause}"
     if cluster_run.finished and not run.request.plan_only and not (cluster_run.errors or plan.errors or plan.refusals):
         if stuck := step_dicts(cluster_run.cluster.name, plan.work):

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from muster.plan.context import PlanContext
-from muster.plan.hosts import host_work, lost_hosts, secret_work
+from muster.plan.hosts import host_work, secret_work
 from muster.plan.jobs import wait_work
+from muster.plan.lost_hosts import lost_hosts_plan
 from muster.plan.model import Plan, combine
+from muster.schedulers.managed import safety
 from muster.schedulers.managed.operations import upgrade
 from muster.schedulers.managed.plan import consent, failover
 from muster.schedulers.managed.plan.preflight import controller_errors, preflight
@@ -14,23 +16,27 @@ from muster.schedulers.managed.plan.transition import transition
 
 
 def plan(context: PlanContext) -> Plan:
+    return combine([lost_hosts_plan(context), _changes(context)])
+
+
+def _changes(context: PlanContext) -> Plan:
     if errors := tuple(controller_errors(context)) or preflight(context):
-        return Plan(errors=errors, faults=lost_hosts(context))
+        return Plan(errors=errors)
     if first := upgrade.controllers_first(context):
-        return replace(first, faults=lost_hosts(context))
+        return first
     planners = context.cluster.registry.planners
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}
     moving = transition(context, holds)
     if not moving.kept.nodes:
-        return Plan(errors=("no node can be reached, and Slurm needs one",), faults=lost_hosts(context))
+        return Plan(errors=("no node can be reached, and Slurm needs one",))
     if context.rollback_to:
         return plan_slurm(context, moving)
     own = Plan(
         work=(*secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)),
         refusals=tuple(consent.refusals(context, moving)),
-        faults=(*lost_hosts(context), *context.hardware.faults),
+        faults=tuple(context.hardware.faults),
     )
     subjects = (planner.plan(context, moving) for planner in planners)
-    slurm = plan_slurm(context, moving), failover.plan(context, moving)
+    slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
     whole = combine([own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
     return replace(whole, work=(*whole.work, *wait_work(whole, context.options.wait)))

@@ -62,8 +62,8 @@ def test_a_restore_that_was_cut_off_is_finished_by_restore_alone(wiped, restore)
 
 
 def test_a_cluster_that_is_there_is_overwritten_only_when_asked_and_is_archived_first(pair, restore):
-    pair.slurm.submit("a")
-    assert "running on ctl with job 2. " in said(restore(), "refusals")
+    job = pair.slurm.submit("a")
+    assert f"running on ctl with job {job.id}. " in said(restore(), "refusals")
     pair.kill_primary()
     assert "spare is in control" in said(restore(), "refusals")
     pair.backup.units["slurmctld"]["active"] = False

@@ -8,8 +8,8 @@ from muster.errors import InputError
 from muster.plan import operations
 from muster.plan.context import HostClass, PlanContext
 from muster.plan.drift import drift
-from muster.plan.hosts import lost_hosts
 from muster.plan.jobs import JobIndex, wait_work
+from muster.plan.lost_hosts import lost_hosts
 from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Pending, Phase, Plan, Step, Work
 from muster.plan.observed import Live
 from muster.render import layout

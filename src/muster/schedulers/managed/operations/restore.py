@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from muster.plan import operations
 from muster.plan.context import PlanContext
-from muster.plan.hosts import host_work, lost_hosts, secret_work
+from muster.plan.hosts import host_work, secret_work
 from muster.plan.jobs import listed
+from muster.plan.lost_hosts import lost_hosts
 from muster.plan.model import ALWAYS, LocalStage, OnController, Phase, Plan, Step, Work, combine
 from muster.schedulers.managed.operations import archives, backup
 from muster.schedulers.managed.plan import standby

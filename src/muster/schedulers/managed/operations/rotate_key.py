@@ -13,7 +13,7 @@ from muster.clouds.autoscale.setup.plan import autoscaler_status
 from muster.plan import operations
 from muster.plan.context import PlanContext
 from muster.plan.drift import drift, is_in_place
-from muster.plan.hosts import lost_hosts
+from muster.plan.lost_hosts import lost_hosts
 from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Phase, Plan, Stage, Step, Work
 from muster.plan.observed import Live
 from muster.plan.state import SECRETS

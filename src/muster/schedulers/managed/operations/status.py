@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from muster.plan.context import PlanContext
-from muster.plan.hosts import lost_hosts
+from muster.plan.lost_hosts import lost_hosts
 from muster.plan.model import Plan
 from muster.render.gres import vendor_of
 from muster.schedulers.managed.operations.maintain import maintenance_under_way

@@ -18,7 +18,6 @@ from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.slurm.costs import Cost
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
-from muster.subjects.users.config import users_of
 
 
 class _Slurmd(NamedTuple):
@@ -203,10 +202,6 @@ class Switch:
             "recovering": [name for name in self.unhealthy if self._restarts_slurmd(name)],
             "resume": list(self.resume),
         }
-        if not context.state.applied and context.state.fresh_install:
-            queues = [name for name, queue in self.config.partitions.items() if self._slurmds.keys() & set(queue.nodes)]
-            users = [user.name for user in users_of(context.cluster)[:3]]
-            yield {"op": "test_job", "queues": queues, "users": ["root", *users]}
         known = {**context.state.hardware, **({} if context.rollback_to else context.facts.hardware)}
         hardware = hardware_to_dict({name: found for name, found in known.items() if name in self.config.nodes})
         yield {**save_state(attempt=None, applied=self.new.texts, hardware=hardware), "snapshot": True}
