@@ -12,7 +12,9 @@ JOB_FORMAT = "%i|%T|%P|%N|%n|%u|%r"
 """No job name: a user could put a line break in it."""
 ENDED = frozenset("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split())  # noqa: SIM905
 _PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
-_REASON = re.compile(r" Reason=(.*?)(?: \[[^\]@]*@[^\]]*\].*| Comment=.*| Extra=.*)?$")
+_REASON = re.compile(r" Reason=(.*?)(?: Comment=.*| Extra=.*)?$")
+_SIGNED = re.compile(r"(.*) \[([^\[\]]+)@([^\[\]@]+)\]")
+"""Slurm signs a reason with [user@time]. The last such pair counts, since the text may hold one too."""
 _DERIVED = frozenset({"PartitionName", "TotalCPUs", "TotalNodes", "TRES"})
 _RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
 _OUT_OF_SERVICE = frozenset({"DRAIN", "DOWN", "FAIL", "INVALID_REG", "REBOOT_REQUESTED", "REBOOT_ISSUED"})
@@ -32,6 +34,12 @@ class Job(NamedTuple):
     named: str
     user: str
     reason: str
+
+
+class Reason(NamedTuple):
+    text: str = ""
+    set_by: str = ""
+    set_at: str = ""
 
 
 def records(text: str, key: str) -> list[tuple[dict[str, str], str]]:
@@ -65,13 +73,16 @@ def node_states(record: dict[str, str]) -> set[str]:
     return set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
 
 
-def node_reason(line: str, states: set[str]) -> str:
+def node_reason(line: str, states: set[str]) -> Reason:
     """Without accounting, Slurm 24.11 goes on showing the reason of a node that is back in service.
 
     Taking that for a drain would resume the node again, and Slurm can lose a job that it starts there in that moment.
     """
     found = _REASON.search(line)
-    return found[1].strip() if found and states & _OUT_OF_SERVICE else ""
+    if not found or not states & _OUT_OF_SERVICE:
+        return Reason()
+    signed = _SIGNED.match(found[1])
+    return Reason(signed[1].strip(), signed[2], signed[3]) if signed else Reason(found[1].strip())
 
 
 def just_resumed(text: str) -> list[str]:
@@ -94,8 +105,10 @@ def nodes(text: str) -> dict[str, dict[str, Any]]:
         reason = node_reason(line, states)
         found[record["NodeName"]] = {
             "states": sorted(states),
-            "reason": reason,
-            "problem": _problem(states, reason, record.get("SlurmdStartTime") != "None"),
+            "reason": reason.text,
+            "set_by": reason.set_by,
+            "set_at": reason.set_at,
+            "problem": _problem(states, reason.text, record.get("SlurmdStartTime") != "None"),
         }
     return found
 

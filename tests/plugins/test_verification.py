@@ -50,3 +50,19 @@ def test_only_a_node_that_was_just_resumed_gets_time_to_answer(readings, problem
     slurm = Slurm(dict.fromkeys(("prefix", "config_dir", "controller_log", "node_log"), "/nonexistent"))
     assert slurm._live("")["nodes"]["n1"]["problem"] == problem
     assert left == []
+
+
+@pytest.mark.parametrize(
+    ("shown", "reason", "set_by"),
+    [
+        ("Not responding [slurm@2026-01-01T00:00:00]", "Not responding", "slurm"),
+        ("DIMM [slot 3] [ada@corp.example@2026-01-01T00:00:00]", "DIMM [slot 3]", "ada@corp.example"),
+        ("was: x [slurm@Monday] [root@2026-01-01T00:00:00]", "was: x [slurm@Monday]", "root"),
+        ("fan [root@2026-01-01T00:00:00] Comment=see [slurm@Monday]", "fan", "root"),
+        ("fan [root@2026-01-01T00:00:00] InstanceId=i-1", "fan", "root"),
+        ("unsigned", "unsigned", ""),
+    ],
+)
+def test_who_set_a_reason_is_read_from_slurms_signature(shown, reason, set_by):
+    found = slurm_output.nodes(f"NodeName=n1 State=IDLE+DRAIN Reason={shown}")["n1"]
+    assert (found["reason"], found["set_by"]) == (reason, set_by)

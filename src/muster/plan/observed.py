@@ -43,6 +43,15 @@ class LiveNode:
     reason: str = ""
     problem: str = ""
     """Why it fails verification."""
+    set_by: str = ""
+    """The user who set the reason. Slurm's own reasons are SlurmUser's."""
+    set_at: str = ""
+    """When, as scontrol prints it."""
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "LiveNode":
+        signature = data.get("set_by", ""), data.get("set_at", "")
+        return cls(frozenset(data["states"]), data["reason"], data["problem"], *signature)
 
 
 @dataclass(frozen=True)
@@ -58,10 +67,7 @@ class Live:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Live":
-        nodes = {
-            name: LiveNode(frozenset(node["states"]), node["reason"], node["problem"])
-            for name, node in data["nodes"].items()
-        }
+        nodes = {name: LiveNode.from_dict(node) for name, node in data["nodes"].items()}
         reservations = tuple(Reservation(name, queue, hosts_in(hosts)) for name, queue, hosts in data["reservations"])
         return cls(data["runs_files"], data["partitions"], nodes, tuple(map(Job.from_row, data["jobs"])), reservations)
 

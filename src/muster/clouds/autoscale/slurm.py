@@ -65,7 +65,7 @@ def parse_nodes(text: str) -> dict[str, Node]:
             gpus = sum(map(int, _GPUS.findall(record.get("Gres", ""))))
             nodes[record["NodeName"]] = Node(
                 frozenset(states),
-                output.node_reason(line, states),
+                output.node_reason(line, states).text,
                 record.get("NodeAddr", ""),
                 (int(record["CPUTot"]), int(record["RealMemory"]), gpus),
             )
