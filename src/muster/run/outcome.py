@@ -51,10 +51,7 @@ def _summary(run: Run, steps: list[dict[str, Any]]) -> dict[str, Any]:
         "refusals": messages((name, cluster_run.plan.refusals) for name, cluster_run in clusters),
         "errors": messages((name, _errors(run, cluster_run)) for name, cluster_run in clusters),
         "notes": messages((name, (*cluster_run.notes, *cluster_run.plan.notes)) for name, cluster_run in clusters),
-        "warnings": [
-            *run.warnings,
-            *(f"warning: {name}: {text}" for name, own in clusters for text in own.plan.warnings),
-        ],
+        "warnings": [*run.warnings, *warnings],
     }
 
 
