@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from muster.plan.consent import mass_removal_refusals
 from muster.plan.observed import Live
 from muster.schedulers.managed.plan.transition import transition
 from muster.schedulers.managed.render.slurm_files import slurm_files
@@ -18,7 +19,8 @@ class CloudRounds:
         context = self.plan_context(**options)
         moving = transition(context, self.planner.holds(context))
         plan = self.planner.plan(context, moving)
-        return replace(plan, pending=(*moving.pending, *plan.pending)), moving
+        refusals = (*plan.refusals, *mass_removal_refusals(self.planner.removals(context), context.options))
+        return replace(plan, pending=(*moving.pending, *plan.pending), refusals=refusals), moving
 
     def plan(self, **options):
         return self._round(**options)[0]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from muster.cli.options import DryRun, Target, Yes
+from muster.cli.options import DryRun, SkipTestJobs, Target, TestCloud, Yes
 from muster.cli.playbook import finish, run_playbook
 
 
@@ -26,6 +26,8 @@ def restore(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the jobs and history that the cluster has now.")
     ] = False,
+    test_cloud: TestCloud = False,
+    skip_test_jobs: SkipTestJobs = False,
     dry_run: DryRun = False,
     yes: Yes = False,
 ) -> None:
@@ -34,4 +36,5 @@ def restore(
 
     target = replace(target, clusters=target.clusters or [read_about(archive).cluster])
     choices = {"from": archive.absolute(), "overwrite": overwrite, "plan_only": dry_run}
+    choices |= {"test_cloud": test_cloud, "skip_test_jobs": skip_test_jobs}
     finish(run_playbook("restore", target, ask=not yes, limit=None, **choices))

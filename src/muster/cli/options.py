@@ -23,8 +23,14 @@ Limit = Annotated[
 Rebuild = Annotated[
     list[str] | None, typer.Option(metavar="NAME|all", help="Build this image again, from today's packages.")
 ]
+SkipTestJobs = Annotated[
+    bool, typer.Option("--skip-test-jobs", help="Run no test job. The change is then reported as not proved.")
+]
 SlurmRelease = Annotated[
     str | None, typer.Option(metavar="RELEASE", help="The release of Slurm that the site will run, such as 24.11.")
+]
+TestCloud = Annotated[
+    bool, typer.Option("--test-cloud", help="Allow starting a cloud VM, which is billed, for a test job.")
 ]
 Wait = Annotated[
     str | None,

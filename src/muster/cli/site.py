@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from muster.cli.options import Force, Json, Limit, Rebuild, Target, Wait, Yes
+from muster.cli.options import Force, Json, Limit, Rebuild, SkipTestJobs, Target, TestCloud, Wait, Yes
 from muster.cli.playbook import exit_with, finish, run_playbook
 
 _PLAN_KEYS = ("steps", "pending", "refusals", "errors", "notes", "warnings")
@@ -21,12 +21,15 @@ class Consent:
         bool,
         typer.Option(
             "--adopt",
-            help="Take charge of partitions, nodes and arrays that Muster did not make, "
+            help="Take over partitions, nodes and arrays that Muster did not make, "
             "and remove those that the file does not declare.",
         ),
     ] = False
     allow_mass_removal: Annotated[
-        bool, typer.Option("--allow-mass-removal", help="Allow removing more than half of the queues or nodes at once.")
+        bool,
+        typer.Option(
+            "--allow-mass-removal", help="Allow removing most or all of the queues, nodes, users, accounts or shares."
+        ),
     ] = False
     force: Force = None
     move_jobs: Annotated[
@@ -64,6 +67,8 @@ def apply(
     forget_cluster: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Stop reporting a cluster that has left the file.")
     ] = None,
+    test_cloud: TestCloud = False,
+    skip_test_jobs: SkipTestJobs = False,
     yes: Yes = False,
     limit: Limit = None,
 ) -> None:
@@ -73,6 +78,7 @@ def apply(
     reported as pending, and a later apply finishes it.
     """
     choices = asdict(consent) | {"wait": wait, "rebuild": rebuild, "pull": pull, "forget_cluster": forget_cluster}
+    choices |= {"test_cloud": test_cloud, "skip_test_jobs": skip_test_jobs}
     finish(run_playbook("site", target, ask=not yes, limit=limit, **choices))
 
 

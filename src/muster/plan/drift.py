@@ -20,6 +20,12 @@ _UNDONE = {
 }
 
 
+def recorded(view: HostView, role: str, kind: str) -> Mapping[str, Any]:
+    """The resources of one kind that a role has put on the host, by name."""
+    entries: Mapping[str, Any] = view.reply["manifest"]["roles"].get(role, {}).get(kind, {})
+    return entries
+
+
 def drift(role: str, state: RoleState, view: HostView) -> list[Step]:
     """The steps that put the resources in place."""
     reply = view.reply

@@ -17,6 +17,20 @@ def parse_flag(name: str, text: str) -> bool:
 
 
 @dataclass(frozen=True)
+class Option:
+    """Declares the variable `muster_NAME`. A run refuses any that nobody declares."""
+
+    name: str
+    is_flag: bool = False
+    limits: bool = False
+    """It makes its playbook do less. So it may never be empty, and a playbook that would ignore it refuses it."""
+    elsewhere: str = ""
+    """What to do in its place with another playbook."""
+    internal: bool = False
+    """Muster sets it, so no message suggests it."""
+
+
+@dataclass(frozen=True)
 class Options:
     playbook: str = "site"
     """Its name, from the variable `muster_job`."""
@@ -31,7 +45,7 @@ class Options:
     """Seconds that are left for waiting on jobs."""
     limit: frozenset[str] | None = None
     arguments: Mapping[str, str] = field(default_factory=dict)
-    """Every other `muster_NAME` variable, as text and by NAME. A list is joined with commas."""
+    """The options that planners and playbooks declare, as text and by name. A list is joined with commas."""
     run_id: str = ""
 
     def flag(self, name: str) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from muster.errors import InputError
+from muster.plan.consent import Removal
 from muster.plan.context import PlanContext
 from muster.plan.local import LocalContext
 from muster.plan.model import Pending, Phase, Plan, Step
+from muster.plan.options import Option
 from muster.plan.transition import Transition
 from muster.render.resources import Command
 from muster.site.model import Cluster
@@ -46,6 +48,10 @@ class Playbook:
     """With `muster_offline`, it contacts no host at all."""
     needs_managed_slurm: bool = True
     """With an external scheduler, that scheduler answers in its place."""
+    options: tuple[Option, ...] = ()
+    """Those that it takes, beyond the engine's and the planners'."""
+    read_only: bool = False
+    """It changes nothing on the site, so it may ignore any other playbook's option."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Planner:
     """Runs on the control node. A result other than None is `Facts.observations[name]`."""
     preflight: Callable[[PlanContext], Iterable[str]] = lambda context: ()
     """Errors that rule the run out before anything is planned."""
+    removals: Callable[[PlanContext], Iterable[Removal]] = lambda context: ()
+    """Its kinds of thing, for the guard behind --allow-mass-removal. The answer must hold from a run's first round."""
     holds: Callable[[PlanContext], Mapping[str, str]] = lambda context: {}
     """Queues that must not be deleted yet, each with the reason."""
     waiting_hosts: Callable[[PlanContext, str, Phase], Iterable[str]] = lambda context, role, phase: ()
@@ -70,6 +78,8 @@ class Planner:
     """Called before any host is contacted, to find the hosts that it creates or, if told to, to make them."""
     playbooks: Mapping[str, Playbook] = field(default_factory=dict)
     """Those of its own, by name."""
+    options: tuple[Option, ...] = ()
+    """Those that `plan` reads."""
 
 
 def playbook_of(cluster: Cluster, name: str) -> Playbook:

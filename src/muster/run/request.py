@@ -2,14 +2,22 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from muster.errors import InputError
-from muster.plan.options import Options, parse_flag
+from muster.plan.options import Option, Options, parse_flag
 from muster.slurm.times import parse_duration
 
 PREFIX = "muster_"
+OPTIONS = (
+    *(Option(name, limits=True) for name in ("config", "cluster")),
+    *(Option(name, is_flag=True, limits=True) for name in ("lab", "plan_only")),
+    *(Option(name, is_flag=True) for name in ("adopt", "allow_mass_removal")),
+    *map(Option, ("force", "move_jobs", "wait", "out", "slurm_version")),
+    *(Option(name, internal=True) for name in ("job", "events", "confirm")),
+)
+"""The engine's own, which every playbook accepts."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,10 @@ class Request:
     events: Path | None = None
     """Where the command line reads the run's progress."""
     confirm: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """As they were given, for `check_variables`."""
+    from_inventory: frozenset[str] = frozenset()
+    """The variables that were not given to this run alone."""
 
     def selects(self, tags: Collection[str]) -> bool:
         return "always" in tags or (not self.tags.isdisjoint({"all", *tags}) and self.skip_tags.isdisjoint(tags))
@@ -43,7 +55,8 @@ def _text(value: object) -> str:
 
 def read_request(variables: Mapping[str, object], check_mode: bool = False) -> Request:
     """`config` and `lab` win over their prefixed forms, which an inventory may set."""
-    given = {name.removeprefix(PREFIX): _text(variables[name]) for name in sorted(variables, key=len, reverse=True)}
+    texts = {name: _text(value) for name, value in variables.items()}
+    given = {name.removeprefix(PREFIX): texts[name] for name in sorted(texts, key=len, reverse=True)}
 
     def flag(name: str) -> bool:
         return parse_flag(name, given.pop(name, ""))
@@ -60,6 +73,7 @@ def read_request(variables: Mapping[str, object], check_mode: bool = False) -> R
         clusters=names("cluster"),
         events=Path(events) if events else None,
         confirm=flag("confirm"),
+        variables=texts,
         options=Options(
             playbook=given.pop("job", "site"),
             lab=flag("lab"),

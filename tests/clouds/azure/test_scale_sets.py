@@ -38,6 +38,16 @@ def test_a_plan_with_nothing_to_do_makes_one_request(site):
     assert len([served for served in site.control.requests() if served.path.startswith("/subscriptions")]) == 1
 
 
+def test_removing_all_scale_sets_needs_consent(site):
+    site.declare("work")
+    site.declare("more")
+    site.apply()
+    del site.queues["work"], site.queues["more"]
+    assert "the scale sets of more, work (2 of 2)" in site.plan().refusals[0]
+    site.apply(allow_mass_removal=True)
+    assert site.sets() == {}
+
+
 def test_a_cluster_that_only_has_the_section_asks_nothing(site):
     assert site.plan().work == ()
     assert site.control.requests() == []

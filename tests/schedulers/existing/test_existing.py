@@ -56,6 +56,22 @@ def commands(work):
     return [" ".join(shlex.split(line)) for line in lines if not line.startswith("remember")]
 
 
+@pytest.mark.parametrize("text", ["", '{"id": "abc", "na', "[]", '{"id": "abc"}', "\0\0\0"])
+def test_a_damaged_lock_is_named_with_the_way_out(planned, text):
+    reply = output(lock=f"3\n{text}")
+    plan = planned(reply)
+    (error,) = plan.errors
+    assert "/run/muster/apply.json is damaged: " in error and "rm /run/muster/apply.json" in error
+    assert (plan.work, lock.held(reply)) == ((), None)
+
+
+def test_queues_and_their_arrays_are_named_in_one_refusal(found, planned):
+    found.config["queues"] = [queue("new")]
+    (refusal,) = planned(output()).refusals
+    assert "the queues " in refusal and "the node arrays " in refusal and "--allow-mass-removal" in refusal
+    assert planned(output(), allow_mass_removal=True).refusals == ()
+
+
 def test_an_empty_stale_queue_is_closed_then_deleted_then_regenerated(planned):
     plan = planned(output(), adopt=False)
     assert "--adopt" in plan.refusals[0]

@@ -44,7 +44,8 @@ def plan(cluster):
             Live(False, partitions or {}, {}, tuple(Job(job, "PENDING", ("batch",)) for job in pending)) if up else None
         )
         observed = Observed(controller=ControllerView(state, live=live, answers=answers))
-        found = PLANNER.plan(PlanContext(cluster(f"accounting: {accounting}"), observed, Options()), None)
+        context = PlanContext(cluster(f"accounting: {accounting}"), observed, Options())
+        found = PLANNER.plan(context, None)
         operations = [item for work in found.work for stage in work.stages for item in stage.operations]
         return SimpleNamespace(
             **vars(found),
@@ -53,6 +54,7 @@ def plan(cluster):
                 " ".join(item["argv"]).rpartition("--immediate ")[2] for item in operations if item["op"] == "run"
             ],
             remembered=[item["value"] for item in operations if item["op"] == "remember"],
+            mass_removals=[str(each) for each in PLANNER.removals(context) if each.is_mass],
             waiting={pending.target: pending.jobs for pending in found.pending},
         )
 

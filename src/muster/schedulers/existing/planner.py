@@ -9,12 +9,14 @@ from muster.clouds.cyclecloud.plan.state import KEY
 from muster.clouds.cyclecloud.plan.survey import Survey
 from muster.clouds.cyclecloud.status import Status, Unknown
 from muster.errors import MusterError
+from muster.plan.consent import Removal, mass_removal_refusals
 from muster.plan.context import PlanContext
 from muster.plan.jobs import listed, wait_step
 from muster.plan.model import ALWAYS, Pending, Phase, Plan, Stage, Step, Work
 from muster.plan.observed import Observed
 from muster.plan.options import Options
 from muster.render.facts import Facts
+from muster.schedulers.existing import lock
 from muster.schedulers.existing.queues import Queues
 from muster.schedulers.existing.reading import Reading, Stored, read_scheduler
 from muster.schedulers.existing.scripts import Command, stage
@@ -49,6 +51,7 @@ def _readings(cluster: Cluster, observed: Observed, options: Options) -> tuple[R
         raise MusterError("--move-jobs is not for scheduler: existing; move them with `scontrol update job`")
     if observed.shell_output is None:
         raise MusterError(f"nothing can be done without the scheduler, {host}: {observed.lost.get(host, 'no reply')}")
+    lock.check(observed.shell_output, host)
     if isinstance(status, Unknown):
         raise MusterError(f"{status.reason}. Nothing is changed while the node arrays are unknown")
     if not status.exists or not status.started:
@@ -95,6 +98,9 @@ class _Planner:
 
     def _refusals(self) -> Iterator[str]:
         yield from self.survey.refusals()
+        live = self.states.keys()
+        queues = Removal("queues", live, live - self.queues.leaving, self.scheduler.stored.closed)
+        yield from mass_removal_refusals((queues, self.survey.array_removal), self.survey.options)
         foreign = [name for name in self.queues.orphans if name not in self.scheduler.stored.closed]
         if foreign and not self.survey.options.adopt:
             yield (

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from muster.plan.context import PlanContext
 from muster.plan.model import Phase, Plan
+from muster.plan.options import Option
 from muster.plan.planner import Playbook
 from muster.schedulers.managed import apply
 from muster.schedulers.managed.operations import backup, maintain, restore, rotate_key, status
@@ -19,12 +20,22 @@ def _restore(context: PlanContext) -> Plan:
     return restore.plan(context) or apply.plan(context)
 
 
+_APPLY = (Option("test_cloud", is_flag=True), Option("skip_test_jobs", is_flag=True))
+_STATUS = (Option("nodes", is_flag=True), Option("jobs", is_flag=True))
+_MAINTAIN = (
+    Option("nodes", limits=True, elsewhere="choose hosts with Ansible's --limit"),
+    Option("batch", limits=True),
+    Option("no_upgrade", is_flag=True, limits=True),
+    Option("cancel", is_flag=True, limits=True),
+)
+_RESTORE = (Option("from"), Option("overwrite", is_flag=True))
+
 PLAYBOOKS = {
-    "site": Playbook(apply.plan, makes_machines=True),
-    "reconcile": Playbook(_reconcile, makes_machines=True),
-    "status": Playbook(status.plan),
-    "maintain": Playbook(maintain.plan),
+    "site": Playbook(apply.plan, makes_machines=True, options=_APPLY),
+    "reconcile": Playbook(_reconcile, makes_machines=True, options=_APPLY),
+    "status": Playbook(status.plan, options=_STATUS, read_only=True),
+    "maintain": Playbook(maintain.plan, options=_MAINTAIN),
     "rotate_key": Playbook(rotate_key.plan),
-    "backup": Playbook(backup.plan, controller_only=True),
-    "restore": Playbook(_restore),
+    "backup": Playbook(backup.plan, controller_only=True, options=(Option("to"),), read_only=True),
+    "restore": Playbook(_restore, options=(*_RESTORE, *_APPLY)),
 }

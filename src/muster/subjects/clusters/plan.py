@@ -4,6 +4,7 @@ from muster.config.sections.cluster import SiteSection
 from muster.plan import operations
 from muster.plan.context import PlanContext
 from muster.plan.model import ALWAYS, OnController, Phase, Plan, Step, Work
+from muster.plan.options import Option
 from muster.plan.planner import Planner
 from muster.plan.transition import Transition
 
@@ -34,4 +35,4 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
     return Plan(work=(Work(Phase.FOUNDATION, steps, (stage,), ALWAYS),) if steps else (), notes=notes)
 
 
-PLANNER = Planner(_KEY, _plan)
+PLANNER = Planner(_KEY, _plan, options=(Option("forget_cluster"),))

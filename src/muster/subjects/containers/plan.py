@@ -9,6 +9,7 @@ from muster.plan.context import PlanContext
 from muster.plan.drift import drift, leftovers
 from muster.plan.hosts import merge_steps
 from muster.plan.model import HostTask, OnController, OnHosts, Pending, Phase, Plan, Step, Work
+from muster.plan.options import Option
 from muster.plan.planner import Planner
 from muster.plan.transition import Transition
 from muster.plan.uploads import Upload, upload
@@ -148,4 +149,5 @@ PLANNER = Planner(
     _plan,
     lambda cluster: {**queries(cluster), **builds.queries(cluster)},
     observe=lambda context: describe(context) if containers_of(context.cluster) else None,
+    options=(Option("pull"),),
 )

@@ -18,6 +18,8 @@ from muster.subjects.users.config import HOMES, users_of
 PROGRAM = "/usr/local/sbin/muster-shares"
 SETTINGS = f"{LIBRARY}/shares/mounts"
 """One file for each share, so that one that leaves config.yml stays known until it is unmounted."""
+MOUNT = "mount "
+"""How the name of a share's Command starts."""
 _HOME_OWNERS = f"{LIBRARY}/shares/home-owners"
 _SERVICE = "muster-shares"
 _UNITS = "/etc/systemd/system"
@@ -41,7 +43,7 @@ def _settings(host: Host, share: Storage) -> File:
 
 def _mount(share: Storage, settings: File) -> Command:
     check, run, undo = ((PROGRAM, action, settings.path) for action in ("check", "mount", "unmount"))
-    return Command(f"mount {share.path}", check, run, undo)
+    return Command(MOUNT + share.path, check, run, undo)
 
 
 def _home_maker(cluster: Cluster, share: Storage) -> str | None:

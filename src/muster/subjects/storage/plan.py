@@ -6,6 +6,7 @@ from muster.plan.planner import Planner
 from muster.plan.transition import Transition
 from muster.subjects.storage import waiting
 from muster.subjects.storage.config import storage_of
+from muster.subjects.storage.removals import removals
 from muster.subjects.storage.shares import exported
 from muster.subjects.storage.waiting import waiting_hosts
 
@@ -26,4 +27,4 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
     return Plan(pending=tuple(waiting.pending(context)), errors=tuple(errors))
 
 
-PLANNER = Planner("storage", _plan, waiting_hosts=waiting_hosts)
+PLANNER = Planner("storage", _plan, removals=removals, waiting_hosts=waiting_hosts)

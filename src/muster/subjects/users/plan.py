@@ -1,11 +1,14 @@
-"""Ids that differ between hosts, or clash, stop a run before it changes anything."""
+"""What stops a run before it changes anything: ids that differ between hosts or clash, and too many users leaving."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from muster.plan.consent import Removal
 from muster.plan.context import HostClass, PlanContext
+from muster.plan.drift import recorded
 from muster.plan.planner import Planner
+from muster.subjects.users.config import users_of
 from muster.subjects.users.identities import derived_id
 from muster.subjects.users.resources import ROLE
 
@@ -58,4 +61,13 @@ def _preflight(context: PlanContext) -> list[str]:
     return context.about_hosts(lambda hosts: (*_identities(hosts), *_clashing_ids(hosts)))
 
 
-PLANNER = Planner("users", preflight=_preflight)
+def _removals(context: PlanContext) -> Iterator[Removal]:
+    """The controller's record counts where it has one: a host that has been away may list users who left long ago."""
+    controller = context.observed.hosts.get(context.cluster.controller)
+    own = recorded(controller, ROLE.name, "users") if controller else {}
+    records = [own] if own else [recorded(hosts.view, ROLE.name, "users") for hosts in context.host_classes]
+    existing = {name for record in records for name, user in record.items() if not user["system"]}
+    yield Removal("users", existing, {user.name for user in users_of(context.cluster)})
+
+
+PLANNER = Planner("users", preflight=_preflight, removals=_removals)

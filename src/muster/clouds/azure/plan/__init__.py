@@ -86,4 +86,4 @@ def _scale_sets(context: PlanContext, transition: Transition, survey: Survey) ->
     )
 
 
-PLANNER = Planner(KEY, _plan, holds=_holds, observe=observe, machines=machines)
+PLANNER = Planner(KEY, _plan, removals=removal.removals, holds=_holds, observe=observe, machines=machines)

@@ -6,9 +6,10 @@ from muster.clouds.azure.names import HOST_TAG, KIND_TAG, tags_of
 from muster.clouds.azure.plan.destroy import deletion
 from muster.clouds.azure.settings import place_of
 from muster.clouds.azure.stages import remove_sets
-from muster.clouds.azure.survey import LiveSet, Survey
+from muster.clouds.azure.survey import KEY, LiveSet, Survey
 from muster.clouds.azure.wanted import wanted_sets
 from muster.plan import operations
+from muster.plan.consent import Removal
 from muster.plan.context import PlanContext
 from muster.plan.model import LocalStage, OnController, Pending, Phase, Plan, Stage, Step, Work
 from muster.plan.transition import Transition
@@ -21,6 +22,20 @@ def stale_sets(cluster: Cluster, survey: Survey) -> list[LiveSet]:
     wanted, keep = wanted_sets(cluster), cluster.config.reconcile.keep
     own = (live for name, live in survey.sets.items() if live.ours and live.queue and name not in wanted)
     return [live for live in own if live.queue not in keep and live.name not in keep]
+
+
+def removals(context: PlanContext) -> Iterator[Removal]:
+    """By their queues, since a set that gives way to another of the same queue is no loss."""
+    if (survey := context.observed.observations.get(KEY)) is None:
+        return
+    cluster, running = context.cluster, context.running
+    own = {live.queue for live in survey.sets.values() if live.ours and live.queue}
+    declared = {queue.name for queue in wanted_sets(cluster).values()}
+    staying = declared | own.difference(live.queue for live in stale_sets(cluster, survey))
+    deleted = own.difference(running.partitions if running else ())
+    known = context.state.subject_state.get(KEY, {}).get("queues", ())
+    begun = context.state.leaving.queues | deleted.intersection(known)
+    yield Removal("scale sets", own, staying, begun, in_words=lambda queues: f"of {', '.join(sorted(queues))}")
 
 
 def waits(live: LiveSet, context: PlanContext, transition: Transition) -> str:

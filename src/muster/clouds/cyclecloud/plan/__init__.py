@@ -9,6 +9,7 @@ from muster.clouds.cyclecloud.plan.survey import Survey
 from muster.clouds.cyclecloud.stages import observe
 from muster.clouds.cyclecloud.status import LiveArray, Status, Unknown
 from muster.plan import operations
+from muster.plan.consent import Removal
 from muster.plan.context import PlanContext
 from muster.plan.model import OnController, Pending, Phase, Plan, Stage, Step, Work
 from muster.plan.planner import Planner
@@ -35,6 +36,11 @@ def _holds(context: PlanContext) -> dict[str, str]:
     survey = _survey(context)
     stale = survey.stale if survey else ()
     return {array.partition: f"its node array {array.obstacle()}" for array in stale if array.obstacle()}
+
+
+def _removals(context: PlanContext) -> list[Removal]:
+    survey = _survey(context)
+    return [survey.array_removal] if survey else []
 
 
 def _plan(context: PlanContext, transition: Transition) -> Plan:
@@ -122,4 +128,4 @@ def _removal_work(survey: Survey, ready: list[LiveArray], context: PlanContext) 
     yield Work(Phase.AFTER_DELETE, steps, stages, _TAGS)
 
 
-PLANNER = Planner(KEY, _plan, holds=_holds, observe=observe)
+PLANNER = Planner(KEY, _plan, removals=_removals, holds=_holds, observe=observe)

@@ -9,7 +9,7 @@ from muster.clouds.cyclecloud.imports import Difference, Wanted, diff_texts, dif
 from muster.clouds.cyclecloud.plan.state import ArrayState
 from muster.clouds.cyclecloud.stages import import_arrays, remove_arrays
 from muster.clouds.cyclecloud.status import LiveArray, Status
-from muster.plan.consent import is_mass_removal, mass_removal_refusal
+from muster.plan.consent import Removal
 from muster.plan.model import LocalStage, Step
 from muster.plan.options import Options
 from muster.render.facts import Facts
@@ -89,16 +89,19 @@ class Survey:
         created = self.array_state.created or bool(self.declared and not self.status.exists)
         return replace(self.array_state, created=created, managed=managed, leaving=leaving)
 
+    @property
+    def array_removal(self) -> Removal:
+        arrays = {array.name for array in self.status.arrays.values() if array.is_queue}
+        begun = {name for name in arrays if name.lower() in self.array_state.leaving}
+        staying = arrays.difference(array.name for array in self.stale)
+        return Removal("node arrays", arrays, staying, begun, records_itself=True)
+
     def refusals(self) -> Iterator[str]:
         if self.foreign and not self.options.adopt:
             yield (
                 f"CycleCloud has the {_arrays(self.foreign)}, which the file does not declare and Muster did not make. "
                 "Declare a queue for each, list it under reconcile.keep, or pass --adopt to have it drained and removed"
             )
-        fresh = [array.name for array in self.stale if array.name.lower() not in self.array_state.leaving]
-        queues = sum(array.is_queue for array in self.status.arrays.values())
-        if is_mass_removal(len(fresh), queues) and not self.options.allow_mass_removal:
-            yield mass_removal_refusal(f"the {_arrays(fresh)}")
         names = {queue.name for queue in self.cluster.queues}
         for array in self.stale:
             if array.partition in names and (array.running or section(self.cluster).scheduler == "existing"):

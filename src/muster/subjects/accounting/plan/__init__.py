@@ -7,6 +7,7 @@ from muster.plan.transition import Transition
 from muster.subjects.accounting.config import accounting_of
 from muster.subjects.accounting.plan import cluster_id, database
 from muster.subjects.accounting.plan.planner import AccountPlanner
+from muster.subjects.accounting.plan.removals import removals
 from muster.subjects.accounting.plan.sharing import plan_key
 
 
@@ -17,4 +18,6 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
     return combine([plan_key(context), cluster_id.plan_id(context), AccountPlanner(context, accounting).plan()])
 
 
-PLANNER = Planner("accounting", _plan, lambda cluster: cluster_id.queries(cluster) | database.queries(cluster))
+PLANNER = Planner(
+    "accounting", _plan, lambda cluster: cluster_id.queries(cluster) | database.queries(cluster), removals=removals
+)

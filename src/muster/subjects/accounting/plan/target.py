@@ -10,6 +10,8 @@ from muster.subjects.accounting.plan.records import CLOSED, Fields, Key, Records
 
 GUESTS = "muster-guests"
 """The account of those who had jobs, and no account, when enforcement began."""
+BUILT_IN = frozenset({Key("qos", "normal"), Key("member", "root", "root")})
+"""Slurm's own records, which are never deleted."""
 
 ManagedFields = Mapping[Key, Collection[str]]
 """The records that Muster applied, each with the fields that it set."""
@@ -61,8 +63,7 @@ def guests(associations: Sequence[JobAssociation], known: Records) -> tuple[dict
 
 def leaving(live: Records, managed: ManagedFields, wanted: Records) -> list[Key]:
     """The records to delete once nothing needs them. A user goes with the last membership, and `normal` never."""
-    own = {Key("qos", "normal"), Key("member", "root", "root")}
-    return [key for key in managed if key in live and key not in wanted and key.kind != "user" and key not in own]
+    return [key for key in managed if key in live and key not in wanted and key.kind != "user" and key not in BUILT_IN]
 
 
 def as_they_are(keys: Collection[Key], live: Records, managed: ManagedFields) -> dict[Key, Fields]:
