@@ -7,9 +7,11 @@ from ..plugin_utils.action import Action, Result
 
 # isort: split
 from muster.errors import InputError, MusterError
+from muster.registry import REGISTRY
 from muster.run.begin import begin, join
 from muster.run.inventory import IN_LAB, entries
 from muster.run.state import Run
+from muster.run.variables import check_names
 
 
 class ActionModule(Action):
@@ -50,6 +52,8 @@ class ActionModule(Action):
             run = self._begin()
             if run.request.options.lab != bool(self.task_vars.get(IN_LAB)):
                 raise InputError("the inventory and this run disagree about the lab; pass lab=true with -e")
+        # The first play has not seen the variables of the hosts' own groups.
+        check_names(self.task_vars, REGISTRY)
         limited = self.task_vars.get("ansible_limit")
         play_hosts = list(map(str, self.task_vars["ansible_play_hosts_all"])) if limited else None
         return {"outside": join(self.session, run, play_hosts)}

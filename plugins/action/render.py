@@ -5,7 +5,9 @@ from pathlib import Path
 from ..plugin_utils.action import Action, Result
 
 # isort: split
+from muster.registry import REGISTRY
 from muster.run.preview import preview
+from muster.run.variables import check_variables
 
 
 class ActionModule(Action):
@@ -14,9 +16,9 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         out, version = (str(self._task.args.get(name) or "") for name in ("out", "slurm_version"))
-        result = preview(
-            self.request().config_path, Path(out) if out else None, version, write=not self._task.check_mode
-        )
+        request = self.request()
+        check_variables(request, REGISTRY, read_only=True)
+        result = preview(request.config_path, Path(out) if out else None, version, write=not self._task.check_mode)
         for remark in result.remarks:
             self._display.warning(remark)
         return {"changed": bool(result.changed), "files": list(map(str, result.files))}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -76,9 +77,11 @@ class Action(ActionBase):
         return plain(self._templar.template(self.task_vars[name]))
 
     def request(self) -> Request:
-        return read_request(
-            {name: self.variable(name) for name in self.task_vars if is_variable(name)}, self._task.check_mode
-        )
+        variables = {name: self.variable(name) for name in self.task_vars if is_variable(name)}
+        # hostvars has the inventory's variables and those of -e, but none of a play's.
+        of_host = self.task_vars["hostvars"][self.task_vars["inventory_hostname"]]
+        from_inventory = frozenset(variables).intersection(of_host).difference(ansible_adapter.extra_vars(self._loader))
+        return replace(read_request(variables, self._task.check_mode), from_inventory=from_inventory)
 
     def report_early_failure(self, error: MusterError) -> None:
         """To the command line, where no round has begun that would."""

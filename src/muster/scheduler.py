@@ -51,8 +51,12 @@ class Scheduler(ABC):
         """The role slurm_config, for the one host of a play that uses it alone."""
 
     @abstractmethod
+    def playbooks(self) -> Mapping[str, "Playbook"]:
+        """By name."""
+
     def playbook(self, name: str) -> "Playbook | None":
         """How to plan the playbook of this name."""
+        return self.playbooks().get(name)
 
     def observation_script(self, cluster: "Cluster") -> str | None:
         """A shell script that reports on the controller in place of the observe module."""

@@ -13,12 +13,14 @@ from muster.run.inventory import find_clusters
 from muster.run.request import Request
 from muster.run.session import Session
 from muster.run.state import Run
+from muster.run.variables import check_variables
 from muster.site.load import read_site
 
 
 def begin(session: Session, request: Request, console: Console, pid: int) -> Run:
     """`pid` is the process whose death ends the run."""
     site = read_site(request.config_path)
+    check_variables(request, site.clusters[0].registry)
     holder = lock.new_holder(request.options.run_id, pid)
     _clear_killed_runs(session)
     session.create()

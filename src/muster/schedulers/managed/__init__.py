@@ -42,10 +42,10 @@ class ManagedScheduler(Scheduler):
 
         return SlurmFiles(context.cluster, self.slurm_files(context.desired)).on(context.host_classes[0].host)
 
-    def playbook(self, name: str) -> "Playbook | None":
+    def playbooks(self) -> Mapping[str, "Playbook"]:
         from muster.schedulers.managed.playbooks import PLAYBOOKS
 
-        return PLAYBOOKS.get(name)
+        return PLAYBOOKS
 
     def lock_holder(self, observed: "Observed") -> Holder | None:
         return observed.controller.lock if observed.controller else None

@@ -22,21 +22,20 @@ def plan(context: PlanContext) -> Plan:
 def _changes(context: PlanContext) -> Plan:
     if errors := tuple(controller_errors(context)) or preflight(context):
         return Plan(errors=errors)
-    if first := upgrade.controllers_first(context):
-        return first
     planners = context.cluster.registry.planners
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}
     moving = transition(context, holds)
+    if first := upgrade.controllers_first(context):
+        return combine([consent.plan(context, moving), first])
     if not moving.kept.nodes:
         return Plan(errors=("no node can be reached, and Slurm needs one",))
     if context.rollback_to:
         return plan_slurm(context, moving)
     own = Plan(
         work=(*secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)),
-        refusals=tuple(consent.refusals(context, moving)),
         faults=tuple(context.hardware.faults),
     )
     subjects = (planner.plan(context, moving) for planner in planners)
     slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
-    whole = combine([own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
+    whole = combine([consent.plan(context, moving), own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
     return replace(whole, work=(*whole.work, *wait_work(whole, context.options.wait)))

@@ -27,10 +27,6 @@ def plan(context: PlanContext, transition: Transition) -> Plan:
     )
 
 
-def refusals(context: PlanContext, transition: Transition) -> tuple[str, ...]:
-    return plan(context, transition).refusals
-
-
 def _foreign(context: PlanContext, transition: Transition) -> Iterator[str]:
     managed, leaving = context.state.managed, transition.leaving
     foreign = _named(leaving.queues - managed.queues, leaving.nodes - managed.nodes)
