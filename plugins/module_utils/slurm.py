@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import json
 import os
 import re
 import subprocess
@@ -13,7 +14,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from . import files, slurm_output, units, usage
+from . import controller_state, files, slurm_output, units, usage
 from .process import HostError, attempt, error_text, wait_until
 
 _INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
@@ -37,12 +38,19 @@ def _controller_program() -> str:
     return ""
 
 
+def recorded_drains() -> dict[str, Any] | None:
+    state = json.loads(controller_state.read_state() or "{}")
+    found: dict[str, Any] | None = state.get("memory", {}).get(slurm_output.DRAINS_KEY)
+    return found
+
+
 class Slurm:
     def __init__(self, paths: dict[str, str]) -> None:
         self.prefix = paths["prefix"]
         self.directory = paths["config_dir"]
         self.logs = {"slurmctld": paths["controller_log"], "slurmd": paths["node_log"]}
         self.env = {"SLURM_BITSTR_LEN": "0"}
+        self._user = ""
         if os.path.exists(f"{self.directory}/slurm.conf"):
             self.env["SLURM_CONF"] = f"{self.directory}/slurm.conf"
 
@@ -55,6 +63,10 @@ class Slurm:
 
     def query(self, name: str, conf: str = "") -> str:
         return self._output(QUERIES[name], conf)
+
+    def nodes(self) -> dict[str, dict[str, Any]]:
+        self._user = self._user or slurm_output.slurm_user(self.query("config"))
+        return slurm_output.nodes(self.query("nodes"), recorded_drains(), self._user)
 
     def _output(self, argv: Sequence[str], conf: str = "") -> str:
         result = self.attempt(*argv, conf=conf)
@@ -113,7 +125,7 @@ class Slurm:
         return {
             "runs_files": slurm_output.runs_local_file(texts["config"]),
             "partitions": slurm_output.partitions(texts["partitions"]),
-            "nodes": slurm_output.nodes(texts["nodes"]),
+            "nodes": slurm_output.nodes(texts["nodes"], recorded_drains(), slurm_output.slurm_user(texts["config"])),
             "jobs": slurm_output.jobs(texts["jobs"]),
             "reservations": slurm_output.reservations(texts["reservations"]),
         }

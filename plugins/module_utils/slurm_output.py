@@ -6,22 +6,34 @@ The package links to this file as muster.slurm.output, so it imports no other mo
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, NamedTuple
 
 JOB_FORMAT = "%i|%T|%P|%N|%n|%u|%r"
 """No job name: a user could put a line break in it."""
 ENDED = frozenset("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split())  # noqa: SIM905
 _PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
-_REASON = re.compile(r" Reason=(.*?)(?: Comment=.*| Extra=.*)?$")
+_REASON = re.compile(r" Reason=(.*?)(?:(?<=\]) (?:Comment|Extra)=.*)?$")
 _SIGNED = re.compile(r"(.*) \[([^\[\]]+)@([^\[\]@]+)\]")
 """Slurm signs a reason with [user@time]. The last such pair counts, since the text may hold one too."""
 _DERIVED = frozenset({"PartitionName", "TotalCPUs", "TotalNodes", "TRES"})
 _RESTING = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWERING_UP", "FUTURE", "REBOOT_ISSUED"})
-_OUT_OF_SERVICE = frozenset({"DRAIN", "DOWN", "FAIL", "INVALID_REG", "REBOOT_REQUESTED", "REBOOT_ISSUED"})
-OWN_DRAIN = "muster:"
+OUT_OF_SERVICE = frozenset({"DRAIN", "DOWN", "FAIL", "INVALID_REG", "REBOOT_REQUESTED", "REBOOT_ISSUED"})
+TEST_RESERVATION = "muster-test"
+"""Muster's own, for the seconds that its test jobs take."""
+_TEST_JOB_MEGABYTES = 100
+DRAINS_KEY = "drains"
+"""Of the record of drains, in the controller's state."""
+FOR_A_CHANGE = "muster: config change"
+FOR_MAINTENANCE = "muster: maintenance"
+FOR_AN_UPGRADE = "muster: Slurm upgrade"
+PASSING_DRAINS = (FOR_A_CHANGE, FOR_MAINTENANCE, FOR_AN_UPGRADE)
+_SILENCE = "Not responding"
 _TOO_LITTLE = ("Low RealMemory", "Low CPUs", "Low socket", "Low TmpDisk")
-REGISTRATION_FAULTS = (*_TOO_LITTLE, "gres/", "Count of gres", "GresPlugin")
-"""How slurmctld's own reasons start. In full, since an admin may well write "Low disk space"."""
+_REGISTRATION_FAULTS = (*_TOO_LITTLE, "gres/", "Count of gres", "GresPlugin")
+"""How slurmctld's reason starts when a node registers with less than its definition says."""
+
+Holder = Literal["muster", "slurm", "other"]
 
 
 class Job(NamedTuple):
@@ -55,17 +67,70 @@ def partitions(text: str) -> dict[str, dict[str, str]]:
     }
 
 
+def without_silence(reason: str) -> str:
+    """From 23.02 Slurm adds to the reason of a node that falls silent, and signs the whole as its own."""
+    return reason.removesuffix(f" : {_SILENCE}")
+
+
+def set_down_by_slurm(states: Collection[str], reason: Reason, slurm_user: str) -> bool:
+    """For its silence or a reboot, and with nobody's drain on top."""
+    its_words = reason.text.rpartition(" : ")[2] in (_SILENCE, "Node unexpectedly rebooted")
+    return its_words and reason.set_by == slurm_user and OUT_OF_SERVICE.intersection(states) == {"DOWN"}
+
+
+def holder(
+    name: str, states: Collection[str], reason: Reason, record: Mapping[str, Any] | None, slurm_user: str
+) -> Holder:
+    """Who keeps a node out of service. Anybody can write any text, so text alone makes it nobody's.
+
+    In `record`, `own` has the reasons that Muster gave each node. `registering` are the nodes that it redefined, or saw
+    Slurm refuse. `others` were somebody else's then: from 23.02 Slurm overwrites their reason if it refuses the node.
+    """
+    known, text = record or {}, without_silence(reason.text)
+    # The first release kept no record. Until a cluster has one, its words from root have to do.
+    given = PASSING_DRAINS if record is None else known.get("own", {}).get(name, ())
+    if "DRAIN" in states and text in given and reason.set_by == ("root" if text == reason.text else slurm_user):
+        return "muster"
+    refused = "INVALID_REG" in states or (
+        name in known.get("registering", ()) and text.startswith(_REGISTRATION_FAULTS)
+    )
+    if refused and reason.set_by == slurm_user and name not in known.get("others", ()):
+        return "slurm"
+    return "slurm" if set_down_by_slurm(states, reason, slurm_user) else "other"
+
+
+def without_nodes(record: Mapping[str, Any], serving: Collection[str]) -> dict[str, Any]:
+    """The record of drains, once these nodes are back in service."""
+    parts = {key: record.get(key, {}) for key in ("own", "registering")}
+    return {
+        **record,
+        **{key: {name: part[name] for name in part if name not in serving} for key, part in parts.items()},
+    }
+
+
+def by_resuming_state(states: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+    """UNDRAIN, unless Slurm has also set the node down, as it does for a reboot."""
+    found: dict[str, list[str]] = {}
+    for name, own in states.items():
+        found.setdefault("RESUME" if "DOWN" in own and _RESTING.isdisjoint(own) else "UNDRAIN", []).append(name)
+    return found
+
+
 def _problem(states: set[str], reason: str, registered: bool) -> str:
-    """Why a node fails verification. One that an admin took out, or that is powered down, passes."""
-    if states & _RESTING:
-        return ""
     if "INVALID_REG" in states:
         return f"has less than its definition says: {reason}"
-    if reason and not reason.startswith((OWN_DRAIN, "Not responding", *REGISTRATION_FAULTS)):
-        return ""
-    if states & {"NOT_RESPONDING", "DOWN"}:
+    if "NOT_RESPONDING" in states:
         return "does not respond to the controller"
     return "" if registered and "UNKNOWN" not in states else "has not registered with the controller"
+
+
+def _has_room(record: dict[str, str]) -> bool:
+    def amount(key: str) -> int:
+        return int(value) if (value := record.get(key, "")).isdigit() else 0
+
+    cpus = amount("CPUEfctv" if "CPUEfctv" in record else "CPUTot") - amount("CPUAlloc")
+    memory = amount("RealMemory") - amount("MemSpecLimit") - amount("AllocMem")
+    return cpus > 0 and (memory >= _TEST_JOB_MEGABYTES or not amount("AllocMem"))
 
 
 def node_states(record: dict[str, str]) -> set[str]:
@@ -73,16 +138,19 @@ def node_states(record: dict[str, str]) -> set[str]:
     return set(state.rstrip("*").split("+")) | ({"NOT_RESPONDING"} if state.endswith("*") else set())
 
 
+def shown_reason(line: str) -> Reason:
+    if " Reason=" not in line or not (found := _REASON.search(line)):
+        return Reason()
+    signed = _SIGNED.match(found[1])
+    return Reason(signed[1].strip(), signed[2], signed[3]) if signed else Reason(found[1].strip())
+
+
 def node_reason(line: str, states: set[str]) -> Reason:
     """Without accounting, Slurm 24.11 goes on showing the reason of a node that is back in service.
 
     Taking that for a drain would resume the node again, and Slurm can lose a job that it starts there in that moment.
     """
-    found = _REASON.search(line)
-    if not found or not states & _OUT_OF_SERVICE:
-        return Reason()
-    signed = _SIGNED.match(found[1])
-    return Reason(signed[1].strip(), signed[2], signed[3]) if signed else Reason(found[1].strip())
+    return shown_reason(line) if states & OUT_OF_SERVICE else Reason()
 
 
 def just_resumed(text: str) -> list[str]:
@@ -94,21 +162,27 @@ def just_resumed(text: str) -> list[str]:
         for record, _ in records(text, "NodeName")
         if record.get("BootTime") == "None"
         and record.get("SlurmdStartTime") != "None"
-        and node_states(record) & {"NOT_RESPONDING", "DOWN", *_RESTING} == {"NOT_RESPONDING"}
+        and node_states(record) & {"NOT_RESPONDING", "DOWN", "DRAIN", *_RESTING} == {"NOT_RESPONDING"}
     ]
 
 
-def nodes(text: str) -> dict[str, dict[str, Any]]:
+def nodes(text: str, drains: Mapping[str, Any] | None = None, slurm_user: str = "slurm") -> dict[str, dict[str, Any]]:
+    """`problem` is why a node fails verification. One that an admin took out, or that is powered down, passes."""
     found = {}
     for record, line in records(text, "NodeName"):
         states = node_states(record)
         reason = node_reason(line, states)
-        found[record["NodeName"]] = {
+        name = record["NodeName"]
+        held_by = holder(name, states, reason, drains, slurm_user) if states & OUT_OF_SERVICE else ""
+        passes = held_by == "other" or states & _RESTING
+        found[name] = {
             "states": sorted(states),
             "reason": reason.text,
             "set_by": reason.set_by,
             "set_at": reason.set_at,
-            "problem": _problem(states, reason.text, record.get("SlurmdStartTime") != "None"),
+            "has_room": _has_room(record),
+            "holder": held_by,
+            "problem": "" if passes else _problem(states, reason.text, record.get("SlurmdStartTime") != "None"),
         }
     return found
 
@@ -123,7 +197,13 @@ def jobs(text: str) -> list[Job]:
 
 def reservations(text: str) -> list[list[str]]:
     keys = ("ReservationName", "PartitionName", "Nodes")
-    return [[record.get(key, "").replace("(null)", "") for key in keys] for record, _ in records(text, keys[0])]
+    found = (record for record, _ in records(text, keys[0]) if record[keys[0]] != TEST_RESERVATION)
+    return [[record.get(key, "").replace("(null)", "") for key in keys] for record in found]
+
+
+def slurm_user(config: str) -> str:
+    found = re.search(r"^SlurmUser\s*= ([^(\s]+)", config, re.MULTILINE)
+    return found[1] if found else "slurm"
 
 
 def runs_local_file(config: str) -> bool:

@@ -6,17 +6,18 @@ import contextlib
 import time
 from typing import Any
 
-from . import slurm_output, units
-from .process import HostError, wait_until
-from .slurm import Slurm
+from . import controller_state, slurm_output, units
+from .process import HostError, error_text, wait_until
+from .slurm import Slurm, recorded_drains
 
 REGISTER_SECONDS = 120
 _ANSWER_SECONDS = 120
 _RECOVER_SECONDS = 20
+_DEAD_SECONDS = 3
+"""The same, for a node that Slurm has as down or drained."""
 _INVALID_SECONDS = 10
 """How long a refused registration may stand before it counts: the node may be about to send a new one."""
 _NODES_SHOWN = 10
-_LIFTED_DRAINS = (f"{slurm_output.OWN_DRAIN} config change", *slurm_output.REGISTRATION_FAULTS)
 
 Nodes = dict[str, dict[str, Any]]
 
@@ -53,7 +54,7 @@ def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECOND
     started = time.monotonic()
 
     def obstacle() -> str:
-        found.update(slurm_output.nodes(slurm.query("nodes")))
+        found.update(slurm.nodes())
         problems = {name: found[name]["problem"] if name in found else "is unknown to the controller" for name in names}
         said = "; ".join([f"{name} {problem}" for name, problem in problems.items() if problem][:_NODES_SHOWN])
         invalid = any("INVALID_REG" in found[name]["states"] for name in names if name in found)
@@ -68,11 +69,32 @@ def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECOND
 
 def let_recover(slurm: Slurm, names: list[str]) -> Nodes:
     """Like `await_nodes`, but short, and no failure if they stay away."""
-    with contextlib.suppress(HostError):
-        await_nodes(slurm, names, _RECOVER_SECONDS)
-    return slurm_output.nodes(slurm.query("nodes"))
+    found = slurm.nodes()
+    expected = [name for name in names if name in found and not found[name]["holder"]]
+    for group, seconds in ((expected, _RECOVER_SECONDS), (names, _DEAD_SECONDS)):
+        with contextlib.suppress(HostError):
+            await_nodes(slurm, group, seconds)
+    return slurm.nodes()
 
 
 def may_resume(node: dict[str, Any]) -> bool:
-    """Not if an admin drained it, or if it still has less than its definition says."""
-    return bool(node["reason"].startswith(_LIFTED_DRAINS)) and "INVALID_REG" not in node["states"]
+    """If it works, and was drained by Muster for a change or by Slurm for its registration."""
+    for_a_change = (
+        node["holder"] == "muster" and slurm_output.without_silence(node["reason"]) == slurm_output.FOR_A_CHANGE
+    )
+    return (for_a_change or node["holder"] == "slurm") and "DRAIN" in node["states"] and not node["problem"]
+
+
+def resume(slurm: Slurm, found: Nodes, names: list[str]) -> None:
+    """Those of the nodes that may be. The record then forgets them, or it would claim a later drain."""
+    known = [name for name in names if name in found]
+    back = {name: found[name]["states"] for name in known if may_resume(found[name])}
+    for state, group in slurm_output.by_resuming_state(back).items():
+        result = slurm.attempt("scontrol", "update", f"NodeName={','.join(group)}", f"State={state}")
+        if result.returncode:
+            raise HostError(f"could not resume nodes: {error_text(result)}")
+    if known and (record := recorded_drains()):
+        serving = {*back, *(name for name in known if not found[name]["holder"])}
+        controller_state.remember(slurm_output.DRAINS_KEY, slurm_output.without_nodes(record, serving))
+    if back:
+        slurm.await_resumed()

@@ -19,9 +19,9 @@ require_library()
 from muster import ansible_adapter
 from muster.errors import InputError, MusterError
 from muster.registry import REGISTRY
-from muster.run import calls
+from muster.run import calls, dead_hosts
 from muster.run.calls import Console
-from muster.run.exchanges import SCRIPT, HostFailure
+from muster.run.exchanges import SCRIPT, Ask, HostFailure
 from muster.run.request import Request, is_variable, read_request
 from muster.run.session import Session
 from muster.run.wording import problem_lines
@@ -105,6 +105,15 @@ class Action(ActionBase):
             texts = (result.get(key) for key in ("msg", "module_stderr", "module_stdout"))
             raise HostFailure("\n".join(str(text).strip()[-2000:] for text in texts if text))
         return str(result["reply"])
+
+    def asking_briefly(self) -> Ask:
+        """`ask_host`, but one that gives up early on a node that Slurm has as dead."""
+        connection = self._connection
+        if connection.transport != "ssh" or connection.get_option("timeout") != dead_hosts.ANSIBLES_SECONDS:
+            return self.ask_host
+        return dead_hosts.asking_briefly(
+            self.session, self.host, self.ask_host, partial(connection.set_option, "timeout")
+        )
 
     def _run_module(self, module: str, request: str) -> Mapping[str, Any]:
         """Directly where that does the same, and otherwise through Ansible's own wrapper."""

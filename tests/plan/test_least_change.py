@@ -107,12 +107,6 @@ def test_an_admins_drain_outlives_a_change_of_the_node(site):
     assert site.slurm.drained == {"n3": "new fan"}
 
 
-@pytest.mark.parametrize(("reason", "resumed"), [("Low RealMemory", True), ("Low disk space", False)])
-def test_slurms_drain_of_a_mended_node_is_lifted_and_an_admins_like_it_is_not(site, reason, resumed):
-    site.slurm.drained["n3"] = reason
-    assert (("resume-node", "n3") in steps(site.plan())) == resumed
-
-
 def test_a_renamed_node_gets_its_new_name_once_the_old_one_is_idle(site):
     site.hosts["m3"] = site.hosts["n3"]
     site.hosts["m3"].hostname = "n3"

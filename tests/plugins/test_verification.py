@@ -1,32 +1,50 @@
 import pytest
 
-from muster.schedulers.managed.plan import slurm as slurm_plan
 from plugins.module_utils import slurm_output, verification
 from plugins.module_utils.slurm import Slurm
 
+CHANGE = "muster: config change"
+LOW = "Low RealMemory (reported:900 < 100.00% of configured:1000)"
+OWN, REDEFINED = {"own": {"n1": [CHANGE]}}, {"registering": {"n1": True}}
 
-def node(state, reason):
-    line = f"NodeName=n1 State={state} SlurmdStartTime=2026-01-01T00:00:00 Reason={reason} [root@2026-01-01T00:00:00]"
-    return slurm_output.nodes(line)["n1"]
+
+def node(state, reason, by, record, slurm_user="slurm"):
+    line = f"NodeName=n1 State={state} SlurmdStartTime=2026-01-01T00:00:00 Reason={reason} [{by}@2026-01-01T00:00:00]"
+    return slurm_output.nodes(line, record, slurm_user)["n1"]
 
 
 @pytest.mark.parametrize(
-    ("state", "reason", "resumed"),
+    ("state", "reason", "by", "record", "resumed"),
     [
-        ("IDLE+DRAIN", "muster: config change", True),
-        ("IDLE+DRAIN", "Low RealMemory (reported:900 < 100.00% of configured:1000)", True),
-        ("IDLE+DRAIN+INVALID_REG", "Low socket*core*thread count", False),
-        ("IDLE", "muster: config change", False),
-        ("IDLE+DRAIN", "Low disk space", False),
-        ("IDLE+DRAIN", "muster: maintenance", False),
+        ("IDLE+DRAIN", CHANGE, "root", OWN, True),
+        ("DOWN+DRAIN", f"{CHANGE} : Not responding", "slurm", OWN, True),
+        ("DOWN+DRAIN+NOT_RESPONDING", f"{CHANGE} : Not responding", "slurm", OWN, False),
+        ("IDLE+DRAIN", CHANGE, "root", None, True),
+        ("IDLE+DRAIN", CHANGE, "root", {}, False),
+        ("IDLE+DRAIN", CHANGE, "ada", OWN, False),
+        ("IDLE+DRAIN", f"{CHANGE}, by hand", "root", None, False),
+        ("IDLE+DRAIN", LOW, "slurm", REDEFINED, True),
+        ("IDLE+DRAIN", LOW, "slurm", {}, False),
+        ("IDLE+DRAIN", LOW, "root", REDEFINED, False),
+        ("IDLE+DRAIN", LOW, "slurm", REDEFINED | {"others": {"n1": True}}, False),
+        ("IDLE+DRAIN+INVALID_REG", "Low socket*core*thread count", "slurm", REDEFINED, False),
+        ("IDLE", CHANGE, "root", OWN, False),
+        ("IDLE+DRAIN", "Prolog error", "slurm", REDEFINED, False),
+        ("IDLE+DRAIN", "muster: maintenance", "root", None, False),
     ],
 )
-def test_only_a_drain_that_the_change_has_mended_is_lifted(state, reason, resumed):
-    assert verification.may_resume(node(state, reason)) is resumed
+def test_only_a_drain_that_the_change_has_mended_is_lifted(state, reason, by, record, resumed):
+    assert verification.may_resume(node(state, reason, by, record)) is resumed
 
 
-def test_the_planner_and_the_controller_lift_the_same_drains():
-    assert set(slurm_plan._RESUMABLE) == set(verification._LIFTED_DRAINS)
+def test_where_slurm_runs_as_root_the_signature_is_not_enough():
+    assert node("IDLE+DRAIN", LOW, "root", {}, "root")["holder"] == "other"
+    assert node("IDLE+DRAIN+INVALID_REG", LOW, "root", {}, "root")["holder"] == "slurm"
+
+
+@pytest.mark.parametrize("reason", [CHANGE, "Not responding", LOW])
+def test_a_silent_node_that_an_admin_took_out_passes_whatever_the_text(reason):
+    assert node("IDLE+DRAIN+NOT_RESPONDING", reason, "root", {})["problem"] == ""
 
 
 RESUMED = "NodeName=n1 State=IDLE+NOT_RESPONDING BootTime=None SlurmdStartTime=2026-01-01T00:00:00"
@@ -40,7 +58,8 @@ FAULT = "does not respond to the controller"
     [
         ([RESUMED, RESUMED, RESUMED, WELL, WELL], ""),
         ([SILENT], FAULT),
-        ([RESUMED.replace("IDLE", "DOWN")], FAULT),
+        ([RESUMED.replace("IDLE", "DOWN") + " Reason=Not responding [slurm@now]"], FAULT),
+        ([RESUMED.replace("IDLE", "IDLE+DRAIN") + " Reason=fan [root@now]"], ""),
         ([RESUMED.replace("IDLE", "IDLE+CLOUD+POWERED_DOWN")], ""),
     ],
 )

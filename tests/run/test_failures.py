@@ -28,7 +28,11 @@ def test_an_unreachable_node_is_named_stops_nobody_and_is_caught_up(site):
     assert "c" in site.slurm.partitions
     site.hosts["n2"].reachable = True
     outcome = site.apply()
-    assert [(step["action"], step["hosts"]) for step in outcome["steps"]] == [("write-file", "n2"), ("restart", "n2")]
+    assert [(step["action"], step["hosts"]) for step in outcome["steps"]] == [
+        ("write-file", "n2"),
+        ("restart", "n2"),
+        ("resume-node", ""),
+    ]
 
 
 def test_a_slip_in_a_range_removes_no_node(site):

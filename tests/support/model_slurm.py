@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from muster.slurm import output
 from muster.slurm.hostlist import expand, fold
 from muster.slurm.reader import read_config
 from muster.slurm.times import format_slurm_time, parse_duration
+from plugins.module_utils import verification
 
 POISON = "AcctGatherEnergyType"
 """With this setting the controller does not start."""
@@ -41,6 +43,9 @@ class ModelSlurm:
         self.text = self.config = None
         self.partitions, self.drained, self.jobs, self.reservations = {}, {}, [], []
         self.loads = []
+        self.down, self.invalid, self.set_by = set(), set(), {}
+        """More about the nodes in `drained`. Those in `down` have no drain unless they are in `drained_too`."""
+        self.drained_too = set()
 
     @property
     def active(self):
@@ -126,13 +131,40 @@ class ModelSlurm:
             self._on_queue(verb, values["PartitionName"], values)
         elif "NodeName" in values:
             for node in expand(values["NodeName"]):
-                self.drained.pop(node, None)
-                self.drained |= {node: values["Reason"]} if values["State"] == "DRAIN" else {}
+                self._on_node(node, values["State"], values.get("Reason"))
         else:
             job = self.jobs[int(values["JobId"]) - 1]
             if job.state != "PENDING":
                 raise Refused("Job is no longer pending execution")
             job.queues = values["Partition"].split(",")
+
+    def _on_node(self, node, state, reason):
+        if state == "DRAIN":
+            self.take_out(node, reason)
+        elif node in self.invalid:
+            raise Refused("Invalid node state specified")
+        else:
+            self.drained_too.discard(node)
+            if state == "RESUME" or node not in self.down:
+                self.down.discard(node)
+                self.drained.pop(node, None)
+                self.set_by.pop(node, None)
+
+    def take_out(self, node, reason, state="DRAIN", by="root"):
+        if state == "DRAIN" or (node in self.drained and node not in self.down):
+            self.drained_too.add(node)
+        if state == "DOWN":
+            self.down.add(node)
+        self.drained[node], self.set_by[node] = reason, by
+
+    def notice_silence(self, node):
+        """What Slurm does from 23.02 once SlurmdTimeout has passed."""
+        self.take_out(node, " : ".join(filter(None, (self.drained.get(node), "Not responding"))), "DOWN", "slurm")
+
+    def states(self, node):
+        drains = node in self.drained and (node not in self.down or node in self.drained_too)
+        flags = {"DRAIN": drains, "INVALID_REG": node in self.invalid}
+        return ["DOWN" if node in self.down else "IDLE", *(flag for flag, is_set in flags.items() if is_set)]
 
     def _on_queue(self, verb, name, values):
         if name not in self.partitions:
@@ -146,19 +178,22 @@ class ModelSlurm:
             for job in self.active:
                 job.queues = [queue for queue in job.queues if queue != name]
 
-    def resume(self, nodes):
-        for node in nodes:
-            if self.drained.get(node, "").startswith("muster: config change"):
-                del self.drained[node]
+    def _shown(self, node, record=None, silent=False):
+        reason = f" Reason={self.drained[node]} [{self.set_by.get(node, 'root')}@now]" if node in self.drained else ""
+        states = "+".join([*self.states(node), *(["NOT_RESPONDING"] if silent else [])])
+        return output.nodes(f"NodeName={node} State={states}{reason}", record)[node]
 
-    def live(self, slurm_conf, silent):
+    def resume(self, nodes, record=None):
+        """Gives what is left of Muster's record of drains."""
+        for node in nodes:
+            if node in self.drained and verification.may_resume(self._shown(node, record)):
+                self._on_node(node, "RESUME", None)
+        return record and output.without_nodes(record, set(nodes) - self.drained.keys())
+
+    def live(self, slurm_conf, silent, record=None):
+        busy = {job.node for job in self.active}
         nodes = {
-            node: {
-                "states": ["IDLE", *(["DRAIN"] if node in self.drained else [])],
-                "reason": self.drained.get(node, ""),
-                "problem": "does not respond to the controller" if silent(node) else "",
-            }
-            for node in self.config.nodes
+            node: self._shown(node, record, silent(node)) | {"has_room": node not in busy} for node in self.config.nodes
         }
         return {
             "runs_files": slurm_conf == self.text,

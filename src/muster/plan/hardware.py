@@ -19,8 +19,12 @@ _MEMORY_NOISE = 0.02
 class SettledHardware(NamedTuple):
     by_node: dict[str, Hardware]
     """What each node is rendered with."""
-    faults: list[str]
-    """Of hosts that have lost some."""
+    losses: Mapping[str, list[str]]
+    """The hosts that have lost some, by the words for that."""
+
+    @property
+    def faults(self) -> list[str]:
+        return [f"{fold(names)} {loss}" for loss, names in self.losses.items()]
 
 
 def settle_hardware(
@@ -41,7 +45,7 @@ def settle_hardware(
         elif known := old or (view and view.hardware):
             settled[name] = known
     remedy = "repair it, or declare what it has under nodes:"
-    return SettledHardware(settled, [f"{fold(names)} has {loss}; {remedy}" for loss, names in losses.items()])
+    return SettledHardware(settled, {f"has {loss}; {remedy}": names for loss, names in losses.items()})
 
 
 def _merge(group: NodeGroup, old: Hardware, new: Hardware) -> tuple[Hardware, list[str]]:

@@ -10,6 +10,7 @@ from muster.platforms import find_platform
 from muster.platforms.platform import Platform
 from muster.render.facts import Hardware
 from muster.slurm.hostlist import expand
+from muster.slurm.output import OUT_OF_SERVICE
 from muster.slurm.version import SlurmVersion
 
 
@@ -47,11 +48,18 @@ class LiveNode:
     """The user who set the reason. Slurm's own reasons are SlurmUser's."""
     set_at: str = ""
     """When, as scontrol prints it."""
+    has_room: bool = True
+    """Whether a small job would fit beside those that run on it."""
+
+    @property
+    def in_service(self) -> bool:
+        """Nobody has drained it or set it down, and it answers or is powered down."""
+        return not self.problem and self.states.isdisjoint(OUT_OF_SERVICE)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "LiveNode":
         signature = data.get("set_by", ""), data.get("set_at", "")
-        return cls(frozenset(data["states"]), data["reason"], data["problem"], *signature)
+        return cls(frozenset(data["states"]), data["reason"], data["problem"], *signature, data.get("has_room", True))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from muster.render.options import in_slurms_spelling
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Pairs
 
+NODES_OWN_DRAIN = "/var/lib/muster-drain"
+"""Where a program on a node keeps the reasons that it has drained the node for, one to a line."""
 SYSTEM_MEMORY_SHARE = 0.05
 SYSTEM_MEMORY_LEAST = 1024
 NOMINAL_MEMORY_SLACK = 0.1

@@ -14,6 +14,7 @@ from muster.render import layout
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
 from muster.render.layout import cached_copy
+from muster.render.nodes import NODES_OWN_DRAIN
 from muster.render.role import Generated
 from muster.run.session import OBSERVE, Session
 from muster.run.state import ClusterRun, Run
@@ -41,6 +42,8 @@ def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]
                 probe[kind].update(names)
     probe["files"].update(f"{layout.config_dir(cluster)}/{name}" for name in layout.SLURM_FILES)
     probe["packages"].update(name for role in cluster.registry.roles for name in role.watched_packages(cluster))
+    if "compute" in kinds:
+        probe["files"].add(NODES_OWN_DRAIN)
     if cluster.config.configless:
         probe["files"].add(cached_copy(cluster))
     slurm = cluster.config.packages.slurm
@@ -70,8 +73,17 @@ def offer(session: Session, run: Run) -> None:
             session.offer(OBSERVE, name, _requests(cluster_run, run))
 
 
+def _lost(cluster_run: ClusterRun) -> dict[str, str]:
+    """With the nodes that the file marks, which are never contacted unless they are controllers or login hosts too."""
+    cluster = cluster_run.cluster
+    marked = cluster.out_of_service.keys() & cluster_run.hosts if cluster.out_of_service else ()
+    resting = (name for name in sorted(marked) if cluster.kinds(name) == {"compute"})
+    return {**dict.fromkeys(resting, "is marked out of service"), **cluster_run.lost}
+
+
 def _requests(cluster_run: ClusterRun, run: Run) -> dict[str, str]:
-    cluster, hosts = cluster_run.cluster, [host for host in cluster_run.hosts if host not in cluster_run.lost]
+    cluster, lost = cluster_run.cluster, _lost(cluster_run)
+    hosts = [host for host in cluster_run.hosts if host not in lost]
     if script := cluster.scheduler.observation_script(cluster):
         return dict.fromkeys(hosts, json.dumps({"script": script}))
     if not cluster_run.probes:
@@ -130,4 +142,4 @@ def observed(cluster_run: ClusterRun, run: Run, replies: Mapping[str, Any]) -> O
         offsets[host] = clock - min(max(clock, entry["asked"]), entry["answered"])
         # Hosts that answer alike share one view, so that the planner compares it once.
         hosts[host] = views.setdefault(json.dumps(reply, sort_keys=True), HostView(reply))
-    return Observed(hosts, dict(cluster_run.lost), hostnames, offsets, controller, secrets=cluster_run.secrets)
+    return Observed(hosts, _lost(cluster_run), hostnames, offsets, controller, secrets=cluster_run.secrets)

@@ -85,6 +85,12 @@ class Cluster:
         return tuple(dict.fromkeys((*self.config.controller, *self.config.login, *static)))
 
     @cached_property
+    def out_of_service(self) -> Mapping[str, str]:
+        """The nodes that the file marks so, with the reason."""
+        groups = self.config.nodes
+        return {name: group.out_of_service for group in groups if group.out_of_service for name in group.names}
+
+    @cached_property
     def created_hosts(self) -> frozenset[str]:
         """Those of `hosts` that Muster makes itself."""
         return frozenset(host for subject in self.registry.subjects for host in subject.created_hosts(self))

@@ -39,6 +39,10 @@ def resolve_cluster(
             queues.append(queue)
     if len(nodes) > MAX_HOSTS:
         problems.append(Problem(("queues",), f"more than {MAX_HOSTS:,} nodes in one cluster; split it"))
+    for index, marking in enumerate(config.nodes):
+        if marking.only_marks and (unknown := [name for name in marking.names if name not in nodes]):
+            message = f"{fold(unknown)} is in no queue and no other node group; correct the name, or remove this entry"
+            problems.append(Problem(("nodes", index, "names"), message))
     addresses = _addresses(config, problems)
     switches = resolve_switches(config, static, queues)
     return Cluster(config.name.lower(), config, tuple(queues), nodes, addresses, switches, assets, registry)
@@ -56,6 +60,8 @@ def _members(queue: QueueSection, nodes: Mapping[str, NodeGroup]) -> tuple[str, 
 def _static_nodes(config: ClusterSection, problems: list[Problem]) -> dict[str, NodeGroup]:
     nodes: dict[str, NodeGroup] = {}
     for index, group in enumerate(config.nodes):
+        if group.only_marks:
+            continue
         if twice := [name for name in group.names if name in nodes]:
             first = ("nodes", config.nodes.index(nodes[twice[0]]), "names")
             message = f"{fold(twice)} is in two node groups; keep it in one"

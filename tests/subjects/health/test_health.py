@@ -4,6 +4,7 @@ import pytest
 
 from muster.errors import InputError
 from muster.site.load import load
+from muster.slurm import output
 from muster.subjects.health import resources as health
 from muster.subjects.health.host import health_check
 from muster.subjects.health.host.health_check import (
@@ -52,21 +53,34 @@ def test_a_script_that_hangs_is_a_fault(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("states", "reason", "found", "change"),
+    ("state", "reason", "by", "found", "change"),
     [
-        (["IDLE"], "", [], []),
-        (["IDLE"], "", ["disk"], ["State=DRAIN", f"Reason={OURS}"]),
-        (["DOWN"], "Not responding", ["disk"], ["State=DRAIN", f"Reason={OURS}"]),
-        (["DRAIN"], OURS, ["disk"], []),
-        (["DRAIN"], OURS, ['a "b"\nc'], ["State=DRAIN", "Reason=health check: a 'b' c"]),
-        (["DRAIN"], OURS, [], ["State=UNDRAIN"]),
-        (["DRAIN"], "bad DIMM", [], []),
-        (["DRAIN"], "muster: maintenance", ["disk"], []),
-        (["DOWN"], "in repair", ["disk"], []),
+        ("IDLE", "", "", [], []),
+        ("IDLE", "", "", ["disk"], ["State=DRAIN", f"Reason={OURS}"]),
+        ("DOWN", "Not responding", "slurm", ["disk"], ["State=DRAIN", f"Reason={OURS}"]),
+        ("DOWN", "Not responding", "root", ["disk"], []),
+        ("IDLE+DRAIN", OURS, "root", ["disk"], []),
+        ("IDLE+DRAIN", OURS, "root", ['a "b"\nc'], ["State=DRAIN", "Reason=health check: a 'b' c"]),
+        ("IDLE+DRAIN", OURS, "root", [], ["State=UNDRAIN"]),
+        ("DOWN+DRAIN", f"{OURS} : Not responding", "slurm", [], ["State=RESUME"]),
+        ("IDLE+DRAIN", OURS, "ada", [], []),
+        ("IDLE+DRAIN", "health check: flaky, keep it out", "root", [], []),
+        ("IDLE+DRAIN", "bad DIMM", "root", [], []),
+        ("IDLE+DRAIN", "muster: maintenance", "root", ["disk"], []),
+        ("DOWN", "in repair", "root", ["disk"], []),
     ],
 )
-def test_it_changes_only_its_own_drain(states, reason, found, change):
-    assert state_change(states, reason, found) == change
+def test_it_changes_only_its_own_drain(state, reason, by, found, change):
+    assert state_change(shown(state, reason, by), [OURS], found) == change
+
+
+def shown(state, reason, by="root"):
+    return output.nodes(f"NodeName=n1 State={state}" + (f" Reason={reason} [{by}@now]" if reason else ""), {})["n1"]
+
+
+def test_a_drain_from_before_the_record_is_lifted():
+    assert state_change(shown("IDLE+DRAIN", OURS), None, []) == ["State=UNDRAIN"]
+    assert state_change(shown("IDLE+DRAIN", OURS), [], []) == []
 
 
 def test_maintenance_knows_the_checks_reason():

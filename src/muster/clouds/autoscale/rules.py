@@ -8,11 +8,11 @@ from muster.clouds.autoscale.ledger import Ledger, Pause, VmRecord
 from muster.clouds.autoscale.settings import Queue
 from muster.clouds.autoscale.slurm import OWN_REASON, Node
 from muster.clouds.protocol import Vm, VmState
+from muster.slurm.output import FOR_A_CHANGE, without_silence
 
 _READINGS = 2
 """One reading is never enough to delete a VM that nobody asked to have deleted, or to give a node up."""
-_TIMED_OUT = "ResumeTimeout"
-_APPLY_REASON = "muster:"
+_TIMED_OUT = "ResumeTimeout reached"
 _ALIVE = (VmState.STARTING, VmState.RUNNING)
 
 
@@ -55,10 +55,22 @@ def decide(
     return rules.actions
 
 
+def _is_from_root(node: Node) -> bool:
+    """As are the autoscaler's reasons and an apply's. Slurm signs one that it has added to."""
+    return node.set_by == "root" or " : " in node.reason
+
+
+def _is_own(node: Node) -> bool:
+    return node.reason.startswith(OWN_REASON) and _is_from_root(node)
+
+
+def _is_for_a_change(node: Node) -> bool:
+    return without_silence(node.reason) == FOR_A_CHANGE and _is_from_root(node)
+
+
 def _is_held(node: Node) -> bool:
     """Whether the autoscaler marked it down. An apply that drains and undrains such a node leaves its own reason."""
-    own = node.reason.startswith(OWN_REASON)
-    return own or (node.reason.startswith(_APPLY_REASON) and "DRAIN" not in node.states)
+    return _is_own(node) or (_is_for_a_change(node) and "DRAIN" not in node.states)
 
 
 class _Rules:
@@ -112,7 +124,7 @@ class _Rules:
         if vm.generation and record.set_up_with != self.setup and self.now >= record.retry_at:
             self.actions.update.append(vm)
         # An admin who drained the node may be looking at it.
-        ours = "DRAIN" not in node.states or node.reason.startswith((OWN_REASON, _APPLY_REASON))
+        ours = "DRAIN" not in node.states or _is_own(node) or _is_for_a_change(node)
         if self._is_outdated(vm) and not vm.keep and ours:
             if "POWER_DOWN" not in node.states:
                 self.actions.replace.append(vm.node)
@@ -144,7 +156,7 @@ class _Rules:
         self.ledger.expected.pop(name, None)
         if node.off or node.ending:
             self._at_rest(name, node, vms)
-        elif "POWERING_UP" in node.states and node.reason.startswith(OWN_REASON):
+        elif "POWERING_UP" in node.states and _is_own(node):
             # An earlier step marked it down, but did not get as far as powering it down.
             self.actions.failed[name] = node.reason.removeprefix(OWN_REASON)
         elif node.up and not alive and name not in self.actions.failed:

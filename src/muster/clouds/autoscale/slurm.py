@@ -29,6 +29,8 @@ class Node:
     address: str = ""
     size: tuple[int, int, int] = (0, 0, 0)
     """CPUs, megabytes and GPUs."""
+    set_by: str = "root"
+    """Who set the reason."""
 
     @property
     def has_jobs(self) -> bool:
@@ -62,12 +64,14 @@ def parse_nodes(text: str) -> dict[str, Node]:
     for record, line in output.records(text, "NodeName"):
         if "State" in record:
             states = output.node_states(record)
+            reason = output.node_reason(line, states)
             gpus = sum(map(int, _GPUS.findall(record.get("Gres", ""))))
             nodes[record["NodeName"]] = Node(
                 frozenset(states),
-                output.node_reason(line, states).text,
+                reason.text,
                 record.get("NodeAddr", ""),
                 (int(record["CPUTot"]), int(record["RealMemory"]), gpus),
+                reason.set_by,
             )
     return nodes
 

@@ -20,6 +20,8 @@ from muster.config.types import (
 )
 from muster.slurm.hostlist import expand
 
+_REASON = r'[^\x00-\x1f\x7f-\x9f\u2028\u2029"]{1,200}'
+
 
 class Resource(Section):
     """A generic resource other than a GPU."""
@@ -50,6 +52,11 @@ class NodeGroup(Section):
     """The nodes' lines of gres.conf, without NodeName, in place of those that Muster would write."""
     slurm: SlurmOptions = Field(default_factory=dict)
     """Any option of slurm.conf's NodeName lines."""
+    out_of_service: (
+        Annotated[str, matching(_REASON, "up to 200 characters on one line, with no double quote")] | None
+    ) = None
+    """Why the nodes take no job. They are drained with this reason, and not contacted. A group with only `names` and
+    this key may name nodes of other groups."""
 
     @field_validator("hostnames")
     @classmethod
@@ -63,6 +70,11 @@ class NodeGroup(Section):
     def hostname_by_node(self) -> dict[str, str]:
         given = expand(self.hostnames or "")
         return dict(zip(self.names, given * len(self.names) if len(given) == 1 else given, strict=False))
+
+    @property
+    def only_marks(self) -> bool:
+        """It describes no node, and takes some out of service."""
+        return self.model_fields_set == {"names", "out_of_service"}
 
     @property
     def is_absent(self) -> bool:

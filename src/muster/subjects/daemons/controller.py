@@ -6,6 +6,7 @@ from muster.render.packages import slurm_packages
 from muster.render.resources import Directory, File, RoleState, Unit
 from muster.render.role import Role
 from muster.render.templates import fill
+from muster.subjects.daemons import returning
 from muster.subjects.daemons.logs import log_rotation
 from muster.subjects.daemons.units import log_directory, unit_file
 
@@ -21,6 +22,7 @@ def _state(host: Host) -> RoleState | None:
     # A backup mounts the primary's folder, and must not make one of its own.
     own = () if is_backup else (Directory(state, 0o755, user, user, as_found=True),)
     quick_stop = (File(_BACKUP_DROP_IN, fill("daemons/backup-controller.conf")),) if is_backup else ()
+    service = returning.resources(host.cluster)
     return RoleState(
         packages=slurm_packages(host, "controller"),
         directories=(*own, *log_directory(host, "SlurmctldLogFile")),
@@ -28,8 +30,9 @@ def _state(host: Host) -> RoleState | None:
             unit_file(host, "slurmctld", user=user),
             *log_rotation(host, "slurmctld", "SlurmctldLogFile"),
             *quick_stop,
+            *service.files,
         ),
-        units=(Unit("slurmctld", running=False),),
+        units=(Unit("slurmctld", running=False), *service.units),
     )
 
 

@@ -9,6 +9,7 @@ from muster.render.facts import Facts, Host
 from muster.render.gres import host_cards
 from muster.render.host_programs import LIBRARY, package_files
 from muster.render.layout import slurmd_conf
+from muster.render.nodes import NODES_OWN_DRAIN
 from muster.render.resources import File, RoleState
 from muster.render.role import NodeCheck, Role, mounted_paths
 from muster.render.templates import fill
@@ -43,6 +44,8 @@ def _state(host: Host) -> RoleState | None:
         "node": host.slurm_name,
         "scontrol": f"{layout.prefix(cluster)}/bin/scontrol",
         "slurm_conf": slurmd_conf(host),
+        "slurm_user": layout.slurm_user(cluster),
+        "record": NODES_OWN_DRAIN,
         "mounts": _mounts(host, health),
         "free_space": [[path, *space] for path, space in health.free_space.items()],
         "programs": programs,

@@ -7,19 +7,32 @@ from typing import Any
 from muster.errors import InputError
 from muster.plan import operations
 from muster.plan.context import HostClass, PlanContext
+from muster.plan.drains import Drains
 from muster.plan.drift import drift
 from muster.plan.jobs import JobIndex, wait_work
-from muster.plan.lost_hosts import lost_hosts
-from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Pending, Phase, Plan, Step, Work
+from muster.plan.lost_hosts import excused_hosts, lost_hosts_plan, out_of_service, sentences
+from muster.plan.model import (
+    ALWAYS,
+    HostTask,
+    OnController,
+    OnHosts,
+    Operation,
+    Pending,
+    Phase,
+    Plan,
+    Step,
+    Work,
+    combine,
+)
 from muster.plan.observed import Live
 from muster.render import layout
+from muster.render.nodes import NODES_OWN_DRAIN
 from muster.render.role import NodeCheck
 from muster.schedulers.managed.plan.preflight import controller_errors
 from muster.slurm.hostlist import expand, fold
+from muster.slurm.output import FOR_MAINTENANCE, without_silence
 
 STATE_KEY = "maintenance"
-_WHY = "maintenance"
-_OWN_REASON = f"{operations.OWN_DRAIN} {_WHY}"
 
 
 @dataclass(frozen=True)
@@ -46,9 +59,11 @@ class Maintenance:
 def plan(context: PlanContext) -> Plan:
     errors = tuple(controller_errors(context))
     if errors or not context.live or not context.state.applied:
-        return Plan(errors=errors or ("slurmctld is not running; run apply first",), faults=lost_hosts(context))
+        return combine(
+            [lost_hosts_plan(context), Plan(errors=errors or ("slurmctld is not running; run apply first",))]
+        )
     planner = _Planner(context, context.live)
-    return planner.cancel() if context.options.flag("cancel") else planner.plan()
+    return combine([lost_hosts_plan(context), planner.cancel() if context.options.flag("cancel") else planner.plan()])
 
 
 def maintenance_under_way(context: PlanContext) -> Iterator[Pending]:
@@ -90,16 +105,18 @@ class _Planner:
         self.size = _batch_size(context, len(nodes))
         data = context.facts.subject_state.get(STATE_KEY)
         self.stored = Maintenance.from_dict(data) if data else Maintenance(context.options.run_id)
-        self.down = [name for name in self.asked if self._is_down(name)]
-        self.maintenance = self._maintenance(nodes)
         self.classes = {name: hosts for hosts in context.host_classes for name in hosts.names}
+        self.drains = Drains(context)
+        self.ours = set(self.drains.drained_for(FOR_MAINTENANCE))
+        """The nodes that are drained for maintenance."""
+        self.down = [name for name in self.asked if self._is_down(name)]
+        self.dead = self._dead()
+        self.maintenance = self._maintenance(nodes)
         self.todo = [name for name in self.asked if name in self.maintenance.left]
         self.rebooted = {name for step in context.done if step.action == "reboot" for name in step.hosts}
         self.tasks = [task for planner in cluster.registry.planners for task in planner.maintenance(context)]
         index = JobIndex(live.jobs).by_node
         self.jobs = {name: tuple(job.id for job in index.get(name, ()) if name in job.nodes) for name in nodes}
-        self.ours = {name for name in nodes if live.nodes[name].reason.startswith(_OWN_REASON)}
-        """The nodes that are drained for maintenance."""
 
     def _maintenance(self, nodes: Sequence[str]) -> Maintenance:
         """A run's first round begins a new one, or adds the nodes that it names to the one under way."""
@@ -110,20 +127,36 @@ class _Planner:
                 maintenance, joining = Maintenance(options.run_id), self.asked
             elif "nodes" in options.arguments:
                 joining = self.asked
-        left = maintenance.left.union(joining).difference(maintenance.finished, self.down)
+        left = maintenance.left.union(joining).difference(maintenance.finished, self.down, self.dead)
         return replace(maintenance, left=left.intersection(nodes), begun=maintenance.begun & left)
 
     def _is_down(self, name: str) -> bool:
-        """Set down by the admin, or powered down: a reboot would put it back in service."""
-        node = self.live.nodes[name]
-        by_admin = "DOWN" in node.states and "DRAIN" not in node.states and node.reason != "Not responding"
-        return by_admin or bool(node.states & {"POWERED_DOWN", "POWERING_DOWN"})
+        """Set down by the admin, who may be at work on it, or powered down."""
+        states = self.live.nodes[name].states
+        by_admin = "DOWN" in states and "DRAIN" not in states and self.drains.holders[name] == "other"
+        return by_admin or bool(states & {"POWERED_DOWN", "POWERING_DOWN"})
+
+    def _dead(self) -> dict[str, str]:
+        """Nodes that are out of service and could not be verified. One that maintenance may have broken is no such."""
+        context = self.context
+        states = out_of_service(context, (name for name in self.asked if name not in self.stored.begun))
+        return {
+            name: state
+            for name, state in states.items()
+            if name not in self.ours and (name not in self.classes or self._drift(name) or self._is_invalid(name))
+        }
+
+    def _is_invalid(self, name: str) -> bool:
+        return "INVALID_REG" in self.live.nodes[name].states
 
     def _needs_drain(self, name: str) -> bool:
         """A drain that a program on the node made is taken over, as that could lift it at any moment."""
-        node, roles = self.live.nodes[name], self.context.cluster.registry.roles
-        transient = tuple(role.transient_drain for role in roles if role.transient_drain)
-        return "DRAIN" not in node.states or node.reason.startswith(transient)
+        node = self.live.nodes[name]
+        if "DRAIN" not in node.states:
+            return True
+        prefixes = tuple(role.transient_drain for role in self.context.cluster.registry.roles if role.transient_drain)
+        record = self.classes[name].view.reply["paths"].get(NODES_OWN_DRAIN) or {"text": node.reason}
+        return node.reason.startswith(prefixes) and without_silence(node.reason) in record.get("text", "").splitlines()
 
     def _drift(self, name: str) -> str:
         hosts = self.classes[name]
@@ -134,8 +167,8 @@ class _Planner:
         """Of a node that this run has rebooted."""
         if name not in self.classes:
             return "its maintenance failed"
-        node = self.live.nodes[name]
-        return node.problem if "INVALID_REG" in node.states else self._drift(name)
+        invalid = f"has less than its definition says: {self.live.nodes[name].reason}"
+        return invalid if self._is_invalid(name) else self._drift(name)
 
     def plan(self) -> Plan:
         failed = {name: why for name in self.todo if name in self.rebooted and (why := self._failure(name))}
@@ -166,7 +199,11 @@ class _Planner:
             for name, why in failed.items()
         ]
         notes = [f"{fold(self.down)} is down, and is left alone"] if self.down else []
-        result = Plan(tuple(work), tuple(pending), faults=(*lost_hosts(self.context), *faults), notes=tuple(notes))
+        named = {*self.down, *excused_hosts(self.context)}
+        warnings = sentences(
+            {name: f"{why}, and is left alone" for name, why in self.dead.items() if name not in named}
+        )
+        result = Plan(tuple(work), tuple(pending), faults=tuple(faults), warnings=warnings, notes=tuple(notes))
         return replace(result, work=(*work, *wait_work(result, self.context.options.wait)))
 
     def _batch(self, ahead: Sequence[str]) -> list[str]:
@@ -198,16 +235,11 @@ class _Planner:
             steps = (Step("remember", STATE_KEY, f"is to be done on {fold(after.left) or 'no node'}"),)
         if steps:
             # In this order, no drain of ours is ever on a node that the campaign has forgotten.
-            changes = [*self._resume([*back, *spared]), after.saved()]
-            changes += [operations.drain(drain, _WHY)] if drain else []
+            resumed, reasons = [*back, *spared], dict.fromkeys(drain, FOR_MAINTENANCE)
+            # They have to answer before more are drained.
+            answering = [operations.verify(self.live.partitions, resumed)] if resumed else []
+            changes = self.drains.change(reasons, resumed, between=[*answering, after.saved()])
             yield Work(Phase.FOUNDATION, steps, (OnController(tuple(changes)),), ALWAYS)
-
-    def _resume(self, names: Collection[str]) -> Iterator[Operation]:
-        """RESUME, since Slurm may have set a node down for its reboot. It has to answer before more are drained."""
-        if names:
-            listed = fold(names)
-            yield operations.run("scontrol", "update", f"NodeName={listed}", "State=RESUME", doing=f"resume {listed}")
-            yield operations.verify(self.live.partitions, names)
 
     def _service_steps(self, names: Sequence[str]) -> tuple[Step, ...]:
         options, hosts = self.context.options, tuple(names)
@@ -242,7 +274,7 @@ class _Planner:
         if unverified:
             why = f"is forgotten; {fold(unverified)} was not verified, and stays drained until you resume it"
         steps.append(Step("forget", STATE_KEY, why))
-        changes = (*([operations.undrain(waiting)] if waiting else []), operations.remember(STATE_KEY, None))
+        changes = (*self.drains.change(resume=waiting), operations.remember(STATE_KEY, None))
         return Plan((Work(Phase.FOUNDATION, tuple(steps), (OnController(changes),), ALWAYS),))
 
 

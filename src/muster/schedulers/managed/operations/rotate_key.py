@@ -12,14 +12,28 @@ from muster.clouds.autoscale.setup.names import PROGRAM as AUTOSCALER
 from muster.clouds.autoscale.setup.plan import autoscaler_status
 from muster.plan import operations
 from muster.plan.context import PlanContext
+from muster.plan.drains import Drains
 from muster.plan.drift import drift, is_in_place
-from muster.plan.lost_hosts import lost_hosts
-from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Operation, Phase, Plan, Stage, Step, Work
+from muster.plan.lost_hosts import lost_hosts_plan
+from muster.plan.model import (
+    ALWAYS,
+    HostTask,
+    OnController,
+    OnHosts,
+    Operation,
+    Phase,
+    Plan,
+    Stage,
+    Step,
+    Work,
+    combine,
+)
 from muster.plan.observed import Live
 from muster.plan.state import SECRETS
 from muster.render.layout import own_setting
 from muster.render.role import secrets_from_main
 from muster.slurm.hostlist import fold
+from muster.slurm.output import FOR_A_CHANGE
 from muster.subjects.munge import resources as munge
 
 _KEYED_ROLES = (munge.ROLE.name, cloud.ROLE.name)
@@ -28,10 +42,18 @@ _SWITCH = Step("rotate-key", "munge", "every host takes the new key while slurmc
 
 
 def plan(context: PlanContext) -> Plan:
+    lost = lost_hosts_plan(context)
+    missing = fold(context.observed.lost.keys() - lost.excused_hosts)
     if context.did(_SWITCH.action):
-        return Plan(faults=tuple(_left_behind(context)))
-    if errors := tuple(_obstacles(context)):
-        return Plan(errors=errors, faults=lost_hosts(context))
+        late = f"{missing} may still have the old key; run apply now, as its jobs end after SlurmdTimeout"
+        return combine([lost, Plan(faults=(late,) if missing else ())])
+    if errors := tuple(_obstacles(context, missing)):
+        return combine([lost, Plan(errors=errors)])
+    return combine([lost, _rotation(context)])
+
+
+def _rotation(context: PlanContext) -> Plan:
+    """A dead node keeps the old key, with which it cannot register until an apply has given it the new one."""
     if _follows_main(context):
         if _is_in_step(context):
             return Plan(notes=("its key is the main cluster's, as they share accounting, and every host has that",))
@@ -57,17 +79,11 @@ def _is_in_step(context: PlanContext) -> bool:
     return all(is_in_place(file, view) for file, view in keys)
 
 
-def _left_behind(context: PlanContext) -> Iterator[str]:
-    yield from lost_hosts(context)
-    if lost := context.observed.lost:
-        yield f"{fold(lost)} may still have the old key; run apply now, as its jobs end after SlurmdTimeout"
-
-
-def _obstacles(context: PlanContext) -> Iterator[str]:
+def _obstacles(context: PlanContext, missing: str) -> Iterator[str]:
     cluster, live = context.cluster, context.live
     if context.options.limit is not None:
         yield "all hosts must take a new key together; run without --limit"
-    elif context.observed.lost:
+    elif missing:
         yield "every host must be reachable, or it would be cut off. The key is unchanged"
     elif not live or not context.state.applied or munge.KEY not in context.facts.secrets:
         yield "slurmctld is not running as Muster set it up; run apply, which also finishes a rotation that was cut off"
@@ -87,6 +103,8 @@ def _out_of_reach(context: PlanContext, live: Live) -> Iterator[str]:
             f"{fold(foreign_nodes)} would be cut off: Slurm has it, and the file names no such host. "
             "Declare it again, or let apply finish its removal"
         )
+    if busy := {name for job in live.jobs for name in job.nodes}.intersection(context.observed.lost):
+        yield f"{fold(busy)} cannot be given the key, and would lose its jobs; try again once they have ended"
     if silent := [name for name in vms if "NOT_RESPONDING" in live.nodes[name].states]:
         yield f"the cloud node {fold(silent)} does not respond; try again once it does, or is powered down"
     for fault in autoscaler_status(context).get("faults", ()):
@@ -137,9 +155,10 @@ def _switch(context: PlanContext, promote: tuple[Operation, ...]) -> Work:
     assert live
     vms = _running_vms(context, live)
     # The autoscaler needs slurmctld in order to update its VMs, which must get no job until it has.
-    drained = [name for name in vms if not live.nodes[name].reason]
-    drain = [operations.drain(drained, operations.FOR_A_CHANGE)] if drained else []
-    healthy = [name for name in (*context.cluster.hosts, *vms) if name in live.nodes and not live.nodes[name].problem]
+    drains = Drains(context)
+    drained = [name for name in vms if drains.is_free(name)]
+    drain = drains.change(dict.fromkeys(drained, FOR_A_CHANGE)) if drained else []
+    healthy = [name for name in (*context.reachable, *vms) if name in live.nodes and not live.nodes[name].problem]
     verify = operations.verify(live.partitions, healthy, resume=drained)
     update_vms = (
         operations.run(AUTOSCALER, "settle", doing="give the running VMs the key"),

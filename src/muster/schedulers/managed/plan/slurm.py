@@ -9,31 +9,20 @@ from muster.plan import operations
 from muster.plan.context import PlanContext
 from muster.plan.drift import follows_changed_file
 from muster.plan.jobs import cancel_work, is_forced, listed, move_work
-from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work
+from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work, combine
 from muster.plan.observed import Job
 from muster.plan.state import Names, save_state
 from muster.plan.transition import Transition
 from muster.schedulers.managed.plan import standby
 from muster.schedulers.managed.plan.changes import Change, changes, differences, in_words
 from muster.schedulers.managed.plan.local_copies import removal_work
+from muster.schedulers.managed.plan.node_drains import NodeDrains
 from muster.schedulers.managed.plan.switch import Switch, keeps_live_partitions
 from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.slurm.costs import Cost
-from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 
-_REGISTRATION_FAULTS = (
-    "Low RealMemory",
-    "Low CPUs",
-    "Low socket",
-    "Low TmpDisk",
-    "gres/",
-    "Count of gres",
-    "GresPlugin",
-)
-"""How Slurm's reason starts when it drains a node that has less than its definition says."""
-_RESUMABLE = (f"{operations.OWN_DRAIN} {operations.FOR_A_CHANGE}", *_REGISTRATION_FAULTS)
 _LIGHT = frozenset({"add-queue", "change-queue", "drain-queue", "delete-queue", "change-topology"})
 """The changes that no slurmd can fail on."""
 
@@ -56,6 +45,7 @@ class _Planner:
         self.running = SlurmFiles(context.cluster, context.running_files)
         self.changes = [self._reworded(change) for change in self._changes(transition.before, transition.kept)]
         self.kept = transition.kept
+        self.drains = NodeDrains(context, transition)
         # The settings whose change ends every job.
         self.job_ending_settings = [change.step.target for change in self.changes if change.cost is Cost.ENDS_JOBS]
         if self.job_ending_settings and not self.live:
@@ -85,7 +75,7 @@ class _Planner:
 
     def plan(self) -> Plan:
         transition, first = self.transition, self._first_switch
-        steps = (*(change.step for change in self.changes), *self._node_steps(), *self._drift, *first.steps())
+        steps = (*(change.step for change in self.changes), *self.drains.steps(), *self._drift, *first.steps())
         deletes = transition.deleted != Names()
         if deletes and self._only_closes_empty_queues():
             steps, first = (), replace(first, new=self.running)
@@ -98,14 +88,16 @@ class _Planner:
         ]
         faults = []
         if steps:
-            final = bool(self.live and not (transition.pending or first.unhealthy or transition.draining))
+            more = transition.pending or first.unhealthy or transition.draining or self.drains.returning
+            final = bool(self.live and not more)
             work.append(Work(Phase.SLURM, steps, tuple(first.stages()), ("slurm",), final))
         else:
-            faults = [f"{name} {problem}" for name, problem in first.unhealthy.items() if name in self.kept.nodes]
+            faults = self.drains.faults({name: why for name, why in first.unhealthy.items() if name in self.kept.nodes})
         if deletes:
             work.append(self._deletion(first.new))
         work += removal_work(self.context, first.new)
-        return Plan(tuple(work), transition.pending, tuple(self._refusals()), faults=tuple(faults))
+        own = Plan(tuple(work), transition.pending, tuple(self._refusals()), faults=tuple(faults))
+        return combine([own, self.drains.plan(switches=bool(steps or deletes))])
 
     @property
     def _endangered(self) -> Sequence[Job]:
@@ -126,7 +118,7 @@ class _Planner:
         transition = self.transition
         steps = (change.step for change in self.changes)
         closes = all(step.action == "drain-queue" and step.target in transition.deleted.queues for step in steps)
-        busy = transition.moves or transition.cancels or self._drift or self._node_steps()
+        busy = transition.moves or transition.cancels or self._drift or self.drains.steps()
         if not closes or busy or self._least_need.cost:
             return False
         return not replace(self._first_switch, new=self.running, cost=Cost.NONE).steps()
@@ -144,27 +136,6 @@ class _Planner:
             elif found := differences(self.live.partitions.get(name, verified), verified):
                 steps.append(Step("change-queue", name, f"was changed with scontrol: {in_words(found)}"))
         return tuple(steps)
-
-    @cached_property
-    def _to_drain(self) -> list[str]:
-        """A node that has a reason already takes no job, and the reason is somebody else's."""
-        nodes = self.live.nodes if self.live else {}
-        return [
-            name for name in self.transition.draining if name in nodes and nodes[name].reason in ("", "Not responding")
-        ]
-
-    @cached_property
-    def _to_resume(self) -> list[str]:
-        nodes = self.live.nodes.items() if self.live else ()
-        fit = (name for name, node in nodes if node.reason.startswith(_RESUMABLE) and "INVALID_REG" not in node.states)
-        return [name for name in fit if name not in self.transition.draining and name in self.transition.final.nodes]
-
-    def _node_steps(self) -> list[Step]:
-        lists = (
-            ("drain-node", self._to_drain, "must be idle for its change or removal"),
-            ("resume-node", self._to_resume, "has no more reason to be drained"),
-        )
-        return [Step(action, fold(names), reason) for action, names, reason in lists if names]
 
     @cached_property
     def _least_need(self) -> _Need:
@@ -211,16 +182,15 @@ class _Planner:
     def _first_switch(self) -> Switch:
         transition = self.transition
         switch = self._switch(self.running, self.kept, self.changes, self._least_need)
-        prepare = [self._record(self.kept)]
-        if self._to_drain:
-            prepare.append(operations.drain(self._to_drain, operations.FOR_A_CHANGE))
         guard = []
         if transition.changed_nodes or self.job_ending_settings:
             guard.append(
                 operations.expect_no_jobs(nodes=transition.changed_nodes, at_all=bool(self.job_ending_settings))
             )
         added = self.kept.nodes.keys() - transition.before.nodes.keys() - self.context.cluster.cloud_nodes.keys()
-        resume = [*self._to_resume, *transition.changed_nodes, *added, *switch.unhealthy.keys() - transition.draining]
+        registering = [*transition.changed_nodes, *added]
+        prepare = [self._record(self.kept), *self.drains.before_switch(registering)]
+        resume = [*self.drains.to_resume, *registering, *switch.unhealthy.keys() - transition.draining]
         return replace(switch, prepare=prepare, guard=guard, resume=resume)
 
     def _deletion(self, old: SlurmFiles) -> Work:

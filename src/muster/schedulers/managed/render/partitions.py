@@ -20,9 +20,14 @@ def _memory_per_cpu(definitions: Iterable[NodeDefinition]) -> int:
 
 
 def partition(
-    queue: Queue, is_default: bool, nodes: Mapping[str, NodeDefinition], settings: Settings, from_roles: Settings
+    queue: Queue,
+    is_default: bool,
+    nodes: Mapping[str, NodeDefinition],
+    settings: Settings,
+    from_roles: Settings,
+    before: Partition | None = None,
 ) -> Partition:
-    """A job's default memory follows from those of the queue's nodes that are in `nodes`."""
+    """A job's default memory follows from those of the queue's nodes that are in `nodes`, or else stays as `before`."""
     config = queue.config
     options = {"Default": "YES" if is_default else "NO"}
     for key, seconds in (("MaxTime", config.max_time), ("DefaultTime", config.default_time)):
@@ -30,6 +35,8 @@ def partition(
             options[key] = format_slurm_time(None if seconds == UNLIMITED else seconds)
     given = {**from_roles, **in_slurms_spelling("partition", config.slurm)}
     share = _memory_per_cpu(distinct_definitions(queue.nodes, nodes))
+    if not share and before and (kept := before.options.get("DefMemPerCPU", "")).isdigit():
+        share = int(kept)
     if share and not _MEMORY_DEFAULTS.intersection([*given, *settings]):
         limit = given.get("MaxMemPerCPU") or settings.get("MaxMemPerCPU", "")
         is_limited = limit.isdigit() and int(limit) > 0

@@ -6,7 +6,7 @@ from muster.render import layout
 from muster.render.facts import Facts
 from muster.render.nodes import node_definitions
 from muster.render.options import in_slurms_spelling, merge_settings
-from muster.render.queues import default_queue, distinct_definitions
+from muster.render.queues import default_queue, distinct_definitions, unseen_nodes
 from muster.schedulers.managed.render.partitions import partition
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Partition, Settings, SlurmConfig
@@ -26,7 +26,8 @@ _SETTINGS = {
     "PriorityType": "priority/multifactor",
     "TopologyPlugin": "topology/tree",
     "TreeWidth": "16",
-    "ReturnToService": "2",
+    # With 2, any registration would lift a DOWN that the admin set.
+    "ReturnToService": "1",
 }
 _CGROUP = {
     "ConstrainCores": "yes",
@@ -101,11 +102,18 @@ def _controllers(cluster: Cluster, facts: Facts, written: str) -> tuple[str, ...
 def _partitions(cluster: Cluster, facts: Facts, settings: Settings) -> dict[str, Partition]:
     nodes, default = node_definitions(cluster, facts), default_queue(cluster, facts)
     sources = [role.partition_options for role in cluster.registry.roles]
+    unseen, running = unseen_nodes(cluster, facts), facts.running.partitions if facts.running else {}
+    known = (
+        {name: node for name, node in nodes.items() if name not in unseen or node.get("RealMemory")}
+        if unseen
+        else nodes
+    )
     partitions = {}
     for queue in cluster.queues:
         from_roles = merge_settings(*(options(cluster, queue, facts) for options in sources))
-        sizing = nodes if cluster.config.defaults == "muster" or queue.vm_size else {}
-        partitions[queue.name] = partition(queue, queue.name == default, sizing, settings, from_roles)
+        sizing = known if cluster.config.defaults == "muster" or queue.vm_size else {}
+        before = running.get(queue.name) if sizing is known and not unseen.isdisjoint(queue.nodes) else None
+        partitions[queue.name] = partition(queue, queue.name == default, sizing, settings, from_roles, before)
     return partitions
 
 

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Collection, Sequence
 
+from ansible_collections.muster.hpc.plugins.module_utils import slurm_output
 from ansible_collections.muster.hpc.plugins.module_utils.gpus import Machine, read
 from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, error_text
 
@@ -16,6 +17,9 @@ from . import gpu_fence
 Unit = tuple[str, ...]
 """The device files of what Slurm counts as one GPU, the card's first."""
 _JOB_CGROUP = re.compile(r"slurmstepd\.scope/|:/slurm[^/\n]*/uid_")
+
+_OWN_DRAIN = "GPU check: "
+_WAS = "; was: "
 
 
 def _expand(hostlist: str) -> list[str]:
@@ -72,6 +76,19 @@ def _arguments(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def _drain(options: argparse.Namespace, reason: str) -> None:
+    """Nothing lifts this drain but the admin, so it replaces any other. The earlier reason stays in it."""
+    env = {"SLURM_CONF": options.slurm_conf}
+    shown = attempt([options.scontrol, "--oneliner", "show", "node", options.node], env=env, timeout=10).stdout
+    earlier = slurm_output.nodes(shown).get(options.node, {}).get("reason", "")
+    if earlier := earlier.partition(_WAS)[2] if earlier.startswith(_OWN_DRAIN) else earlier:
+        reason += f"{_WAS}{earlier}"
+    update = [f"NodeName={options.node}", "State=DRAIN", f"Reason={reason}"]
+    result = attempt([options.scontrol, "update", *update], env=env, timeout=60)
+    if result.returncode:
+        print(f"cannot drain {options.node}: {error_text(result)}", file=sys.stderr)
+
+
 def main(argv: Sequence[str], root: str = "") -> int:
     options, machine = _arguments(argv), Machine(root)
     gres_conf = read(os.path.join(os.path.dirname(options.slurm_conf or ""), "gres.conf"))
@@ -92,10 +109,7 @@ def main(argv: Sequence[str], root: str = "") -> int:
     if reasons:
         print("; ".join(reasons))
     if reasons and (options.before_job or options.fence):
-        update = [f"NodeName={options.node}", "State=DRAIN", f"Reason=GPU check: {'; '.join(reasons)}"]
-        result = attempt([options.scontrol, "update", *update], env={"SLURM_CONF": options.slurm_conf}, timeout=60)
-        if result.returncode:
-            print(f"cannot drain {options.node}: {error_text(result)}", file=sys.stderr)
+        _drain(options, f"{_OWN_DRAIN}{'; '.join(reasons)}")
     return int(unsafe)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import glob
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -85,26 +86,55 @@ def faults(settings: dict[str, Any], node: str) -> list[str]:
         return list(dict.fromkeys(filter(None, pool.map(lambda check: check(), checks))))
 
 
-def state_change(states: Sequence[str], reason: str, found: Sequence[str]) -> list[str]:
+def is_own(node: Mapping[str, Any], recorded: Sequence[str] | None) -> bool:
+    """`recorded` are the reasons that it gave. On a node that has no record yet, its words have to do."""
+    reason = slurm_output.without_silence(node["reason"])
+    given = reason.startswith(OWN_DRAIN.strip()) if recorded is None else reason in recorded
+    return given and "DRAIN" in node["states"] and (node["set_by"] == "root" or reason != node["reason"])
+
+
+def state_change(node: Mapping[str, Any], recorded: Sequence[str] | None, found: Sequence[str]) -> list[str]:
     """What to tell scontrol. Whoever else took the node out keeps it, and their reason."""
-    ours = reason.startswith(OWN_DRAIN.strip())
+    ours = is_own(node, recorded)
     if not found:
-        return ["State=UNDRAIN"] if ours and "DRAIN" in states else []
+        return [f"State={state}" for state in slurm_output.by_resuming_state({"": node["states"]})] if ours else []
     text = "".join(char if char.isprintable() else " " for char in "; ".join(found).replace('"', "'"))
     wanted = f"{OWN_DRAIN}{text[:_REASON_LENGTH]}".strip()
-    free = "DRAIN" not in states and reason in ("", "Not responding")
-    return ["State=DRAIN", f"Reason={wanted}"] if free or (ours and reason != wanted) else []
+    free = "DRAIN" not in node["states"] and node["holder"] != "other"
+    return ["State=DRAIN", f"Reason={wanted}"] if free or (ours and node["reason"] != wanted) else []
 
 
-def _tell_slurm(settings: dict[str, Any], node: str, found: Sequence[str]) -> str:
+def _record(path: str, reasons: Sequence[str]) -> None:
+    """A full disk must not keep the node from being drained. With no record, the words count again."""
+    text = "".join(f"{reason}\n" for reason in reasons)
+    if os.path.exists(path) and read(path) == text:
+        return
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            os.fchmod(file.fileno(), 0o644)
+            file.write(text)
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.remove(path)
+
+
+def _tell_slurm(settings: dict[str, Any], name: str, found: Sequence[str]) -> str:
     def scontrol(*arguments: str) -> Any:
         env = {"SLURM_CONF": settings["slurm_conf"]}
         return attempt([settings["scontrol"], *arguments], env=env, timeout=_SLURM_SECONDS)
 
-    result = scontrol("--oneliner", "show", "node", node)
-    shown = slurm_output.nodes(result.stdout).get(node)
-    if shown and (change := state_change(shown["states"], shown["reason"], found)):
-        result = scontrol("update", f"NodeName={node}", *change)
+    result, path = scontrol("--oneliner", "show", "node", name), settings["record"]
+    if node := slurm_output.nodes(result.stdout, {}, settings["slurm_user"]).get(name):
+        recorded = read(path).splitlines() if os.path.exists(path) else None
+        change = state_change(node, recorded, found)
+        new = [word.removeprefix("Reason=") for word in change[1:]]
+        if is_own(node, recorded):
+            _record(path, [*new, slurm_output.without_silence(node["reason"])])
+        elif new or recorded is None or "DRAIN" not in node["states"]:
+            # Under another's drain the record stays, as an apply gives back a drain that it took over.
+            _record(path, new)
+        if change:
+            result = scontrol("update", f"NodeName={name}", *change)
     return error_text(result) if result.returncode else ""
 
 
