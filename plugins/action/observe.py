@@ -8,4 +8,4 @@ from muster.run import exchanges
 
 class ActionModule(Action):
     def act(self) -> Result | None:
-        return exchanges.observe(self.session, self.host, self.ask_host)
+        return exchanges.observe(self.session, self.host, self.asking_briefly())

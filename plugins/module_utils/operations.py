@@ -158,10 +158,7 @@ class Operations:
         found = verification.await_nodes(self._slurm, [node for node in nodes if node not in self._lost])
         if recovering:
             found = verification.let_recover(self._slurm, recovering)
-        back = [name for name in resume if name in found and verification.may_resume(found[name])]
-        if back:
-            self.run(["scontrol", "update", f"NodeName={','.join(back)}", "State=UNDRAIN"], "resume nodes")
-            self._slurm.await_resumed()
+        verification.resume(self._slurm, found, [node for node in resume if node not in self._lost])
 
     def test_job(self, queues: list[str], users: list[str]) -> None:
         """In the first queue, and as the first user, that the site's rules allow."""

@@ -201,12 +201,19 @@ class ModelSite:
                 "files": self.files,
                 "answers": self.answers(asked["queries"]),
                 "program": "/usr/sbin/slurmctld" if up else "",
-                "live": self.slurm.live(self.files[CONF], lambda node: not self.hosts[node].is_active("slurmd"))
-                if up
-                else None,
+                "live": self.slurm.live(self.files[CONF], self._is_silent, self.drains) if up else None,
                 "down_reason": "" if up else "slurmctld is not running",
             }
         return reply
+
+    @property
+    def drains(self):
+        with suppress(ValueError):
+            return json.loads(self.state).get("memory", {}).get("drains")
+        return None
+
+    def _is_silent(self, node):
+        return not self.hosts[node].is_active("slurmd")
 
     def answers(self, queries):
         return {}
@@ -293,7 +300,7 @@ class _Operations:
         assert self.slurm.up and live.keys() == partitions.keys()
         assert all(wanted.items() <= live[name].items() for name, wanted in partitions.items())
         assert all(self.site.hosts[node].is_active("slurmd") for node in nodes if node not in self.lost)
-        self.slurm.resume(resume)
+        self.remember("drains", self.slurm.resume([node for node in resume if node not in self.lost], self.site.drains))
 
     def test_job(self, queues, users):
         self.slurm.finish(self.slurm.submit(queues[0]))

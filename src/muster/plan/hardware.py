@@ -10,7 +10,6 @@ from muster.plan.observed import HostView
 from muster.render.facts import Hardware
 from muster.render.nodes import NOMINAL_MEMORY_SLACK, usable_memory
 from muster.site.model import Cluster
-from muster.slurm.hostlist import fold
 
 _MEMORY_NOISE = 0.02
 """Reported memory moves this much with kernel updates."""
@@ -21,10 +20,6 @@ class SettledHardware(NamedTuple):
     """What each node is rendered with."""
     losses: Mapping[str, list[str]]
     """The hosts that have lost some, by the words for that."""
-
-    @property
-    def faults(self) -> list[str]:
-        return [f"{fold(names)} {loss}" for loss, names in self.losses.items()]
 
 
 def settle_hardware(

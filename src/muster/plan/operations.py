@@ -6,11 +6,6 @@ from typing import Any
 from muster.plan.model import Operation
 from muster.slurm.hostlist import fold
 
-OWN_DRAIN = "muster:"
-"""Starts the reason of every drain that Muster makes. Any other drain is the admin's, and stays."""
-FOR_A_CHANGE = "config change"
-"""The reason for a drain that `verify` may lift. module_utils/verification.py looks for these words."""
-
 
 def run(*argv: str, doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1) -> Operation:
     """A Slurm command, or a program by its full path.
@@ -30,12 +25,6 @@ def hold_lock(seconds: float) -> Operation:
 def run_long(script: str, doing: str, seconds: float) -> Operation:
     """A shell script that may take longer than the lock lasts by itself."""
     return {"op": "run_long", "script": script, "doing": doing, "seconds": seconds}
-
-
-def drain(nodes: Iterable[str], why: str) -> Operation:
-    names = fold(nodes)
-    reason = f"Reason={OWN_DRAIN} {why}"
-    return run("scontrol", "update", f"NodeName={names}", "State=DRAIN", reason, doing=f"drain {names}")
 
 
 def undrain(nodes: Iterable[str]) -> Operation:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from muster.plan.context import PlanContext
 from muster.plan.hosts import host_work, secret_work
 from muster.plan.jobs import wait_work
-from muster.plan.lost_hosts import lost_hosts_plan
+from muster.plan.lost_hosts import lost_hardware_plan, lost_hosts_plan
 from muster.plan.model import Plan, combine
 from muster.schedulers.managed import safety
 from muster.schedulers.managed.operations import upgrade
@@ -31,11 +31,8 @@ def _changes(context: PlanContext) -> Plan:
         return Plan(errors=("no node can be reached, and Slurm needs one",))
     if context.rollback_to:
         return plan_slurm(context, moving)
-    own = Plan(
-        work=(*secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)),
-        faults=tuple(context.hardware.faults),
-    )
-    subjects = (planner.plan(context, moving) for planner in planners)
+    own = Plan((*secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)))
+    subjects = lost_hardware_plan(context), *(planner.plan(context, moving) for planner in planners)
     slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
     whole = combine([consent.plan(context, moving), own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
     return replace(whole, work=(*whole.work, *wait_work(whole, context.options.wait)))

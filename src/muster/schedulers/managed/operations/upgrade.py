@@ -4,16 +4,18 @@ from collections.abc import Collection, Iterator
 
 from muster.plan import operations
 from muster.plan.context import PlanContext
+from muster.plan.drains import Drains
 from muster.plan.jobs import is_forced, listed
+from muster.plan.lost_hosts import lost_hosts
 from muster.plan.model import HostTask, OnController, OnHosts, Pending, Phase, Plan, Stage, Step, Work
 from muster.schedulers.managed.operations import backup
 from muster.schedulers.managed.plan import standby
 from muster.slurm.hostlist import fold
+from muster.slurm.output import FOR_AN_UPGRADE
 from muster.slurm.version import RELEASES, SlurmVersion, can_join
 from muster.subjects.accounting.settings import server_of
 from muster.subjects.packages import resources as packages
 
-_WHY = "Slurm upgrade"
 _TAGS = ("slurm",)
 
 
@@ -68,7 +70,7 @@ def _too_far(outdated: dict[str, SlurmVersion], target: SlurmVersion) -> Iterato
 
 def _obstacles(context: PlanContext, target: SlurmVersion) -> Iterator[str]:
     cluster, server = context.cluster, server_of(context.cluster)
-    if context.options.limit is not None or context.observed.lost:
+    if context.options.limit is not None or lost_hosts(context):
         yield f"an upgrade to Slurm {target} has to see every host; run it without --limit, and when all are up"
     if context.running and (not context.state.applied or context.state.attempt):
         yield f"apply the file with Slurm {context.facts.version} first, and upgrade from a verified cluster"
@@ -132,17 +134,19 @@ def nodes_then_clients(context: PlanContext) -> Plan:
     if not live:
         return Plan()
     outdated, work = _outdated(context), []
-    drained = (name for name, node in live.nodes.items() if node.reason == f"{operations.OWN_DRAIN} {_WHY}")
+    drains = Drains(context)
+    drained = drains.drained_for(FOR_AN_UPGRADE)
     if back := [name for name in drained if name in context.reachable and name not in outdated]:
         step = Step("resume-node", fold(back), "needs no upgrade any more")
-        work.append(_later_work(step, OnController((operations.undrain(back),))))
+        work.append(_later_work(step, OnController(tuple(drains.change(resume=back)))))
     if not (target and outdated):
         return Plan(tuple(work))
     nodes, logins = _nodes_and_logins(context, outdated)
     busy = {name for job in live.jobs for name in job.nodes}.intersection(nodes)
-    if in_service := [name for name in nodes if name in live.nodes and not live.nodes[name].reason]:
+    if in_service := [name for name in nodes if drains.is_free(name)]:
         step = Step("drain-node", fold(in_service), "must be idle for its upgrade")
-        work.append(_later_work(step, OnController((operations.drain(in_service, _WHY),))))
+        draining = drains.change(dict.fromkeys(in_service, FOR_AN_UPGRADE))
+        work.append(_later_work(step, OnController(tuple(draining))))
     if idle := [name for name in nodes if name not in busy]:
         guard = OnController((operations.expect_no_jobs(nodes=idle),))
         work.append(_later_work(_step("slurmd", idle, target), guard, _install(context, idle)))
