@@ -1,4 +1,4 @@
-"""Muster on lab hosts, beside one pipelined ping task (the floor) and a peer.
+"""Muster on lab hosts, beside one pipelined Ansible ping task and a peer.
 
 The peer is a shell command that builds a Slurm cluster on the hosts of the inventory $INVENTORY: the controller ctl and
 the nodes n1 and n2, with one partition on both nodes for each name in $QUEUES.
@@ -14,16 +14,17 @@ from pathlib import Path
 from benchmarks.measure import Sample, medians, report, timed
 from muster.lab import Lab
 
-# The floor gets what Muster's own runs have.
+# The ping gets what Muster's own runs have.
 ANSIBLE = {"ANSIBLE_FORKS": "50"}
 PING = "- {hosts: all, gather_facts: false, tasks: [ansible.builtin.ping: ]}\n"
+BASE = "one Ansible ping"
 
 
 class Bench:
     def __init__(self, folder: Path, hosts: int) -> None:
-        self.config, self.ping, self.nodes = folder / "config.yml", folder / "ping.yml", f"n[1-{hosts - 1}]"
+        self.config, self.ping_playbook, self.nodes = folder / "config.yml", folder / "ping.yml", f"n[1-{hosts - 1}]"
         self.queues, self.names = ["q0"], (f"q{number}" for number in itertools.count(1))
-        self.ping.write_text(PING)
+        self.ping_playbook.write_text(PING)
         self._write()
 
     def _write(self) -> None:
@@ -35,8 +36,8 @@ class Bench:
         self._write()
         return self
 
-    def floor(self) -> Sample:
-        return timed(["ansible-playbook", "-i", Lab(self.config).inventory(), self.ping], ANSIBLE)
+    def ping(self) -> Sample:
+        return timed(["ansible-playbook", "-i", Lab(self.config).inventory(), self.ping_playbook], ANSIBLE)
 
     def cli(self) -> Sample:
         return timed(["muster", "apply", self.config, "--lab"], ANSIBLE)
@@ -55,7 +56,7 @@ def bare_hosts(count: int) -> Iterator[Bench]:
         bench = Bench(Path(folder), count)
         try:
             timed(["muster", "lab", "up", bench.config])
-            bench.floor()
+            bench.ping()
             yield bench
         finally:
             Lab(bench.config).down()
@@ -67,22 +68,22 @@ def three_hosts(peer: str | None, packages: list[str], repeats: int) -> None:
         first = {"ansible-playbook": other.playbook()}
     with bare_hosts(3) as own, bare_hosts(3) as theirs:
         Lab(theirs.config).provide(packages)
-        first |= {"muster apply": own.cli(), "floor": own.floor()} | ({"peer": theirs.peer(peer)} if peer else {})
-        report("First install, 3 hosts", first, "peer" if peer else "floor")
-        same = {"floor": own.floor, "muster apply": own.cli, "ansible-playbook": own.playbook}
-        more = {"floor": own.floor, "muster apply": lambda: own.grown().cli()}
+        first |= {"muster apply": own.cli(), BASE: own.ping()} | ({"peer": theirs.peer(peer)} if peer else {})
+        report("First install, 3 hosts", first, "peer" if peer else BASE)
+        same = {BASE: own.ping, "muster apply": own.cli, "ansible-playbook": own.playbook}
+        more = {BASE: own.ping, "muster apply": lambda: own.grown().cli()}
         more["ansible-playbook"] = lambda: own.grown().playbook()
         if peer:
             same["peer"], more["peer"] = lambda: theirs.peer(peer), lambda: theirs.grown().peer(peer)
-        report("Nothing to change, 3 hosts", medians(same, repeats), "floor")
-        report("Add a queue, 3 hosts", medians(more, repeats), "floor")
+        report("Nothing to change, 3 hosts", medians(same, repeats), BASE)
+        report("Add a queue, 3 hosts", medians(more, repeats), BASE)
 
 
 def many_hosts(count: int, repeats: int) -> None:
     with bare_hosts(count) as bench:
         bench.cli()
-        cases = {"floor": bench.floor, "muster apply": bench.cli, "ansible-playbook": bench.playbook}
-        report(f"Nothing to change, {count} hosts", medians(cases, repeats), "floor")
+        cases = {BASE: bench.ping, "muster apply": bench.cli, "ansible-playbook": bench.playbook}
+        report(f"Nothing to change, {count} hosts", medians(cases, repeats), BASE)
 
 
 if __name__ == "__main__":

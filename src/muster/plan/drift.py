@@ -7,6 +7,7 @@ from muster.plan.context import HostClass
 from muster.plan.model import Step
 from muster.plan.observed import HostView
 from muster.render.resources import Directory, File, RoleState, User
+from muster.text import some
 
 SLURM_DAEMONS = ("slurmctld", "slurmd")
 """They restart with the switch of Slurm's files, where their order across hosts is kept."""
@@ -18,6 +19,17 @@ _UNDONE = {
     "commands": "undo",
     "units": "stop",
 }
+_STAYS = {
+    "packages": ("{} stays installed", "{} stay installed"),
+    "groups": ("the group {} stays", "the groups {} stay"),
+    "directories": (
+        "the folder {} stays, unless Muster made it and it is empty",
+        "the folders {} stay, except empty ones that Muster made",
+    ),
+    "absent": ("{} may exist again", "{} may exist again"),
+}
+"""For one name, and for several."""
+_NAMES_SHOWN = 10
 
 
 def recorded(view: HostView, role: str, kind: str) -> Mapping[str, Any]:
@@ -32,7 +44,7 @@ def drift(role: str, state: RoleState, view: HostView) -> list[Step]:
     steps = [*_accounts(state, reply), *_packages(state, reply), *_paths(state, view), *_services(state, view)]
     recorded = reply["manifest"]["roles"].get(role, {})
     if not steps and any(name not in recorded.get(kind, ()) for kind, names in state.record.items() for name in names):
-        return [Step("track", role, "is in place already, and is Muster's to keep from now on")]
+        return [Step("track", role, "already exists; Muster now manages it")]
     return steps
 
 
@@ -53,9 +65,24 @@ def leftovers(role: str, state: RoleState, view: HostView) -> list[Step]:
     for user in state.users:
         if left := set(recorded.get("users", {}).get(user.name, {}).get("groups", ())) - set(user.groups):
             steps.append(Step("change-user", user.name, f"leaves {', '.join(sorted(left))}"))
-    if not steps and any(name not in state.record.get(kind, ()) for kind, names in recorded.items() for name in names):
-        return [Step("untrack", role, "what is no longer declared stays on the host, and is the admin's")]
+    if not steps and (staying := _staying(recorded, state)):
+        return [Step("untrack", role, staying)]
     return steps
+
+
+def _staying(recorded: Mapping[str, Any], state: RoleState) -> str:
+    """In words, the resources that the role no longer wants and that are not undone."""
+    left = [
+        (kind, names)
+        for kind, entries in recorded.items()
+        if (names := [name for name in entries if name not in state.record.get(kind, ())])
+    ]
+    parts = (
+        _STAYS.get(kind, ("{} stays", "{} stay"))[len(names) > 1].format(some(names, _NAMES_SHOWN))
+        for kind, names in left
+    )
+    pronoun = "them" if sum(len(names) for _, names in left) > 1 else "it"
+    return "; ".join([*parts, f"Muster no longer manages {pronoun}"]) if left else ""
 
 
 def _accounts(state: RoleState, reply: Mapping[str, Any]) -> Iterator[Step]:
@@ -142,7 +169,7 @@ def _paths(state: RoleState, view: HostView) -> Iterator[Step]:
 def _services(state: RoleState, view: HostView) -> Iterator[Step]:
     for command in state.commands:
         if not view.reply["checks"].get(command.name):
-            yield Step("run", command.name, "its check does not pass")
+            yield Step("run", command.name, "is not done yet")
     for unit in state.units:
         if unit.running and not view.is_active(unit.name):
             yield Step("start", unit.name, "is not running")
@@ -152,4 +179,4 @@ def _services(state: RoleState, view: HostView) -> Iterator[Step]:
     if any(file.path.startswith("/etc/systemd/") for file in state.files):
         followers.add("systemd")
     for name in sorted(followers.intersection(view.pending_restarts).difference(SLURM_DAEMONS)):
-        yield Step(view.pending_restarts[name], name, "an earlier run changed its files and did not get this far")
+        yield Step(view.pending_restarts[name], name, "an earlier run changed its files and was interrupted")

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from muster.text import count, job_list, some
 
 Steps = Sequence[Mapping[str, Any]]
+_COMMAND = "run"
+"""The action of a role's Command, whose target says it all: "start MariaDB"."""
 _HEADLINE_TARGETS = 3
 _JOBS_SHOWN = 20
 _DIFF_STYLES = {"+": "green", "-": "red"}
@@ -19,9 +21,13 @@ class Line(NamedTuple):
 def headline(steps: Steps) -> str:
     targets: dict[str, list[str]] = {}
     for step in steps:
-        targets.setdefault(step["action"], []).append(step["target"].rpartition("/")[2])
+        name = step["target"] if step["action"] == _COMMAND else step["target"].rpartition("/")[2]
+        targets.setdefault(step["action"], []).append(name)
     unique = {action: list(dict.fromkeys(names)) for action, names in targets.items()}
-    return "; ".join(f"{action} {some(names, _HEADLINE_TARGETS)}" for action, names in unique.items())
+    return "; ".join(
+        ("" if action == _COMMAND else f"{action} ") + some(names, _HEADLINE_TARGETS)
+        for action, names in unique.items()
+    )
 
 
 def step_lines(steps: Steps, diffs: bool) -> Iterator[Line]:
@@ -31,6 +37,8 @@ def step_lines(steps: Steps, diffs: bool) -> Iterator[Line]:
             yield Line(f"{step['cluster']}:", "bold")
         where = f" on {step['hosts']}" if step["hosts"] else ""
         text = f"  {step['action']:{width}}  {step['target']}{where}: {step['reason']}"
+        if step["action"] == _COMMAND:
+            text = f"  {step['target']}{where}"
         yield Line(text, "yellow" if step["removes"] else "")
         for line in step["diff"].splitlines()[2:] if diffs else ():
             yield Line(f"      {line}", _DIFF_STYLES.get(line[:1], "dim"))

@@ -65,6 +65,12 @@ def test_a_damaged_lock_is_named_with_the_way_out(planned, text):
     assert (plan.work, lock.held(reply)) == ((), None)
 
 
+@pytest.mark.parametrize("text", ["{", "{}", "[]", "null", '{"format": 1, "memory": {"where": ""}}'])
+def test_a_damaged_state_is_never_taken_for_none(planned, text):
+    (error,) = planned(output(state=text)).errors
+    assert "cyclecloud.json on ctl is damaged" in error and "--adopt" in error
+
+
 def test_queues_and_their_arrays_are_named_in_one_refusal(found, planned):
     found.config["queues"] = [queue("new")]
     (refusal,) = planned(output()).refusals

@@ -16,6 +16,11 @@ def test_all_accounts_their_members_and_qos_need_consent(plan, rows):
     assert plan("{accounts: [{name: test}]}", MANAGED, **rows).mass_removals == ALL
 
 
+def test_musters_own_records_do_not_count(plan):
+    managed = {"qos low": [], "qos muster-north": [], "account vision": [], "account muster-guests": []}
+    assert plan("{accounts: [{name: test}]}", managed, cluster=None).mass_removals == []
+
+
 def test_members_who_move_to_another_account_are_not_removed(plan):
     found = plan("{qos: [{name: low}], accounts: [{name: vision, users: [ada, bob]}]}", MANAGED, **TWO)
     assert found.mass_removals == []

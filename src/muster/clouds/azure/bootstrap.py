@@ -19,7 +19,7 @@ Found = Mapping[str, Json | None]
 
 
 def wanted_rights(cluster: Cluster, found: Found) -> Iterator[Wanted]:
-    """A VM's identity comes with the VM, so until then its assignments are only a forecast."""
+    """A VM's identity comes with the VM, so until then its role assignments are only shown in the plan."""
     for host in cluster.config.controller if bootstrap(cluster).identity else ():
         vm = found.get(place_of(cluster).id_of(VM, host))
         if principal := vm.get("identity", {}).get("principalId") if vm else f"the identity of {host}":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from muster.clouds.azure.names import QUEUE_TAG, Json
 
 KEY = "azure"
-"""In `Facts.observations` and in the controller's memory."""
+"""In `Facts.observations` and in `State.subject_state`."""
 
 
 @dataclass(frozen=True)

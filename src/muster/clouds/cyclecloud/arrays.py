@@ -35,7 +35,7 @@ class Declared:
     stated: Attributes
     """What the file says, which holds for a live array too."""
     defaults: Attributes
-    """What a new array gets where the file is silent."""
+    """What a new array gets for the keys that the file leaves out."""
     drop: tuple[str, ...]
 
     def as_new(self, inherited: Mapping[str, Any] = {}) -> Array:

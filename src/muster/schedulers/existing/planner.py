@@ -104,7 +104,7 @@ class _Planner:
         foreign = [name for name in self.queues.orphans if name not in self.scheduler.stored.closed]
         if foreign and not self.survey.options.adopt:
             yield (
-                f"no node array and no file stands behind the queue {', '.join(foreign)}, so regenerating Slurm's "
+                f"no node array and no file defines the queue {', '.join(foreign)}, so regenerating Slurm's "
                 "files would end it. Put it in slurm.conf, or pass --adopt to have it drained and deleted"
             )
 
@@ -120,11 +120,11 @@ class _Planner:
         for name, state in self.states.items():
             if wanted.get(name, state) != state:
                 leaves = name in self.queues.leaving
-                reason = "is not declared, so it takes no new job" if leaves else "is held until its change is made"
+                reason = "is not declared, so it takes no new job" if leaves else "is closed until its change is made"
                 steps.append(Step("drain-queue", name, reason, removes=leaves))
                 commands.append(("update", name, f"State={wanted[name]}"))
             elif name in was.closed and name not in self.stored.closed and state != "UP":
-                steps.append(Step("change-queue", name, "has no more reason to be closed"))
+                steps.append(Step("change-queue", name, "no longer needs to be closed"))
                 commands.append(("update", name, "State=UP"))
         if steps or self.stored != was:
             own = self.survey.record_steps() if self.survey.foreign or not steps else []

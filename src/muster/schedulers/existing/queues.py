@@ -50,7 +50,7 @@ class Queues:
 
     @cached_property
     def loose(self) -> list[str]:
-        """Partitions that no array and no other file stands behind, so that regenerating ends them."""
+        """Partitions that no array and no other file defines, so that regenerating deletes them."""
         backed = self._generated(self.survey.status.arrays.values()) | self.scheduler.by_hand
         new = {declared.queue.name for declared in self.survey.declared.values()}
         return [name for name in self.scheduler.partitions if name not in backed and name not in new]

@@ -93,15 +93,13 @@ def _records(text: str, key: str) -> dict[str, dict[str, str]]:
 
 
 def _stored(text: str, host: str) -> Stored:
+    if not text:
+        return Stored()
     try:
-        data = json.loads(text) if text else None
-        if data and data["format"] > FORMAT:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
             raise MusterError(f"a newer Muster wrote {STATE} on {host}; upgrade Muster")
-        return (
-            Stored(ArrayState.from_dict(data["memory"]), tuple(data["closed"]), data["regenerate"])
-            if data
-            else Stored()
-        )
+        return Stored(ArrayState.from_dict(data["memory"]), tuple(data["closed"]), data["regenerate"])
     except (ValueError, KeyError, TypeError) as error:
         remedy = "restore it, or move it away and apply with --adopt"
         raise MusterError(f"{STATE} on {host} is damaged ({error}); {remedy}") from None

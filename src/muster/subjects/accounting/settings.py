@@ -49,10 +49,14 @@ def client_settings(cluster: Cluster) -> Settings:
     return settings
 
 
+def ceiling_name(cluster: Cluster) -> str:
+    return f"muster-{cluster.name.lower()}"
+
+
 def ceiling_qos(cluster: Cluster) -> str | None:
     """The QOS that every queue gets for `user_limits`. Limits on associations would count each account apart."""
     accounting = accounting_of(cluster)
-    return f"muster-{cluster.name.lower()}" if accounting and accounting.user_limits.model_fields_set else None
+    return ceiling_name(cluster) if accounting and accounting.user_limits.model_fields_set else None
 
 
 def _counts_shards(cluster: Cluster, accounting: Accounting) -> bool:

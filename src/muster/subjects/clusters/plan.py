@@ -1,4 +1,4 @@
-"""The main cluster remembers the others, so that one which leaves the file is not lost from sight."""
+"""The main cluster records the others, so that one which leaves the file is still reported."""
 
 from muster.config.sections.cluster import SiteSection
 from muster.plan import operations
@@ -29,7 +29,7 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
     )
     steps = (
         *(Step("track", name, "is a cluster of this site") for name in declared if known.get(name) != declared[name]),
-        *(Step("untrack", name, "stays as it is, and is the admin's") for name in dropped if name in forget),
+        *(Step("untrack", name, "stays as it is; Muster no longer manages it") for name in dropped if name in forget),
     )
     stage = OnController((operations.remember(_KEY, (left | declared) or None),))
     return Plan(work=(Work(Phase.FOUNDATION, steps, (stage,), ALWAYS),) if steps else (), notes=notes)

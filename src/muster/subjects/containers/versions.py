@@ -100,7 +100,9 @@ def versions(context: PlanContext, containers: Containers) -> Versions:
         if answer.status == _NOT_INSTALLED:
             found.unknown.append(image)
         elif present and not _REFUSED.search(answer.error):
-            found.notes.append(f"the image {image.name} stays as it is, since its registry is silent: {_cause(answer)}")
+            found.notes.append(
+                f"the image {image.name} stays as it is, as its registry does not answer: {_cause(answer)}"
+            )
         else:
             found.faults.append(f"cannot look up the image {image.name}: {_cause(answer)}")
     return found

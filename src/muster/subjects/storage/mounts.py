@@ -47,7 +47,7 @@ def _mount(share: Storage, settings: File) -> Command:
 
 
 def _home_maker(cluster: Cluster, share: Storage) -> str | None:
-    """Only one host makes homes: the server if it is Muster's, as a client's root may have no rights there."""
+    """Only one host makes homes: the server if Muster manages it, as a client's root may have no rights there."""
     if share in shares.exported(cluster):
         return share.server
     return next((name for name in cluster.hosts if cluster.kinds(name).intersection(share.hosts)), None)

@@ -23,7 +23,7 @@ def _holds(context: PlanContext) -> dict[str, str]:
 
 
 def _remember(context: PlanContext, queues: Iterable[str]) -> OnController:
-    """The controller keeps where its queues have scale sets, in case the file stops saying so."""
+    """Stores the resource group of the queues' scale sets on the controller, in case the file stops naming it."""
     names = sorted(queues)
     stored = {"group": place_of(context.cluster).id.lower(), "queues": names} if names else None
     return OnController((operations.remember(KEY, stored),))
@@ -34,7 +34,7 @@ def _moved(context: PlanContext) -> Plan | None:
     if not stored or (azure_of(cluster) and place_of(cluster).id.lower() == stored["group"]):
         return None
     if context.options.adopt:
-        step = Step("record", stored["group"], "its scale sets leave Muster's charge, and stay as they are")
+        step = Step("record", stored["group"], "its scale sets stay as they are; Muster no longer manages them")
         return Plan((Work(Phase.BEFORE_SLURM, (step,), (_remember(context, ()),), TAGS),))
     refusal = (
         f"the queues {', '.join(stored['queues'])} have scale sets in {stored['group']}, which the file no longer "

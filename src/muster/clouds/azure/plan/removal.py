@@ -55,7 +55,7 @@ def waits(live: LiveSet, context: PlanContext, transition: Transition) -> str:
 
 
 def set_removal(sets: Sequence[LiveSet], context: PlanContext, afterwards: Stage) -> Iterator[Work]:
-    """Until Slurm is seen to be rid of their queues, it is a forecast."""
+    """The work has no stages until Slurm shows that their queues are gone."""
     if not sets:
         return
     gone = {live.queue for live in sets} - context.desired.partitions.keys()
@@ -63,7 +63,7 @@ def set_removal(sets: Sequence[LiveSet], context: PlanContext, afterwards: Stage
         Step(
             "delete-scale-set",
             live.name,
-            f"the queue {live.queue} {'is gone' if live.queue in gone else 'has no use for it'}",
+            f"the queue {live.queue} {'is gone' if live.queue in gone else 'no longer uses it'}",
             removes=True,
         )
         for live in sets

@@ -49,7 +49,7 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
         return Plan(errors=(f"{status.reason}. Nothing is changed while the node arrays are unknown",))
     survey = _survey(context)
     if stored.managed and (survey is None or survey.array_state.where != stored.where):
-        # Forgetting them would leave arrays, and perhaps VMs with jobs, that nothing looks after.
+        # Forgetting them would leave arrays, and perhaps VMs with jobs, that nothing manages.
         if not context.options.adopt:
             return Plan(refusals=(_abandoned(stored),))
         if survey is None:
@@ -70,13 +70,13 @@ def _plan(context: PlanContext, transition: Transition) -> Plan:
 
 def _abandoned(stored: ArrayState) -> str:
     return (
-        f"Muster has charge of the node arrays {', '.join(stored.managed)} in the CycleCloud cluster {stored.where}, "
+        f"Muster manages the node arrays {', '.join(stored.managed)} in the CycleCloud cluster {stored.where}, "
         "which the file no longer names. Name it again and remove their queues first, or pass --adopt to leave them"
     )
 
 
 def _forgetting(stored: ArrayState) -> Work:
-    step = Step("record", stored.where, "its node arrays leave Muster's charge, and stay as they are")
+    step = Step("record", stored.where, "its node arrays stay as they are; Muster no longer manages them")
     return Work(Phase.BEFORE_SLURM, (step,), (OnController((operations.remember(KEY, None),)),), _TAGS)
 
 
@@ -85,7 +85,7 @@ def _remember(array_state: ArrayState) -> Stage:
 
 
 def _import_work(survey: Survey) -> Iterator[Work]:
-    """The charge is recorded first, so that a run that is killed leaves no array that is nobody's."""
+    """The arrays are recorded as managed first, so that a killed run leaves none that Muster does not know."""
     steps, imports = survey.import_work(survey.changes, "array")
     before, after = survey.remembered(), survey.remembered(survey.changes)
     stages = [*([_remember(before)] if before != survey.array_state else []), *imports]
@@ -115,7 +115,7 @@ def _waits(array: LiveArray, context: PlanContext, transition: Transition) -> Pe
 
 
 def _removal_work(survey: Survey, ready: list[LiveArray], context: PlanContext) -> Iterator[Work]:
-    """Until Slurm is seen to be rid of their queues, it is a forecast."""
+    """The work has no stages until Slurm shows that their queues are gone."""
     if not ready:
         return
     steps, removal = survey.removal(ready)

@@ -1,4 +1,4 @@
-"""CycleCloud's part of `destroy`: the cluster if Muster made it, and otherwise the arrays in its charge."""
+"""CycleCloud's part of `destroy`: the cluster if Muster made it, and otherwise the arrays that it manages."""
 
 from muster.clouds.cyclecloud.arrays import cluster_name, section
 from muster.clouds.cyclecloud.plan.state import KEY, ArrayState
@@ -31,7 +31,7 @@ def plan(context: PlanContext) -> Plan:
         step = Step("delete-cluster", name, "Muster made it in CycleCloud", removes=True)
         return Plan((Work(Phase.AFTER_DELETE, (step,), (LocalStage.of(remove_cluster),)),))
     steps, stage = Survey(cluster, context.facts, context.options, status, array_state).removal(
-        own, "is in Muster's charge"
+        own, "is managed by Muster"
     )
     note = f"the CycleCloud cluster {name} stays: Muster has no record of making it, or not of all that it holds"
     return Plan((Work(Phase.AFTER_DELETE, steps, (stage,)),) if own else (), notes=(note,))

@@ -1,4 +1,4 @@
-"""What Muster remembers of a CycleCloud cluster, on the controller. Arrays are named in lower case."""
+"""What Muster stores about a CycleCloud cluster, on the controller. Arrays are named in lower case."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,9 +14,9 @@ KEY = "cyclecloud"
 @dataclass(frozen=True)
 class ArrayState:
     where: str = ""
-    """The cluster and its server. Muster's charge does not move with a change of either."""
+    """The cluster and its server. If either changes, Muster manages none of the arrays there yet."""
     created: bool = False
-    """Muster made the cluster, so all its Slurm arrays are in its charge."""
+    """Muster made the cluster, so it manages all its Slurm arrays."""
     managed: Mapping[str, list[str]] = field(default_factory=dict)
     """The arrays that it may remove, each with the attributes that it added, and so may take away again."""
     leaving: tuple[str, ...] = ()

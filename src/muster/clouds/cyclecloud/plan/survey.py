@@ -77,7 +77,7 @@ class Survey:
         ]
 
     def remembered(self, imported: Sequence[Change] = ()) -> ArrayState:
-        """What is declared or adopted is in Muster's charge until it is gone."""
+        """The state to store. Muster manages a declared or adopted array until it is gone."""
         dropped = {change.wanted.name.lower(): change.dropped for change in imported}
         managed = {array.name.lower(): self.array_state.managed.get(array.name.lower(), []) for array in self.stale}
         leaving = tuple(sorted(managed))
@@ -147,8 +147,8 @@ class Survey:
 
     def record_steps(self) -> list[Step]:
         if adopted := self.foreign:
-            return [Step("adopt", ", ".join(adopted), "comes into Muster's charge, to be removed once it is empty")]
-        return [Step("record", cluster_name(self.cluster), "which node arrays are in Muster's charge")]
+            return [Step("adopt", ", ".join(adopted), "Muster now manages it, and removes it once it is empty")]
+        return [Step("record", cluster_name(self.cluster), "which node arrays Muster manages")]
 
     def removal(self, arrays: Sequence[LiveArray], why: str = "is not declared") -> tuple[tuple[Step, ...], LocalStage]:
         """Not every server can delete an array. One that was retired instead shows that this one cannot."""

@@ -54,7 +54,7 @@ def updates(
             step = Step(f"{'drain' if closes else 'change'}-{noun(key)}", str(key), reason, removes=closes)
             changes.append(Change(step, commands.modify(cluster, key, changed)))
         elif key not in managed and key.kind != "user":
-            changes.append(Change(Step(f"adopt-{noun(key)}", str(key), "declared, and already there"), []))
+            changes.append(Change(Step(f"adopt-{noun(key)}", str(key), "already exists; Muster now manages it"), []))
     if later:
         changes[-1].operations.extend(later)
     return changes

@@ -55,7 +55,7 @@ def queries(cluster: Cluster) -> dict[str, Sequence[str]]:
     }
     if groups := sorted({group for account in accounting.accounts for group in account.groups}):
         asked |= {"groups": ("getent", "group", *groups), "logins": ("sh", "-c", "getent passwd | cut -d: -f1,4")}
-    # Last, so that no job can slip in between this answer and the sight of a closed association.
+    # Last, so that no job can slip in between reading a closed association and this answer.
     asked["jobs"] = HELPER, "jobs"
     return {f"accounting {name}": argv for name, argv in asked.items()}
 

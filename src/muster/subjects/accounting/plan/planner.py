@@ -41,7 +41,7 @@ class AccountPlanner:
         self.cluster = context.cluster.name.lower()
         answers = context.answers
         self.reading = read_database(context.cluster, answers)
-        """None while slurmdbd does not answer. The steps are then a forecast for a new database."""
+        """None while slurmdbd does not answer. The plan then shows the steps for a new database."""
         self.database = self.reading or DatabaseContents()
         self.live = self.database.records
         self.groups = read_groups(answers)
@@ -79,7 +79,7 @@ class AccountPlanner:
         if self._is_enforced:
             jobs = {user: own for user, own in jobs.items() if Key("user", user) in self.live}
         if changes := stranded.moves(self.cluster, jobs, self.live):
-            # Noted as Muster's own, so that the passage leaves like any account that is not declared.
+            # Recorded as managed, so that the transit account is removed like any account that is not declared.
             noted = _remember({**self.managed, **stranded.transit_records(list(jobs))})
             work = self._work(Phase.AFTER_SLURM, changes, [noted], [])
             yield work if self._is_enforced and self.reading else replace(work, stages=())
@@ -116,7 +116,7 @@ class AccountPlanner:
         return target.keeping_qos(records, self.live, self.managed, self.usage)
 
     def _split(self) -> tuple[dict[Key, Fields], list[Step]]:
-        """What can be set now, and a forecast of the limits on resources that slurmctld has yet to register."""
+        """What can be set now, and the steps for limits on resources that slurmctld has yet to register."""
         now: dict[Key, Fields] = {}
         later = []
         for key, fields in self.goal.items():
@@ -141,7 +141,7 @@ class AccountPlanner:
 
     def _work(self, phase: Phase, changes: Sequence[Change], first: list[Operation], last: list[Operation]) -> Work:
         every = (*first, *(operation for change in changes for operation in change.operations), *last)
-        # With no reading the steps are a forecast. The wait keeps Slurm from enforcing accounts that were never made.
+        # Until slurmdbd answers, only wait for it. That keeps Slurm from enforcing accounts that were never made.
         stage = OnController(every if self.reading else (commands.await_slurmdbd(),))
         return Work(phase, tuple(change.step for change in changes), (stage,), _TAGS)
 

@@ -11,9 +11,9 @@ from muster.subjects.accounting.plan.declared import declared_records
 from muster.subjects.accounting.plan.planner import STATE_KEY
 from muster.subjects.accounting.plan.records import CLOSED, Key, Records
 from muster.subjects.accounting.plan.stranded import TRANSIT_ACCOUNT
+from muster.subjects.accounting.settings import ceiling_name
 
 _KINDS = {"account": "accounts", "qos": "QOS", "member": "account members"}
-_MUSTERS_OWN = frozenset({target.GUESTS, TRANSIT_ACCOUNT})
 
 
 def removals(context: PlanContext) -> Iterator[Removal]:
@@ -22,7 +22,8 @@ def removals(context: PlanContext) -> Iterator[Removal]:
         return
     groups = read_groups(context.answers)
     recorded = map(Key.from_stored, context.state.subject_state.get(STATE_KEY, ()))
-    managed = {key for key in recorded if key not in target.BUILT_IN and _MUSTERS_OWN.isdisjoint(key)}
+    own = {target.GUESTS, TRANSIT_ACCOUNT, ceiling_name(context.cluster)}
+    managed = {key for key in recorded if key not in target.BUILT_IN and own.isdisjoint(key)}
     unsure = {account.name for account in accounting.accounts if not groups.keys() >= set(account.groups)}
     staying = {
         *declared_records(context.cluster, accounting, groups),
