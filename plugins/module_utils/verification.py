@@ -48,6 +48,12 @@ def expect_partitions(slurm: Slurm, wanted: dict[str, dict[str, str]]) -> None:
                 raise HostError(f"queue {name} has {key}={live[name].get(key)}, not {value}")
 
 
+def expect_reasons(slurm: Slurm, reasons: dict[str, str]) -> None:
+    found = slurm_output.nodes(slurm.query("nodes"))
+    if changed := [name for name, reason in reasons.items() if found.get(name, {}).get("reason") != reason]:
+        raise controller_state.Outdated(f"somebody has drained or resumed {changed[0]}")
+
+
 def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECONDS) -> Nodes:
     """Gives all nodes, as they were once these had registered."""
     found: Nodes = {}

@@ -18,6 +18,7 @@ require_library()
 
 from muster import ansible_adapter
 from muster.errors import InputError, MusterError
+from muster.plan.observed import UNREACHABLE
 from muster.registry import REGISTRY
 from muster.run import calls, dead_hosts
 from muster.run.calls import Console
@@ -98,7 +99,7 @@ class Action(ActionBase):
             result = self._run_module(module, request)
         except AnsibleConnectionFailure as error:
             said = str(error).strip().splitlines()[-1].removeprefix("Failed to connect to the host via ssh: ")
-            raise HostFailure(f"cannot be reached: {said}", unreachable=True) from None
+            raise HostFailure(f"{UNREACHABLE}: {said}", unreachable=True) from None
         except AnsibleError as error:
             raise HostFailure(str(error)) from None
         if "reply" not in result:

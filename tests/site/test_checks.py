@@ -59,6 +59,8 @@ def test_two_clusters_whose_names_differ_in_case(errors):
         ("queues: [{name: a, nodes: n1, slurm: {Nodes: n2}}]", "Muster writes this itself; use nodes:"),
         ("queues: [{name: a, nodes: n1, max_time: 1h, Max-Time: 2h}]", "set twice"),
         ("nodes: [{names: 'n[1-3]'}, {names: n3}]", "n3 is in two node groups"),
+        ("nodes: [{names: n9, out_of_service: RMA}]", "n9 is in no queue and no other node group"),
+        ('nodes: [{names: n1, out_of_service: "a\\nb"}]', "on one line"),
         ("nodes: [{names: 'n[1-3]', hostnames: 'h[1-2]'}]", "3 names but 2 hostnames"),
         ("nodes: [{names: n1, sockets: 0}]", "'0' is not allowed"),
         ("nodes: [{names: n1, cpus: 7, sockets: 2, cores_per_socket: 4}]", "cpus: .*use 8"),

@@ -13,6 +13,9 @@ from muster.slurm.hostlist import expand
 from muster.slurm.output import OUT_OF_SERVICE
 from muster.slurm.version import SlurmVersion
 
+UNREACHABLE = "cannot be reached"
+"""Starts the cause of a lost host to which no connection could be made."""
+
 
 @dataclass(frozen=True, slots=True)
 class Job:

@@ -1,19 +1,20 @@
 """The model site, with what key rotation and maintenance ask of it besides."""
 
+import inspect
 from collections import Counter
 
 import pytest
 
 from muster.run.exchanges import HostFailure
 from muster.subjects.munge.resources import KEY_FILE
-from plugins.module_utils import usage
+from plugins.module_utils import maintenance, usage
 from tests.support.model_site import ModelSite
 
 
 class OperatedSite(ModelSite):
     def __init__(self, folder):
         super().__init__(folder)
-        self.reboots, self.campaigns, self.broken, self.most_drained = Counter(), {}, set(), 0
+        self.reboots, self.maintenances, self.broken, self.most_drained = Counter(), {}, set(), 0
 
     @property
     def keys(self):
@@ -21,9 +22,10 @@ class OperatedSite(ModelSite):
 
     def converge(self, host, request):
         if work := request.get("maintain"):
+            inspect.signature(maintenance.prepare).bind(**work)
             assert host in self.slurm.drained and all(job.node != host for job in self.slurm.active)
-            self.reboots[host] += self.campaigns.get(host) != work["campaign"]
-            self.campaigns[host] = work["campaign"]
+            self.reboots[host] += self.maintenances.get(host) != work["maintenance"]
+            self.maintenances[host] = work["maintenance"]
             self.most_drained = max(self.most_drained, len(self.slurm.drained))
         if "rebooted" in request and host in self.broken:
             raise HostFailure("slurmd stopped: no GPU")

@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 
+from muster.render.nodes import NODES_OWN_DRAIN
 from tests.support.model_site import pending, said, steps
 
 ALL_ONCE = dict.fromkeys(("n1", "n2", "n3", "n4"), 1)
@@ -107,3 +108,27 @@ def test_a_node_that_lags_behind_the_file_is_refused(site):
 @pytest.mark.parametrize("variables", [{"nodes": "n9"}, {"nodes": "ctl"}, {"nodes": "n[1-"}, {"batch": "0"}])
 def test_bad_input_changes_nothing(site, variables):
     assert maintain(site, **variables)["exit_code"] == 2 and site.slurm.drained == {}
+
+
+@pytest.mark.parametrize("variables", [{}, {"nodes": "n1"}])
+def test_a_dead_node_is_a_warning(site, variables):
+    site.hosts["n2"].reachable = False
+    site.slurm.take_out("n2", "repair", "DOWN")
+    outcome = maintain(site, **variables)
+    assert outcome["exit_code"] == 0 and "n2 is down (repair)" in outcome["warnings"][0]
+    assert site.reboots["n1"] == 1 and site.slurm.drained == {"n2": "repair"} and is_over(site)
+
+
+def test_a_drained_node_that_is_behind_is_left_alone(site):
+    site.hosts["n2"].packages.pop("munge")
+    site.slurm.take_out("n2", "repair")
+    outcome = maintain(site)
+    assert outcome["exit_code"] == 0 and "n2 is drained (repair), and is left alone" in outcome["warnings"][0]
+    assert set(site.reboots) == {"n1", "n3", "n4"}
+
+
+@pytest.mark.parametrize("reason", ["muster: maintenance", "health check: flaky"])
+def test_an_admins_drain_stands_whatever_it_says(site, reason):
+    site.hosts["n2"].paths[NODES_OWN_DRAIN] = {"text": ""}
+    site.slurm.take_out("n2", reason)
+    assert maintain(site)["exit_code"] == 0 and site.slurm.drained == {"n2": reason}

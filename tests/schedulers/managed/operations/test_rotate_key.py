@@ -69,3 +69,19 @@ def test_a_host_that_is_lost_during_the_switch_is_named(site):
     outcome = rotate(site)
     assert outcome["exit_code"] == 1 and "n2 may still have the old key" in said(outcome, "errors")
     assert site.slurm.up
+
+
+def test_a_dead_node_gets_the_key_from_a_later_apply(site):
+    site.hosts["n2"].reachable = False
+    site.slurm.take_out("n2", "repair", "DOWN")
+    outcome = rotate(site)
+    assert outcome["exit_code"] == 0 and outcome["warnings"] and len(site.keys) == 2
+    site.hosts["n2"].reachable = True
+    assert site.apply()["exit_code"] == 0 and len(site.keys) == 1
+
+
+def test_a_drained_node_that_cannot_be_reached_keeps_its_job(site):
+    site.slurm.submit("a", named=["n2"])
+    site.hosts["n2"].reachable = False
+    site.slurm.take_out("n2", "repair")
+    assert "n2 cannot be given the key" in said(rotate(site), "errors") and len(site.keys) == 1

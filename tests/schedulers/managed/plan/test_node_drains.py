@@ -164,6 +164,19 @@ def test_a_node_that_should_be_working_fails_every_run_until_slurm_has_it_down(s
     assert site.slurm.drained == {}
 
 
+def test_a_run_that_reaches_hardly_any_node_drains_none_that_slurm_finds_healthy(site):
+    site.hosts["n1"].reachable = site.hosts["n2"].reachable = False
+    declare(site, slurm={"KillWait": 31})
+    assert site.apply()["exit_code"] == 1 and site.slurm.drained == {}
+
+
+def test_a_drained_node_that_has_lost_memory_is_a_warning(site):
+    site.hosts["n3"].hardware["memory"] = 32000
+    assert "n3 has 32000 MB" in said(site.apply(), "errors")
+    site.slurm.take_out("n3", "DIMM")
+    assert "n3 has 32000 MB" in succeeds(site.apply())
+
+
 def test_a_login_host_is_never_excused(site):
     declare(site, login="n2")
     succeeds(site.apply())

@@ -234,7 +234,7 @@ class _Planner:
         if not steps and after.left != self.stored.left:
             steps = (Step("remember", STATE_KEY, f"is to be done on {fold(after.left) or 'no node'}"),)
         if steps:
-            # In this order, no drain of ours is ever on a node that the campaign has forgotten.
+            # In this order, no drain of ours is ever on a node that the maintenance has forgotten.
             resumed, reasons = [*back, *spared], dict.fromkeys(drain, FOR_MAINTENANCE)
             # They have to answer before more are drained.
             answering = [operations.verify(self.live.partitions, resumed)] if resumed else []
@@ -254,7 +254,10 @@ class _Planner:
     def _service(self, names: Sequence[str]) -> Work:
         maintenance = replace(self.maintenance, begun=self.maintenance.begun.union(names))
         commands = {name: [asdict(command) for step, command in self.tasks if name in step.hosts] for name in names}
-        request: dict[str, Any] = {"campaign": maintenance.id, "upgrade": not self.context.options.flag("no_upgrade")}
+        request: dict[str, Any] = {
+            "maintenance": maintenance.id,
+            "upgrade": not self.context.options.flag("no_upgrade"),
+        }
         prepare = {name: HostTask(None, {"maintain": {**request, "commands": commands[name]}}) for name in names}
         verify = {
             name: HostTask(

@@ -10,6 +10,7 @@ from muster.plan.drains import Drains, by_text, earlier_reason, missed_apply
 from muster.plan.drift import drift, leftovers
 from muster.plan.lost_hosts import excused_hosts, out_of_service, sentences
 from muster.plan.model import ALWAYS, OnController, Operation, Phase, Plan, Step, Work
+from muster.plan.observed import UNREACHABLE, LiveNode
 from muster.plan.transition import Transition
 from muster.render.resources import RoleState
 from muster.slurm.hostlist import fold
@@ -117,10 +118,24 @@ class NodeDrains:
         """Nobody can tell what a lost host lacks. It lacks nothing if the file is the one that it last got."""
         context = self.context
         lost = (name for name in context.observed.lost if name not in self.marked and name not in self._held)
-        names = [name for name in lost if self._may_drain(name)]
+        names = self._without_harm([name for name in lost if self._may_drain(name)])
         if not names or switches or context.done or self._config_digest != self.record.get("config"):
             return names
         return [name for name in names if name in self.record.get("behind", ())]
+
+    def _without_harm(self, names: list[str]) -> list[str]:
+        """A wrong package name or SSH key fails on every host, and must not drain a healthy cluster."""
+        lost, serving = self.context.observed.lost, {name for name in names if self.nodes[name].in_service}
+        away = {name for name in serving if lost[name].startswith(UNREACHABLE)}
+        is_most = bool(away) and 2 * len(away) > sum(node.in_service for node in self._static.values())
+        return [name for name in names if name not in serving or (name in away and not is_most)]
+
+    @cached_property
+    def _static(self) -> Mapping[str, LiveNode]:
+        cluster = self.context.cluster
+        return {
+            name: node for name, node in self.nodes.items() if name in cluster.nodes and name not in cluster.cloud_nodes
+        }
 
     @cached_property
     def _held(self) -> Mapping[str, str]:
@@ -162,10 +177,10 @@ class NodeDrains:
 
     def _warnings(self) -> tuple[str, ...]:
         """Of the nodes that are out of service and stay so. `lost_hosts_plan` has those that are lost too."""
-        context, cluster = self.context, self.context.cluster
+        context = self.context
         passing = {*self.to_resume, *self.drains.drained_for(FOR_MAINTENANCE), *excused_hosts(context)}
         passing.update(name for name in self.returning if not self.nodes[name].problem)
-        static = (name for name in self.drains.holders if name in cluster.nodes and name not in cluster.cloud_nodes)
+        static = (name for name in self.drains.holders if name in self._static)
         states = out_of_service(context, (name for name in static if name not in passing))
         if context.done:
             states |= dict.fromkeys(self.returning, "takes no job until it has caught up")
