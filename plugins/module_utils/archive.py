@@ -22,7 +22,9 @@ _FORMAT = 1
 _SAVE_SECONDS = 6
 """slurmctld writes what it has accepted within five."""
 # StateSaveLocation may be /var/spool, so only what is Slurm's is taken or replaced.
-_SLURMS = re.compile(r"(\w+_(state|usage)|(last|priority)_\w+|clustername|dbd\.messages|hash\.\d|\w+\.key)(\.old)?")
+_SLURMS = re.compile(
+    r"(\w+_(state|usage)|(last|priority)_\w+|clustername|crontab|dbd\.messages|hash\.\d|\w+\.key)(\.old)?"
+)
 
 
 def _stream(argv: list[str], doing: str, env: dict[str, str], worst: int = 0, **streams: Any) -> None:

@@ -11,10 +11,11 @@ from muster.config.sections import cluster, nodes, queues
 from muster.config.types import Keys, Mark, marked
 from muster.schedulers.existing import ExistingScheduler
 from muster.schedulers.managed import ManagedScheduler
+from muster.schedulers.managed.subject import SafetySubject
 from muster.subject import Registry
 from muster.subjects import all_subjects
 
-SUBJECTS = (*all_subjects(), CloudQueues(), CycleCloudCloud(), AzureCloud())
+SUBJECTS = (*all_subjects(), CloudQueues(), CycleCloudCloud(), AzureCloud(), SafetySubject())
 
 
 def _bases(*parts: type[Keys] | None) -> list[type[Keys]]:

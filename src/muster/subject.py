@@ -10,6 +10,7 @@ from muster.config.sections.cluster import ClusterSection, SiteSection
 from muster.config.sections.nodes import NodeGroup
 from muster.config.sections.queues import QueueSection
 from muster.config.types import Keys
+from muster.config.under_jobs import KeyRule, by_key
 from muster.slurm.version import SlurmVersion
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Subject:
     """Its keys at the top level of config.yml."""
     queue_keys: ClassVar[type[Keys] | None] = None
     node_keys: ClassVar[type[Keys] | None] = None
+    under_jobs: ClassVar[Mapping[KeyRule, str]] = {}
+    """How a change to each of its keys is treated under jobs. One that is left out changes only on an idle cluster."""
     fixed_ports: ClassVar[Mapping[int, str]] = {}
     """Ports that no key may choose, each with the program that has it."""
     rendered_files: ClassVar[tuple[str, ...]] = ()
@@ -110,6 +113,10 @@ class Registry:
     @cached_property
     def planners(self) -> Planners:
         return tuple(planner for subject in self.subjects for planner in subject.planners())
+
+    @cached_property
+    def key_rules(self) -> Mapping[str, KeyRule]:
+        return {key: rule for subject in self.subjects for key, rule in by_key(subject.under_jobs)}
 
     def providing(self, interface: type[T]) -> list[T]:
         """The subjects that also derive from a class through which another subject lets them take part."""

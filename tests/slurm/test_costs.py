@@ -23,7 +23,7 @@ def test_every_option_has_a_cost(scope):
         ("MaxJobCount", "1", "2", CONTROLLER, RECONFIGURE),
         ("GresTypes", None, "gpu", ALL, RECONFIGURE),
         ("SlurmdPort", None, "7000", ALL, ALL),
-        ("WarpDrive", None, "on", ALL, ALL),
+        ("WarpDrive", None, "on", JOBS, JOBS),
         ("AccountingStorageType", None, "accounting_storage/slurmdbd", CONTROLLER, CONTROLLER),
         ("AccountingStorageType", "accounting_storage/slurmdbd", None, CONTROLLER, CONTROLLER),
         ("AccountingStorageType", "accounting_storage/none", None, RECONFIGURE, RECONFIGURE),

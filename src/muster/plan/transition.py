@@ -31,6 +31,8 @@ class Transition:
     """Pending jobs, each with its new queues."""
     cancels: tuple[Job, ...]
     """The jobs in the way that --force ends."""
+    cancels_first: tuple[Job, ...] = ()
+    """Those that it ends before Slurm's files change."""
 
 
 def closed_state(options: Mapping[str, str]) -> str:

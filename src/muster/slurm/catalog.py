@@ -25,6 +25,9 @@ class Option:
     use: str = ""
     alias: str = ""
     default: str = ""
+    under_jobs: str = "idle"
+    floor: str = ""
+    off: str = ""
 
 
 def lookup(scope: Scope, key: str) -> Option | None:
@@ -49,10 +52,10 @@ def _catalog() -> dict[str, dict[str, Option]]:
     return catalog
 
 
-def _option(name: str, kind: str, cost: str, *remarks: str) -> Option:
+def _option(name: str, kind: str, cost: str, under_jobs: str, *remarks: str) -> Option:
     fields = dict(remark.split("=", 1) for remark in remarks)
     since, outdated, ignored, removed = (
         SlurmVersion.parse(fields.pop(event)) if event in fields else None
         for event in ("since", "outdated", "ignored", "removed")
     )
-    return Option(name, kind, cost, since, outdated, ignored, removed, **fields)
+    return Option(name, kind, cost, since, outdated, ignored, removed, under_jobs=under_jobs, **fields)

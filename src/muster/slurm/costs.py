@@ -40,6 +40,7 @@ _FLAG_CLASSES = {
     },
 }
 """Flags that cost more to turn on or off than the list that holds them."""
+_ANY_CASE = ("ClusterName", "PrologFlags", "SelectTypeParameters")
 _NAMES_PLUGINS = ("Type", "Types", "Plugin", "Plugins")
 
 
@@ -51,8 +52,8 @@ def setting_cost(
         return Cost.NONE
     option = lookup(scope, key)
     if option is None:
-        return Cost.RESTART_ALL
-    before, after = _meaning(option, old, version), _meaning(option, new, version)
+        return Cost.ENDS_JOBS
+    before, after = meaning(option, old, version), meaning(option, new, version)
     if before == after or (option.ignored and version >= option.ignored):
         return Cost.RECONFIGURE  # The daemons compare a hash of the text, and complain until they have read it.
     if option.name == "SelectType" and (before, after) == ({"cons_res"}, {"cons_tres"}):
@@ -78,13 +79,13 @@ def _cost(name: str, version: SlurmVersion) -> Cost:
     return _CLASSES[name.removesuffix("*")]
 
 
-def _meaning(option: Option, value: str | None, version: SlurmVersion) -> set[str]:
+def meaning(option: Option, value: str | None, version: SlurmVersion) -> set[str]:
     """A value without its spelling, so that writing out a default is not taken for a change of plugin or path."""
     if value is None and option.name == "SelectType":
         return {"cons_tres" if version >= _CONS_TRES_IS_DEFAULT else "linear"}
     text = option.default if value is None else value
     if option.name.endswith(_NAMES_PLUGINS):
         return {plugin.strip().rpartition("/")[2] for plugin in text.split(",")} - {"", "none"}
-    if option.name in _FLAG_CLASSES or option.name == "ClusterName" or option.kind == "bool":
+    if option.name in _FLAG_CLASSES or option.name in _ANY_CASE or option.kind == "bool":
         return {flag.strip() for flag in text.lower().split(",")}
     return {text.rstrip("/") or text}

@@ -1,8 +1,10 @@
 """slurmdbd and its database, and the accounts, limits and QOS in it."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from muster.config.problems import Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 from muster.subject import LabHooks, Planners, Roles, Subject
@@ -13,6 +15,21 @@ from muster.subjects.accounting.config import AccountingKeys
 class AccountingSubject(Subject):
     name = "accounting"
     cluster_keys = AccountingKeys
+    under_jobs: ClassVar = {
+        KeyRule.IDLE: "accounting.shared accounting.database.{host,name}",
+        KeyRule.SLURM: "accounting.slurmdbd",
+        KeyRule.SAFE: """
+            accounting.database.{port,user} accounting.database.password.{env,file,vault}
+            accounting.accounts.{fairshare,description} accounting.users.{fairshare,default_account,admin}
+            accounting.qos.{priority,preempt}
+        """,
+        KeyRule.GUARDED: """
+            accounting.enforce accounting.{accounts,users,qos}.{name,max_time}
+            accounting.accounts.{qos,parent,users,groups} accounting.users.qos
+            accounting.{accounts,users,qos}.limits.{gpus,shards,cpus,memory,nodes,jobs,submitted}
+            accounting.{,accounts.,qos.}user_limits.{gpus,shards,cpus,memory,nodes,jobs,submitted}
+        """,
+    }
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
         return checks.check(cluster, version)

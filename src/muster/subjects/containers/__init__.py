@@ -1,9 +1,10 @@
 """Apptainer on every host, and the site's named container images."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from muster.config.problems import Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster, with_config
 from muster.slurm.version import SlurmVersion
 from muster.subject import LabHooks, Planners, Roles, Subject
@@ -22,6 +23,15 @@ class ContainersSubject(Subject, PartOfImages):
     name = "containers"
     cluster_keys = ContainerKeys
     image_roles = ("apptainer",)
+    under_jobs: ClassVar = {
+        KeyRule.SAFE: """
+            containers.{gpu,environment,writable_tmpfs,registry_group,cache,apptainer}
+            containers.install.{source,version,url,sha256,file,setuid} containers.binds.{source,target,read_only}
+            containers.capabilities.{add,drop,groups} containers.registries.{host,user,insecure}
+            containers.registries.password.{env,file,vault} containers.images.source
+        """,
+        KeyRule.IDLE: "containers.image_dir containers.images.name",
+    }
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
         return checks.check(cluster)

@@ -1,8 +1,10 @@
 """A check that each node runs on itself, and that drains it while it fails."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from muster.config.problems import Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 from muster.subject import Roles, Subject
@@ -13,6 +15,9 @@ from muster.subjects.health.config import HealthKeys
 class HealthSubject(Subject):
     name = "health"
     cluster_keys = HealthKeys
+    under_jobs: ClassVar = {
+        KeyRule.SAFE: "health.{interval,mounts,free_space,gpus,scripts} health.infiniband{,_nodes,_links}"
+    }
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
         return checks.check(cluster)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 from muster.config.problems import KeyPath, Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 from muster.subject import Roles, Subject
@@ -14,6 +15,12 @@ from muster.subjects.monitoring.config import NODE_EXPORTER_PORT, MonitoringKeys
 class MonitoringSubject(Subject):
     name = "monitoring"
     cluster_keys = MonitoringKeys
+    under_jobs: ClassVar = {
+        KeyRule.SAFE: """
+            monitoring.{node_exporter,queue_metrics,queue_metrics_port}
+            monitoring.prometheus.{host,listen,port,interval,retention}
+        """,
+    }
     fixed_ports: ClassVar = {NODE_EXPORTER_PORT: "the node exporter"}
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:

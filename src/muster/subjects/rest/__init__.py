@@ -1,8 +1,10 @@
 """Slurm's REST API."""
 
 from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 from muster.config.problems import KeyPath, Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 from muster.subject import Planners, Roles, Subject
@@ -13,6 +15,7 @@ from muster.subjects.rest.config import RestKeys, rest_of
 class RestSubject(Subject):
     name = "rest"
     cluster_keys = RestKeys
+    under_jobs: ClassVar = {KeyRule.SAFE: "rest.port rest.tls.{certificate,listen,port} rest.tls.key.{env,file,vault}"}
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
         return checks.check(cluster)

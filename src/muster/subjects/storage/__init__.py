@@ -1,8 +1,10 @@
 """Shared file systems: their exports, their mounts, and the homes on them."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from muster.config.problems import Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 from muster.subject import LabHooks, Planners, Roles, Subject
@@ -13,6 +15,11 @@ from muster.subjects.storage.config import StorageKeys
 class StorageSubject(Subject):
     name = "storage"
     cluster_keys = StorageKeys
+    under_jobs: ClassVar = {
+        KeyRule.GUARDED: "storage.{path,server,export,type,options,hosts,mode}",
+        KeyRule.STARTED: "storage.root_squash",
+        KeyRule.GROWS: "storage.clients",
+    }
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
         return checks.check(cluster)

@@ -1,8 +1,10 @@
 """Users and groups, with the same ids on every host."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from muster.config.problems import Problem
+from muster.config.under_jobs import KeyRule
 from muster.site.model import Cluster
 from muster.slurm.version import SlurmVersion
 from muster.subject import Planners, Roles, Subject
@@ -13,6 +15,10 @@ from muster.subjects.users.config import UserKeys
 class UsersSubject(Subject):
     name = "users"
     cluster_keys = UserKeys
+    under_jobs: ClassVar = {
+        KeyRule.SAFE: "users.{name,comment,shell,ssh_keys} groups.name",
+        KeyRule.GUARDED: "users.{uid,gid,groups} groups.gid",
+    }
 
     def check(self, cluster: Cluster, version: SlurmVersion | None) -> Iterable[Problem]:
         return checks.check(cluster)

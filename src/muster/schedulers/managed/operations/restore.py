@@ -15,6 +15,7 @@ from muster.plan.model import ALWAYS, LocalStage, OnController, Phase, Plan, Ste
 from muster.schedulers.managed.operations import archives, backup
 from muster.schedulers.managed.plan import standby
 from muster.schedulers.managed.plan.preflight import RESTORING, preflight
+from muster.schedulers.managed.safety import identity
 from muster.slurm.hostlist import fold
 
 _KEYS, _SLURM = "the keys and Muster's state", "Slurm's state and history"
@@ -32,7 +33,8 @@ def plan(context: PlanContext) -> Plan | None:
     reason = "in place of what is there" if overwrite else "where the controller has none"
     step = Step("restore", _SLURM, reason, (context.cluster.controller,), removes=overwrite)
     if _KEYS not in done:
-        work = (_keys(context, archive, overwrite), Work(Phase.BEFORE_SLURM, (step,), tags=ALWAYS))
+        keys = _keys(context, archive, overwrite)
+        work = (*identity.check_work(context), keys, Work(Phase.BEFORE_SLURM, (step,), tags=ALWAYS))
         return Plan(work=work, refusals=() if overwrite else tuple(_refusals(context)))
     load = {
         "op": "restore_slurm",

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from muster.plan.model import Step
-from muster.schedulers.managed.plan.node_changes import redefined
 from muster.slurm.costs import Cost, node_list_cost, setting_cost
+from muster.slurm.editing import redefined
 from muster.slurm.hostlist import fold
 from muster.slurm.model import Partition, SlurmConfig
 from muster.slurm.version import SlurmVersion
@@ -28,6 +28,9 @@ def changes(before: SlurmConfig, after: SlurmConfig, version: SlurmVersion) -> l
             Change(Step("change-topology", "topology.conf", "switches or their nodes differ"), Cost.RECONFIGURE)
         )
     found += _settings("slurm", _with_controllers(before), _with_controllers(after), version)
+    if after.controllers[:1] and before.controllers and after.controllers[0] not in before.controllers:
+        step = Step("change-controller", after.controllers[0], "every slurmd has to learn where it is")
+        found.append(Change(step, Cost.RESTART_ALL))
     return found + list(_settings("cgroup", before.cgroup, after.cgroup, version))
 
 
@@ -89,7 +92,8 @@ def _nodes(before: SlurmConfig, after: SlurmConfig, version: SlurmVersion) -> It
         found = differences(dict(old.options), dict(new.options))
         light = found.keys() <= _SCHEDULING_ONLY and old.gres == new.gres
         step = Step("change-node", fold(names), in_words(found) or "its devices differ")
-        yield Change(step, Cost.RECONFIGURE if light else cost)
+        # No release listens on another port after a reconfigure.
+        yield Change(step, Cost.RESTART_ALL if "Port" in found else Cost.RECONFIGURE if light else cost)
     for old_names, new_names in ((before.addresses, after.addresses), (before.hostnames, after.hostnames)):
         if moved := differences(old_names, new_names).keys() - added - removed:
             yield Change(Step("change-node", fold(moved), "its address differs"), cost)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from muster.render.options import merge_settings
 from muster.render.queues import distinct_definitions
 from muster.schedulers.managed.render.slurm import gres_types
+from muster.slurm.editing import pruned
 from muster.slurm.model import Partition, SlurmConfig, Switch
 
 
@@ -42,7 +43,7 @@ def intermediate_config(
         addresses=per_node(desired.addresses, running.addresses),
         hostnames=per_node(desired.hostnames, running.hostnames),
         partitions=partitions,
-        switches=_pruned(_with_old_places(desired.switches, running.switches, undeclared), nodes),
+        switches=pruned(_with_old_places(desired.switches, running.switches, undeclared), nodes),
     )
 
 
@@ -68,19 +69,3 @@ def _with_old_places(new: Mapping[str, Switch], old: Mapping[str, Switch], nodes
             place = None if own in new else parents.get(place)
             below = Switch(switches=(own,))
     return switches
-
-
-def _pruned(switches: dict[str, Switch], nodes: Collection[str]) -> dict[str, Switch]:
-    """Slurm refuses a switch with nothing under it."""
-    while True:
-        known = {
-            name: Switch(
-                tuple(node for node in switch.nodes if node in nodes),
-                tuple(child for child in switch.switches if child in switches),
-            )
-            for name, switch in switches.items()
-        }
-        left = {name: switch for name, switch in known.items() if switch.nodes or switch.switches}
-        if len(left) == len(switches):
-            return left
-        switches = left

@@ -7,6 +7,7 @@ from muster.plan.context import HostClass, PlanContext
 from muster.plan.hardware import shortfalls
 from muster.platforms import PLATFORMS
 from muster.render.layout import prefix
+from muster.schedulers.managed.safety import identity
 from muster.slurm.hostlist import fold
 from muster.slurm.version import OLDEST, can_join
 
@@ -21,7 +22,7 @@ def preflight(context: PlanContext) -> tuple[str, ...]:
     return (
         *_installation(context),
         *_named_queues(context),
-        *_empty_start(context),
+        *identity.errors(context),
         *context.about_hosts(lambda hosts: _system(context, hosts)),
         *(error for planner in context.cluster.registry.planners for error in planner.preflight(context)),
         *(f"{fold(names)}: {message}" for message, names in hardware.items()),
@@ -54,29 +55,6 @@ def _named_queues(context: PlanContext) -> Iterator[str]:
             yield f"there is no queue {queue} to take jobs from; the queues are {', '.join(sorted(known))}"
     for queue in sorted(set(options.move_jobs.values()) - queues):
         yield f"jobs cannot move to {queue}, which the file does not declare"
-
-
-def _empty_start(context: PlanContext) -> Iterator[str]:
-    """A controller that knows no jobs would end those that the nodes still run."""
-    cluster, running, options = context.cluster, context.running, context.options
-    former = {name for view in context.observed.hosts.values() for name in view.reply["manifest"]["controllers"]}
-    starts_empty = former and not running and not options.adopt and options.playbook != "restore"
-    if starts_empty and former.isdisjoint(cluster.config.controller):
-        yield (
-            f"these hosts belong to the controller {fold(former)}, and {cluster.controller} knows none of its jobs; "
-            "name that controller again, or pass --adopt to start with an empty queue"
-        )
-    elif starts_empty and _was_wiped(context):
-        yield (
-            f"{cluster.controller} has lost its cluster, which other hosts still run. Bring it back with "
-            "`muster restore`, name a backup controller first, or pass --adopt to start with an empty queue"
-        )
-
-
-def _was_wiped(context: PlanContext) -> bool:
-    views = context.observed.hosts.values()
-    serving = any(view.is_active("slurmd") or view.is_active("slurmctld") for view in views)
-    return serving and context.state.fresh_install is None
 
 
 def _system(context: PlanContext, hosts: HostClass) -> Iterator[str]:

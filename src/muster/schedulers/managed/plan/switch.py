@@ -15,6 +15,7 @@ from muster.render.layout import SLURM_FILES_ROLE, cached_copy
 from muster.schedulers.managed.plan import standby
 from muster.schedulers.managed.plan.local_copies import REPLACING, files_on
 from muster.schedulers.managed.render.placement import SlurmFiles
+from muster.schedulers.managed.safety import keys, saved_state, settings
 from muster.slurm.costs import Cost
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
@@ -123,6 +124,8 @@ class Switch:
 
     def _controller_steps(self) -> Iterator[tuple[Step, Sequence[str]]]:
         context = self.context
+        if self.cost and not self.hosts_current:
+            yield from ((step, [context.cluster.controller]) for step in saved_state.move(context, self.config).steps)
         if self.cost is Cost.RECONFIGURE:
             yield Step("reconfigure", "slurmctld", self.why), [context.cluster.controller]
         elif self.cost:
@@ -143,9 +146,13 @@ class Switch:
     def stages(self) -> Iterator[Stage]:
         context = self.context
         # Only a stopped controller lets no job in while the files change to something that would end it.
-        stops = self.cost is Cost.ENDS_JOBS
-        yield OnController((*self._begin(), *self.prepare, *self.guard, *([{"op": "stop"}] if stops else [])))
+        last_look = settings.last_look(context, self.config)
+        stops = self.cost is Cost.ENDS_JOBS or bool(last_look and self.cost is Cost.RESTART_ALL)
+        guard, move = (*self.guard, *last_look), saved_state.move(context, self.config)
+        stop = [{"op": "stop"}] if stops else []
+        yield OnController((*move.check, *self._begin(), *self.prepare, *guard, *stop))
         yield standby.stop(self.backups)
+        yield OnController(move.carry)
         yield self._write_stage()
         served = save_state(attempt={"cost": self.cost.name, "served": True})
         slurmds_first = self.cost >= Cost.RESTART_ALL and context.running is not None
@@ -153,12 +160,12 @@ class Switch:
             # Every slurmd knows a new node before the controller uses it. The controller stays up meanwhile,
             # because a job's srun fails if it finds none for ten seconds.
             yield self._slurmd_stage(configless=(False,))
-            yield OnController((*(() if stops else self.guard), {"op": "restart"}, served))
+            yield OnController((*(() if stops else guard), {"op": "restart"}, served))
         elif self.cost >= Cost.RESTART_CONTROLLER:
             follow = [{"op": "reconfigure"}] if context.running else []
-            yield OnController((*self.guard, {"op": "restart"}, served, *follow))
+            yield OnController((*guard, {"op": "restart"}, served, *follow))
         elif self.cost:
-            yield OnController((*self.guard, {"op": "reconfigure"}, served))
+            yield OnController((*guard, {"op": "reconfigure"}, served))
         yield self._slurmd_stage(configless=(True,) if slurmds_first else (True, False))
         yield OnController(tuple(self._finish()))
         yield standby.start(self.backups)
@@ -202,6 +209,7 @@ class Switch:
             "recovering": [name for name in self.unhealthy if self._restarts_slurmd(name)],
             "resume": list(self.resume),
         }
+        yield from keys.first_record(context)
         known = {**context.state.hardware, **({} if context.rollback_to else context.facts.hardware)}
         hardware = hardware_to_dict({name: found for name, found in known.items() if name in self.config.nodes})
         yield {**save_state(attempt=None, applied=self.new.texts, hardware=hardware), "snapshot": True}

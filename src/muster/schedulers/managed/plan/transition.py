@@ -13,6 +13,9 @@ from muster.plan.state import Names
 from muster.plan.transition import JOBS_UNKNOWN, Transition, closed_state
 from muster.schedulers.managed.plan.intermediate import intermediate_config
 from muster.schedulers.managed.plan.node_changes import disturbed
+from muster.schedulers.managed.safety import settings
+from muster.schedulers.managed.safety.holds import Part, held_nodes, with_old_options
+from muster.schedulers.managed.safety.stranding import Stranding
 from muster.slurm.hostlist import fold
 from muster.slurm.model import Partition, SlurmConfig
 
@@ -57,6 +60,8 @@ class _Planner:
         """Nodes, by the reason and the jobs that they wait for."""
         self.pending: list[Pending] = []
         self.cancels: dict[str, Job] = {}
+        self.cancels_first: dict[str, Job] = {}
+        self.stranding = Stranding(context, before)
         self.moves = {
             job.id: (job, queues)
             for job in context.known_jobs
@@ -67,28 +72,58 @@ class _Planner:
         waiting = {name for name in self.leaving_queues if self._queue_waits(name)}
         # A node that leaves with its queue serves it, undrained, until the queue is empty.
         serving = {node for name in waiting for node in self.leaving_queues[name].nodes}
-        changing = disturbed(self.before, self.desired)
-        members = self._old_members()
+        changing = disturbed(self.before, self.desired, self.context.facts.version)
+        parts = self._held_parts(changing)
+        members, as_they_are = held_nodes(parts)
+        # So does one that a pending job needs.
+        needed = {*as_they_are, *(node for nodes in members.values() for node in nodes)}
+        serving |= needed
+        for queue, nodes in self._old_members().items():
+            members[queue] = sorted({*members.get(queue, ()), *nodes})
         staying = {name for name in self.leaving_nodes if name in serving or self._node_waits(name, "leave")}
+        changing = [name for name in changing if name not in as_they_are]
         unchanged = {name for name in changing if self._node_waits(name, "change") or name in self.index.by_node}
         deleted = Names.of(self.leaving_queues.keys() - waiting, set(self.leaving_nodes) - staying)
         self.pending += [Pending(fold(names), jobs, reason) for (reason, jobs), names in self.waits.items()]
-        leavers = {node for nodes in (staying, *members.values()) for node in nodes if node not in serving}
-        wanted_idle = {*changing, *(() if self.unseen else leavers)} if self.live else set()
+        wanted_idle = {*changing, *(() if self.unseen else staying - serving)} if self.live else set()
         return Transition(
             before=self.before,
-            kept=self._intermediate(unchanged, members, Names()),
-            final=self._intermediate(unchanged, members, deleted),
+            kept=self._intermediate(unchanged | as_they_are, members, Names(), parts),
+            final=self._intermediate(unchanged | as_they_are, members, deleted, parts),
             leaving=Names.of(self.leaving_queues, self.leaving_nodes),
             deleted=deleted,
             changed_nodes=tuple(name for name in changing if name not in unchanged),
             draining=frozenset(name for name in wanted_idle if not self._is_named(name)),
             pending=tuple(self.pending),
-            moves=tuple(move for job, move in self.moves.items() if job not in self.cancels),
-            cancels=tuple(self.cancels.values()),
+            moves=tuple(move for job, move in self.moves.items() if job not in self.cancels | self.cancels_first),
+            cancels=tuple(job for job in self.cancels.values() if job.id not in self.cancels_first),
+            cancels_first=tuple(self.cancels_first.values()),
         )
 
-    def _intermediate(self, unchanged: set[str], members: Mapping[str, Collection[str]], deleted: Names) -> SlurmConfig:
+    def _held_parts(self, changing: Collection[str]) -> list[Part]:
+        """The parts of the change that wait for jobs or reservations. They join `pending`."""
+        context = self.context
+        jobs = [job for job in context.known_jobs if job.id not in self.moves]
+        holds = [*settings.holds(context, self.before), *self.stranding.holds(jobs, changing, self._outcome)]
+        parts = []
+        for hold in holds:
+            if hold.is_forced(context):
+                self.cancels_first |= {job.id: job for job in hold.jobs}
+            else:
+                parts.append(hold.part)
+                self.pending.append(hold.pending)
+        return parts
+
+    def _outcome(self, parts: Collection[Part]) -> SlurmConfig:
+        """What a pending job is left with once every running one has ended, if these parts wait."""
+        members, as_they_are = held_nodes(parts)
+        queues = (*(queue.nodes for queue in self.leaving_queues.values()), *members.values())
+        gone = set(self.leaving_nodes).difference(*queues)
+        return self._intermediate(as_they_are, members, Names.of((), gone), parts)
+
+    def _intermediate(
+        self, unchanged: set[str], members: Mapping[str, Collection[str]], deleted: Names, parts: Collection[Part]
+    ) -> SlurmConfig:
         closed = {
             name: replace(queue, options={**queue.options, "Default": "NO", "State": closed_state(queue.options)})
             for name, queue in self.leaving_queues.items()
@@ -100,8 +135,8 @@ class _Planner:
         old = [name for name in self.undeclared_nodes if name not in deleted.nodes]
         absent = self.unseen | self._successors(old)
         return intermediate_config(
-            self.desired,
-            self.before,
+            with_old_options(self.desired, parts, self.stranding.earlier),
+            self.stranding.earlier,
             old_nodes=[*old, *unchanged],
             absent_nodes=absent,
             old_queues=dict(sorted({**spared, **closed}.items())),
@@ -168,11 +203,10 @@ class _Planner:
             if old is None or old.nodes == new.nodes:
                 continue
             for node in sorted(set(old.nodes).difference(new.nodes)):
-                own = [job for job in self.index.by_node.get(node, ()) if queue in job.queues]
-                if own or self.unseen or not self.live:
+                # Slurm lets a job run on where its queue no longer has the node, and other queues go on using that.
+                jobs = self.index.by_node.get(node, ()) if node not in self.desired.nodes else ()
+                if self.unseen or not self.live or any(queue in job.queues for job in jobs):
                     members[queue].append(node)
-                if node in self.desired.nodes and (jobs := self._in_the_way(own)):
-                    self.waits[f"will leave {queue} once none of its jobs runs on it or names it", jobs].append(node)
         return members
 
     def _is_named(self, node: str) -> bool:

@@ -1,9 +1,5 @@
 """Which changes are safe under jobs, and what becomes of the others."""
 
-from muster.plan.context import PlanContext
-from muster.plan.model import Plan
-from muster.plan.transition import Transition
+from muster.schedulers.managed.safety.checks import plan
 
-
-def plan(context: PlanContext, transition: Transition) -> Plan:
-    return Plan()
+__all__ = ["plan"]

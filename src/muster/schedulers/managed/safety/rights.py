@@ -1,0 +1,99 @@
+"""Pending jobs that would be stranded from outside Slurm's files: by a lower limit in accounting, or a lost group."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from muster.plan.context import PlanContext
+from muster.plan.model import Phase, Plan
+from muster.plan.observed import Job
+from muster.plan.transition import Transition
+from muster.schedulers.managed.safety.fit import Offer
+from muster.schedulers.managed.safety.needs import Needs, read_details
+from muster.schedulers.managed.safety.refusals import refuse
+from muster.slurm.times import parse_duration
+from muster.subjects.accounting.config import accounting_of
+from muster.subjects.accounting.plan.database import read_database, read_groups
+from muster.subjects.accounting.plan.declared import declared_records
+from muster.subjects.accounting.plan.records import Fields, Key, Records, lineage
+from muster.subjects.users.config import users_of
+from muster.subjects.users.resources import ROLE as USERS
+
+
+def plans(context: PlanContext, transition: Transition) -> Iterator[Plan]:
+    if pending := [job for job in context.known_jobs if job.state == "PENDING"]:
+        yield from _lower_limits(context, transition, pending)
+        yield from _lost_groups(context, transition, pending)
+
+
+def _exceeds(needs: Needs, fields: Fields) -> bool:
+    asked: Mapping[str, float] = {
+        "cpu": needs.cpus,
+        "node": needs.nodes,
+        "mem": needs.memory * (needs.cpus if needs.memory_is_per_cpu else needs.nodes),
+        **{f"gres/{name.partition(':')[0]}": count for name, count in needs.gres},
+    }
+    # A job that names no time is given the limit.
+    too_long = (parse_duration(fields.get("MaxWall", "unlimited")) or math.inf) < needs.seconds < math.inf
+    return (
+        too_long
+        or "0" in (fields.get("GrpJobs"), fields.get("MaxJobsPU"))
+        or any(asked.get(name.partition(":")[2], 0) > float(value) for name, value in fields.items() if "TRES" in name)
+    )
+
+
+def _over_limit(needs: Needs, records: Records, queue_qos: str) -> bool:
+    own = Key("member", needs.user, needs.account), Key("qos", needs.qos), Key("qos", queue_qos.lower())
+    return any(_exceeds(needs, records.get(key, {})) for key in (*own, *lineage(records, needs.account)))
+
+
+def _lower_limits(context: PlanContext, transition: Transition, jobs: list[Job]) -> Iterator[Plan]:
+    cluster, accounting = context.cluster, accounting_of(context.cluster)
+    database = read_database(cluster, context.answers) if accounting else None
+    enforced = "AccountingStorageEnforce" in transition.final.settings
+    if not accounting or not database or not enforced:
+        return
+    live = database.records
+    declared = declared_records(cluster, accounting, read_groups(context.answers))
+    coming = {**live, **{key: {**live.get(key, {}), **fields} for key, fields in declared.items()}}
+    was_enforced = "AccountingStorageEnforce" in transition.before.settings
+    qos_before, qos_after = (
+        {name: queue.options.get("QOS", "") for name, queue in config.partitions.items()}
+        for config in (transition.before, transition.final)
+    )
+    if coming == live and was_enforced and qos_before == qos_after:
+        return
+    details = read_details(context.answers)
+
+    def is_stranded(needs: Needs, job: Job) -> bool:
+        was = was_enforced and all(_over_limit(needs, live, qos_before.get(queue, "")) for queue in job.queues)
+        return not was and all(_over_limit(needs, coming, qos_after.get(queue, "")) for queue in job.queues)
+
+    stranded = [job for job in jobs if any(is_stranded(needs, job) for needs in details.of(job) or ())]
+    yield refuse(context, "lowering a limit in accounting", stranded, Phase.FOUNDATION)
+
+
+def _lost_groups(context: PlanContext, transition: Transition, jobs: list[Job]) -> Iterator[Plan]:
+    view = context.observed.hosts[context.cluster.controller]
+    recorded = view.reply["manifest"]["roles"].get(USERS.name, {}).get("users", {})
+    lost = {
+        (user.name, group)
+        for user in users_of(context.cluster)
+        for group in recorded.get(user.name, {}).get("groups", ())
+        if group not in user.groups
+    }
+    if not lost:
+        return
+    details = read_details(context.answers)
+    left = {
+        group: frozenset(user for user in members if (user, group) not in lost)
+        for group, members in details.groups.items()
+    }
+    before, after = Offer(transition.final, details), Offer(transition.final, replace(details, groups=left))
+
+    def is_stranded(needs: Needs, job: Job) -> bool:
+        had, has = (any(offer.fits(needs, queue) for queue in job.queues) for offer in (before, after))
+        return had and not has
+
+    stranded = [job for job in jobs if any(is_stranded(needs, job) for needs in details.of(job) or ())]
+    yield refuse(context, "taking a user out of a group that a queue admits", stranded)

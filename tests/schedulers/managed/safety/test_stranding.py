@@ -1,0 +1,139 @@
+import pytest
+
+from muster.plan.observed import Answer
+from muster.schedulers.managed.safety.needs import QUERY, read_details
+from tests.support.model_site import pending, said, steps
+
+FPGA = {"name": "fpga", "count": 2}
+ISLANDS = {"switches": [{"name": "left", "nodes": "n1"}, {"name": "right", "nodes": "n[2-3]"}]}
+
+
+def declare(site, queue=None, members="n[1-2]", **more):
+    queues = [{"name": "a", "nodes": members} | (queue or {}), {"name": "b", "nodes": "n[2-3]"}]
+    site.write({"queues": queues} | more)
+
+
+def option(**options):
+    return {"queue": {"slurm": options}}
+
+
+def node(**keys):
+    return {"nodes": [{"names": "n[1-2]"} | keys]}
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "asks", "target"),
+    [
+        ({}, {"queue": {"max_time": "1h"}}, {"TimeLimit": "2:00:00"}, "a"),
+        ({}, {"members": "n1"}, {"NumNodes": 2, "NumCPUs": 2}, "n2"),
+        ({}, {"members": "n2"}, {"NumCPUs": 17}, "n1"),
+        ({}, {"members": "n2"}, {"Excluded": "n2"}, "n1"),
+        ({}, option(MaxNodes=1), {"NumNodes": 2, "NumCPUs": 2}, "a"),
+        ({}, option(MaxCPUsPerNode=2), {"MinCPUs": 4, "NumCPUs": 4}, "a"),
+        ({}, option(DenyAccounts="vision"), {"Account": "vision"}, "a"),
+        ({}, option(AllowGroups="ada"), {"GroupName": "guests"}, "a"),
+        ({}, option(AllocNodes="ctl"), {"AllocNodes": "n1"}, "a"),
+        ({}, {"slurm": {"MaxMemPerNode": 1000}}, {"MinMemory": "2G"}, "MaxMemPerNode"),
+        ({}, node(memory="1G"), {"MinMemory": "2048M"}, "n[1-2]"),
+        ({}, node(memory="1G"), {"NumCPUs": 4, "MaxNodes": 1, "MinMemory": 500, "tres_alloc": "mem=2000M"}, "n[1-2]"),
+        (node(features=["x", "y"]), node(features="y"), {"Feature": "(x|z)&y"}, "n[1-2]"),
+        (node(gres=FPGA), node(gres=FPGA | {"count": 1}), {"tres_per_node": "gres:fpga:2"}, "n[1-2]"),
+        (node(gres=FPGA), {}, {"tres_per_job": "gres/fpga=3"}, "n[1-2]"),
+        ({"slurm": {"Licenses": "x:2"}}, {"slurm": {"Licenses": "x:1"}}, {"Licenses": "x:2"}, "Licenses"),
+        ({}, {"topology": ISLANDS}, {"NumNodes": 2, "NumCPUs": 2}, "topology.conf"),
+    ],
+)
+def test_a_change_waits_for_the_pending_job_that_it_would_strand(site, first, then, asks, target):
+    site.group_lines = ["ada:x:2001:"]
+    declare(site, **first)
+    site.apply()
+    job, small = site.submit("a", **asks), site.submit("a")
+    declare(site, **then)
+    assert pending(site.plan()) == {target: [job.id]}
+    outcome = site.apply()
+    assert (outcome["exit_code"], pending(outcome), site.slurm.drained) == (0, {target: [job.id]}, {})
+    again = site.apply()
+    assert (steps(again), pending(again)) == ([], {target: [job.id]})
+    assert pending(site.apply(wait="1h")) == {}
+    assert (small.state, steps(site.plan())) == ("PENDING", [])
+
+
+def test_only_that_part_waits_and_force_ends_the_job(site):
+    job = site.submit("a", TimeLimit="2:00:00")
+    declare(site, {"max_time": "1h", "slurm": {"MaxNodes": 1}})
+    site.apply()
+    options = site.slurm.config.partitions["a"].options
+    assert (options.get("MaxTime"), options["MaxNodes"]) == (None, "1")
+    assert pending(site.apply(force="a")) == {}
+    assert (job.state, site.slurm.partitions["a"]["MaxTime"]) == ("CANCELLED", "01:00:00")
+
+
+@pytest.mark.parametrize(
+    ("queues", "asks"),
+    [
+        ("a", {"NumNodes": 3, "NumCPUs": 3, "TimeLimit": "2:00:00"}),
+        ("ab", {"TimeLimit": "2:00:00"}),
+        ("a", {"TimeLimit": "2:00:00", "MinTime": "30:00"}),
+    ],
+    ids=["could not run before", "has another queue", "takes less time"],
+)
+def test_a_job_that_the_change_does_not_strand_is_not_in_the_way(site, queues, asks):
+    site.submit(*queues, **asks)
+    declare(site, {"max_time": "1h"})
+    assert pending(site.apply()) == {}
+
+
+def test_a_job_with_the_default_memory_follows_the_new_default(site):
+    site.submit("a", MinMemory=site.slurm.config.partitions["a"].options["DefMemPerCPU"])
+    declare(site, **node(memory="1G"))
+    assert pending(site.apply()) == {}
+
+
+def test_a_job_that_comes_just_before_the_switch_gets_the_limit_back(site):
+    site.slurm.submit("b")
+    declare(site, {"max_time": "1h"})
+    site.meanwhile = lambda: site.asked or site.submit("a", TimeLimit="2:00:00")
+    outcome = site.apply()
+    assert (outcome["exit_code"], pending(outcome)) == (0, {"a": list(site.asked)})
+    assert site.slurm.partitions["a"]["MaxTime"] == "UNLIMITED"
+
+
+def test_a_reservation_keeps_its_licence(site):
+    declare(site, slurm={"Licenses": "x:2"})
+    site.apply()
+    site.slurm.reservations = [["course", "", ""]]
+    site.reserved = ["ReservationName=course Nodes=(null) Licenses=x:2 State=ACTIVE"]
+    declare(site)
+    (waiting,) = site.apply()["pending"]
+    assert "reservation course" in waiting["reason"] and site.slurm.config.settings["Licenses"] == "x:2"
+
+
+def test_a_user_keeps_the_group_that_a_pending_job_needs(site):
+    declare(site, **option(AllowGroups="lab"), users=[{"name": "ada", "groups": "lab"}])
+    site.apply()
+    site.group_lines = ["lab:x:3000:ada"]
+    job = site.submit("a")
+    declare(site, **option(AllowGroups="lab"), users=[{"name": "ada"}])
+    assert f"job {job.id}" in said(site.plan(), "refusals")
+
+
+def test_a_users_text_forges_no_row(site):
+    job = site.submit("a", Account="x|\n99|ada|\n<other>\n")
+    details = read_details({QUERY: Answer(*site.answers({})[QUERY])})
+    assert list(details.jobs) == [job.id]
+
+
+def test_a_node_that_leaves_one_queue_goes_on_serving_its_other(site):
+    running = site.slurm.submit("a", named=["n2"])
+    declare(site, members="n1")
+    assert steps(site.apply(), "drain-node") == []
+    assert (site.slurm.members("a"), running.state) == (["n1"], "RUNNING")
+
+
+def test_also_while_a_pending_job_names_it(site):
+    job = site.submit("a", named=["n2"])
+    declare(site, members="n1")
+    assert pending(site.apply()) == {"n2": [job.id]}
+    assert site.slurm.submit("b", named=["n2"]).state == "RUNNING"
+    site.slurm.finish(job)
+    assert (pending(site.apply()), site.slurm.members("a")) == ({}, ["n1"])
