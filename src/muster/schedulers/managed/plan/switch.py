@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from muster.plan.context import HostClass, PlanContext
+from muster.plan.drains import Drains
 from muster.plan.drift import drift, follows_changed_file, found_file
 from muster.plan.hosts import merge_steps
 from muster.plan.model import HostTask, OnController, OnHosts, Operation, Stage, Step
@@ -191,12 +192,11 @@ class Switch:
 
     def _slurmd_stage(self, configless: tuple[bool, ...]) -> Stage:
         """For the nodes that are configless, or are not, or both. A slurmd that ran and now fails fails the switch."""
-        tasks = {}
+        tasks, holders = {}, Drains(self.context).holders
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
-                fatal = (
-                    self.new.texts != self.old.texts and hosts.view.is_active("slurmd") and name not in self.unhealthy
-                )
+                worked = hosts.view.is_active("slurmd") and name not in self.unhealthy and holders.get(name) != "other"
+                fatal = worked and self.new.texts != self.old.texts
                 tasks[name] = HostTask(None, {"slurmd": "restart" if reason else "check"}, fatal)
         return OnHosts("slurm_node", tasks)
 

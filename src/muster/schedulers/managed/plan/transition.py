@@ -54,7 +54,9 @@ class _Planner:
         self.leaving_nodes = [name for name in self.undeclared_nodes if name not in spared_nodes]
         lost = context.observed.lost
         self.unseen = {name for name in lost if name in desired.nodes and name not in before.nodes}
-        """New names that no host answers to. They may be slips for nodes that seem to leave, so those stay."""
+        """New names that no host answers to."""
+        self.slips = self.unseen - context.cluster.out_of_service.keys()
+        """Those that may be slips for nodes that seem to leave, so those stay."""
         self.index = JobIndex(context.known_jobs)
         self.waits: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
         """Nodes, by the reason and the jobs that they wait for."""
@@ -85,7 +87,7 @@ class _Planner:
         unchanged = {name for name in changing if self._node_waits(name, "change") or name in self.index.by_node}
         deleted = Names.of(self.leaving_queues.keys() - waiting, set(self.leaving_nodes) - staying)
         self.pending += [Pending(fold(names), jobs, reason) for (reason, jobs), names in self.waits.items()]
-        wanted_idle = {*changing, *(() if self.unseen else staying - serving)} if self.live else set()
+        wanted_idle = {*changing, *(() if self.slips else staying - serving)} if self.live else set()
         return Transition(
             before=self.before,
             kept=self._intermediate(unchanged | as_they_are, members, Names(), parts),
@@ -186,8 +188,8 @@ class _Planner:
             reason = f"will {verb} once no job runs on it or names it"
         elif verb == "change":
             return False
-        elif self.unseen:
-            reason = f"stays while {fold(self.unseen)} cannot be reached, in case that is a slip for it"
+        elif self.slips:
+            reason = f"stays while {fold(self.slips)} cannot be reached, in case that is a slip for it"
         elif reserved := [item.name for item in self.live.reservations if name in item.nodes]:
             reason = f"the reservation {reserved[0]} holds it"
         else:
@@ -205,7 +207,7 @@ class _Planner:
             for node in sorted(set(old.nodes).difference(new.nodes)):
                 # Slurm lets a job run on where its queue no longer has the node, and other queues go on using that.
                 jobs = self.index.by_node.get(node, ()) if node not in self.desired.nodes else ()
-                if self.unseen or not self.live or any(queue in job.queues for job in jobs):
+                if self.slips or not self.live or any(queue in job.queues for job in jobs):
                     members[queue].append(node)
         return members
 
