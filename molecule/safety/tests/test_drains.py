@@ -1,11 +1,13 @@
 """The admin's drains stand, and a dead node fails no run."""
 
 import json
+import re
 
 import pytest
 
 from tests.support.site import actions, eventually
 
+LEFTOVERS = "/var/lib/muster-return-to-service/leftovers.json"
 BOOTED = "/etc/default/slurmd"
 
 
@@ -58,6 +60,9 @@ def test_an_admins_drain_stands_whatever_its_text(site):
 def test_a_node_that_the_admin_set_down_stays_down_after_a_boot_and_a_healthy_one_returns(site):
     set_state(site, "n2", "DOWN", "repair")
     boot(site, "n2")
+    # Slurm 24.11 may still show an earlier test's reason, which the service has to have seen on the working node.
+    stamp = re.search(r"@(\S+)\]", site.controller.check_output("scontrol -o show node n1"))
+    eventually(lambda: not stamp or stamp[1] in site.controller.run("cat %s", LEFTOVERS).stdout, "the service's look")
     boot(site, "n1")
     runs_a_job(site, "n1")
     assert "resuming n1" in site.controller.check_output("journalctl -u muster-return-to-service")

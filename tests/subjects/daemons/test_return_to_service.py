@@ -1,6 +1,6 @@
 import pytest
 
-from muster.subjects.daemons.host.return_to_service import look
+from muster.subjects.daemons.host.return_to_service import load, look, store
 
 
 def line(state, reason):
@@ -25,7 +25,9 @@ def test_only_a_node_that_slurm_set_down_and_that_answers_is_resumed(state, reas
     assert look(line(state, reason), "slurm", {})[0] == (["n1"] if resumed else [])
 
 
-def test_a_reason_that_was_left_over_on_a_working_node_keeps_no_node_down():
-    _, leftovers = look(line("IDLE", "fan [root@1]"), "slurm", {})
+def test_a_reason_that_was_left_over_on_a_working_node_keeps_no_node_down(tmp_path):
+    path = str(tmp_path / "leftovers.json")
+    store(path, look(line("IDLE", "fan [root@1]"), "slurm", load(path))[1])
+    leftovers = load(path)
     assert look(line("DOWN", "fan [root@1]"), "slurm", leftovers)[0] == ["n1"]
     assert look(line("DOWN", "fan [root@2]"), "slurm", leftovers) == ([], {})

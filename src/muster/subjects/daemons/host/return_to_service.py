@@ -5,6 +5,8 @@ ReturnToService cannot say that: 2 also lifts the admin's DOWN, and 1 leaves a n
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 import sys
 import time
@@ -14,7 +16,7 @@ from ansible_collections.muster.hpc.plugins.module_utils import slurm_output
 from ansible_collections.muster.hpc.plugins.module_utils.process import attempt, error_text
 
 _PAUSE_SECONDS = 5
-_IDLE_SHARE = 50
+_IDLE_SHARE = 20
 """On a large cluster it pauses this many times as long as a look takes."""
 _SLURM_SECONDS = 60
 _NO_OBSTACLE = frozenset({"DOWN", "CLOUD", "RESERVED", "MAINTENANCE", "DYNAMIC_FUTURE", "DYNAMIC_NORM"})
@@ -57,11 +59,27 @@ def step(scontrol: str, conf: str, slurm_user: str, leftovers: Leftovers) -> Lef
     return leftovers
 
 
-def main(scontrol: str, conf: str, slurm_user: str) -> None:
-    leftovers: Leftovers = {}
+def load(path: str) -> Leftovers:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return {name: slurm_output.Reason(*reason) for name, reason in json.load(file).items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def store(path: str, leftovers: Leftovers) -> None:
+    """After a power cut, the nodes may have registered before the first look."""
+    with contextlib.suppress(OSError), open(path, "w", encoding="utf-8") as file:
+        json.dump(leftovers, file)
+
+
+def main(scontrol: str, conf: str, slurm_user: str, path: str) -> None:
+    leftovers = load(path)
     while True:
-        started = time.monotonic()
-        leftovers = step(scontrol, conf, slurm_user, leftovers)
+        started, before = time.monotonic(), leftovers
+        leftovers = step(scontrol, conf, slurm_user, before)
+        if leftovers != before:
+            store(path, leftovers)
         time.sleep(min(_SLURM_SECONDS, max(_PAUSE_SECONDS, _IDLE_SHARE * (time.monotonic() - started))))
 
 
