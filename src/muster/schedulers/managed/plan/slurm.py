@@ -50,6 +50,9 @@ class _Planner:
         self.job_ending_settings = [change.step.target for change in self.changes if change.cost is Cost.ENDS_JOBS]
         if self.job_ending_settings and not self.live:
             self._start_on_old_settings()
+        elif context.rollback_to:
+            # The transition has left out what would end a job, and the switch looks for new ones itself.
+            self.job_ending_settings = []
 
     def _changes(self, before: SlurmConfig, after: SlurmConfig) -> list[Change]:
         return changes(before, after, self.context.facts.version)
