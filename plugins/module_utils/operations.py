@@ -113,6 +113,9 @@ class Operations:
         if (at_all and jobs) or named.intersection(queues) or set(busy).intersection(nodes):
             raise Outdated("a job arrived")
 
+    def expect_reasons(self, reasons: dict[str, str]) -> None:
+        verification.expect_reasons(self._slurm, reasons)
+
     def check_files(self, texts: dict[str, str]) -> None:
         """Has the installed Slurm parse the new slurm.conf before it replaces the live one."""
         with tempfile.TemporaryDirectory(dir="/run") as directory:

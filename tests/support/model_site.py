@@ -231,7 +231,7 @@ class ModelSite:
                 name = operation.pop("op")
                 getattr(operations, name)(**operation)
                 # The last look and what it guards are milliseconds apart, and so are a start and the note of it.
-                if name not in ("expect_no_jobs", "restart", "reconfigure"):
+                if name not in ("expect_no_jobs", "expect_reasons", "restart", "reconfigure"):
                     self.meanwhile()
         except Outdated as reason:
             return {"outdated": str(reason), "notes": []}
@@ -280,6 +280,10 @@ class _Operations:
             at_all or set(job.current) & set(queues) or {job.node, *job.named} & set(nodes) for job in self.slurm.active
         ):
             raise Outdated("a job arrived")
+
+    def expect_reasons(self, reasons):
+        if any(self.slurm.drained.get(node, "") != reason for node, reason in reasons.items()):
+            raise Outdated("somebody has drained or resumed a node")
 
     def check_files(self, texts):
         assert "ClusterName" in texts["slurm.conf"]

@@ -78,7 +78,13 @@ class Drains:
         own |= {name: [reason, *own.get(name, ())] for name, reason in drain.items()}
         record = {**(self.record or {}), "own": own, **notes}
         saving = [] if record == self.record else [operations.remember(DRAINS_KEY, record)]
-        return [*self._resuming(resume), *_draining(give_back), *saving, *between, *_draining(drain)]
+        lifting = *self._unchanged(lifted), *self._resuming(resume), *_draining(give_back)
+        return [*lifting, *saving, *between, *self._unchanged(drain), *_draining(drain)]
+
+    def _unchanged(self, names: Collection[str]) -> Iterator[Operation]:
+        """Starts a new round if an admin has drained one of them since the plan."""
+        if names:
+            yield {"op": "expect_reasons", "reasons": {name: self._nodes[name].reason for name in sorted(names)}}
 
     def _resuming(self, names: Iterable[str]) -> Iterator[Operation]:
         for state, group in output.by_resuming_state({name: self._nodes[name].states for name in names}).items():

@@ -170,6 +170,16 @@ def test_a_run_that_reaches_hardly_any_node_drains_none_that_slurm_finds_healthy
     assert site.apply()["exit_code"] == 1 and site.slurm.drained == {}
 
 
+@pytest.mark.parametrize("first", [{}, {"nodes": [{"names": "n3", "out_of_service": "RMA"}]}])
+def test_a_drain_that_an_admin_makes_after_the_plan_stands(site, first):
+    declare(site, **first)
+    succeeds(site.apply())
+    declare(site, nodes=[] if first else [{"names": "n3", "cores_per_socket": 2}])
+    site.meanwhile = lambda: site.slurm.take_out("n3", "smoke")
+    succeeds(site.apply())
+    assert site.slurm.drained == {"n3": "smoke"}
+
+
 def test_a_drained_node_that_has_lost_memory_is_a_warning(site):
     site.hosts["n3"].hardware["memory"] = 32000
     assert "n3 has 32000 MB" in said(site.apply(), "errors")
