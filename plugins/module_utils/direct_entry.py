@@ -14,10 +14,12 @@ _PACKAGE = "muster_module_utils"
 
 class _Importer:
     def __init__(self, sources: dict[str, str]) -> None:
-        self._sources = {_PACKAGE: "", **{f"{_PACKAGE}.{name}": text for name, text in sources.items()}}
+        named = {f"{_PACKAGE}.{name}": text for name, text in {"__init__": "", **sources}.items()}
+        self._sources = {name.removesuffix(".__init__"): text for name, text in named.items()}
+        self._packages = self._sources.keys() - named.keys()
 
     def find_spec(self: Any, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self, is_package=name == _PACKAGE) if name in self._sources else None
+        return ModuleSpec(name, self, is_package=name in self._packages) if name in self._sources else None
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

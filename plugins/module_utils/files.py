@@ -67,16 +67,18 @@ def describe(path: str, block: bool = False) -> dict[str, Any] | None:
     owner, group = _names(status)
     found: dict[str, Any] = {"mode": stat.S_IMODE(status.st_mode), "owner": owner, "group": group, "link": link}
     if stat.S_ISREG(status.st_mode):
-        data = read(path) or b""
-        if block:
-            marked = _BLOCK.search(data)
-            if not marked:
-                return None
-            data = marked[1]
+        data = read_block(path) if block else read(path) or b""
+        if data is None:
+            return None
         found["digest"] = hashlib.sha256(data).hexdigest()
         if status.st_mode & stat.S_IROTH and len(data) <= _SHOWN_BYTES:
             found["text"] = data.decode(errors="replace")
     return found
+
+
+def read_block(path: str) -> bytes | None:
+    marked = _BLOCK.search(read(path) or b"")
+    return marked[1] if marked else None
 
 
 def with_block(path: str, block: bytes | None) -> Content:

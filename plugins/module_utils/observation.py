@@ -9,6 +9,7 @@ from typing import Any
 from . import accounts, controller_state, files, packages, system, units
 from .manifest import Manifest
 from .process import attempt
+from .proof import snapshots
 from .slurm import Slurm
 
 _CHECK_SECONDS = 120
@@ -39,6 +40,7 @@ def observe(request: dict[str, Any]) -> dict[str, Any]:
         "hardware": system.hardware(),
         "slurm": _slurm_version(request, installed),
         "manifest": manifest.to_dict(),
+        "snapshots": snapshots.describe(),
         "paths": {path: files.describe(path) for path in named("files", "directories", "links", "absent")},
         "blocks": {path: files.describe(path, block=True) for path in named("blocks")},
         "packages": installed,

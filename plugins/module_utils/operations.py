@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import os
 import re
 import tempfile
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from . import archive, controller_state, files, slurm_output, units, verification
 from .controller_state import Outdated
 from .manifest import HOST_LOCK, Manifest
 from .process import HostError, attempt, error_text, wait_until
+from .proof import jobs, logs, reservation
 from .slurm import Slurm
 
 _RETRY_SECONDS = 0.1
 
 
 def operate(request: dict[str, Any]) -> dict[str, Any]:
-    operations = Operations(Slurm(request["slurm"]), request["holder"], set(request.get("lost", ())))
+    slurm = Slurm(request["slurm"])
+    operations = Operations(slurm, request["holder"], set(request.get("lost", ())), request.get("findings", ()))
     controller_state.take_lock(request["holder"], request.get("replaces"))
+    reservation.renew(slurm)
     try:
         for operation in request["operations"]:
             arguments = dict(operation)
@@ -32,16 +35,20 @@ def operate(request: dict[str, Any]) -> dict[str, Any]:
                 getattr(operations, name)(**arguments)
     except Outdated as reason:
         return {"outdated": str(reason), "notes": operations.notes}
-    return {"notes": operations.notes}
+    return {"notes": operations.notes, "findings": operations.findings}
 
 
 class Operations:
-    def __init__(self, slurm: Slurm, holder: dict[str, Any], lost: set[str]) -> None:
+    def __init__(
+        self, slurm: Slurm, holder: dict[str, Any], lost: set[str], findings: Sequence[dict[str, Any]] = ()
+    ) -> None:
         self._slurm = slurm
         self._holder = holder
         self._lost = lost
         self._since = time.time()
+        self._earlier_findings = findings
         self.notes: list[str] = []
+        self.findings: list[dict[str, Any]] = []
 
     def keep_lock(self) -> None:
         controller_state.renew_lock(self._holder)
@@ -56,6 +63,7 @@ class Operations:
             raise HostError(f"could not {doing}: {error_text(result)}")
 
     def unlock(self) -> None:
+        self.release_nodes()
         controller_state.release_lock(self._holder)
 
     def expect_state(self, digest: str) -> None:
@@ -105,12 +113,12 @@ class Operations:
 
     def expect_no_jobs(self, queues: list[str], nodes: list[str], at_all: bool) -> None:
         """The second look, just before a switch."""
-        jobs = slurm_output.jobs(self._slurm.query("jobs"))
-        used = ",".join({part for job in jobs for part in (job.nodes, job.named) if part}) if nodes else ""
+        queued = slurm_output.jobs(self._slurm.query("jobs"))
+        used = ",".join({part for job in queued for part in (job.nodes, job.named) if part}) if nodes else ""
         # Through standard input, as the list can be longer than a command line.
         busy = self._slurm.attempt("scontrol", stdin=f"show hostnames {used}\n").stdout.split() if used else []
-        named = {queue for job in jobs for queue in job.queues.split(",")}
-        if (at_all and jobs) or named.intersection(queues) or set(busy).intersection(nodes):
+        named = {queue for job in queued for queue in job.queues.split(",")}
+        if (at_all and queued) or named.intersection(queues) or set(busy).intersection(nodes):
             raise Outdated("a job arrived")
 
     def expect_reasons(self, reasons: dict[str, str]) -> None:
@@ -163,18 +171,27 @@ class Operations:
             found = verification.let_recover(self._slurm, recovering)
         verification.resume(self._slurm, found, [node for node in resume if node not in self._lost])
 
-    def test_job(self, queues: list[str], users: list[str]) -> None:
-        """In the first queue, and as the first user, that the site's rules allow."""
-        runuser = next(filter(os.path.exists, ("/usr/sbin/runuser", "/sbin/runuser")), "/usr/sbin/runuser")
-        srun = [f"{self._slurm.prefix}/bin/srun", "--job-name=muster-test", "--chdir=/", "--time=1", "--nodes=1"]
-        for queue in queues:
-            for user in users:
-                argv = [runuser, "--user", user, "--", *srun, f"--partition={queue}"]
-                if not self._slurm.attempt(*argv, "--test-only", "true").returncode:
-                    patience = f"--immediate={verification.REGISTER_SECONDS}"
-                    self.run([*argv, patience, "true"], f"run a test job in {queue}")
-                    return
-        self.notes.append("no test job was run: no queue on these hosts takes one from root or a declared user")
+    def reserve_nodes(self, nodes: str, user: str, seconds: int, cluster: str) -> None:
+        reservation.make(self._slurm, nodes, user, seconds, cluster)
+
+    def release_nodes(self) -> None:
+        reservation.end(self._slurm)
+
+    def resume_nodes(self, nodes: str) -> None:
+        argv = ["scontrol", "update", f"NodeName={nodes}", "State=RESUME"]
+        self.run(argv, f"resume {nodes}", harmless="Invalid node state")
+        self._slurm.await_resumed()
+
+    def test_jobs(self, **request: Any) -> None:
+        self.findings += jobs.run(self._slurm, **request)
+
+    def show_new_errors(self, since: float) -> None:
+        self.findings += logs.new_errors(self._slurm, "slurmctld", since)
+
+    def record_proof(self, key: str, proved: Any, otherwise: Any) -> None:
+        """Keeps `proved` if a test job of this round has run, here or on another host."""
+        ran = any("user" in finding for finding in (*self._earlier_findings, *self.findings))
+        self.remember(key, proved if ran else otherwise)
 
     def wait(self, job_sets: list[list[str]], seconds: float) -> None:
         """Until every job of one of the sets has ended, or the time is up."""
@@ -185,6 +202,6 @@ class Operations:
                 left = {job.id.partition("_")[0] for job in slurm_output.jobs(self._slurm.query("jobs"))}
             except HostError:
                 return "no answer"
-            return "jobs" if all(left.intersection(job.partition("_")[0] for job in jobs) for jobs in job_sets) else ""
+            return "jobs" if all(left.intersection(job.partition("_")[0] for job in ids) for ids in job_sets) else ""
 
         wait_until(obstacle, seconds, longest_pause=2)

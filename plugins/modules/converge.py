@@ -36,8 +36,8 @@ reply:
   type: str
 """
 
-from ..module_utils.convergence import converge
 from ..module_utils.entry import serve
+from ..module_utils.proof.converge import converge
 
 if __name__ == "__main__":
     serve(converge)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 _MODULE_UTILS = Path(__file__).resolve().parents[1] / "module_utils"
-_HANDLERS = {"observe": "observation:observe", "converge": "convergence:converge", "control": "operations:operate"}
+_HANDLERS = {"observe": "observation:observe", "converge": "proof.converge:converge", "control": "operations:operate"}
 _MARK = "MUSTER-RESULT "
 """Starts the result's line, as a login script may print others."""
 _NOT_FOUND = 127
@@ -23,7 +23,10 @@ def command(python: str) -> str:
 
 
 def payload(module: str, request: str) -> bytes:
-    sources = {path.stem: path.read_text(encoding="utf-8") for path in _MODULE_UTILS.glob("*.py")}
+    paths = {
+        ".".join(path.relative_to(_MODULE_UTILS).with_suffix("").parts): path for path in _MODULE_UTILS.rglob("*.py")
+    }
+    sources = {name: path.read_text(encoding="utf-8") for name, path in paths.items()}
     return json.dumps({"sources": sources, "handler": _HANDLERS[module], "request": request, "mark": _MARK}).encode()
 
 

@@ -27,6 +27,8 @@ from plugins.module_utils import (
     process,
     units,
 )
+from plugins.module_utils.proof import snapshots
+from plugins.module_utils.proof.converge import converge
 
 __all__ = ["Command", "Directory", "File", "Group", "Host", "Killed", "Link", "Package", "Unit", "User"]
 
@@ -37,6 +39,7 @@ _PATHS = {
     manifest: ["HOME"],
     originals: ["_ORIGINALS"],
     packages: ["_DEBIAN_VERSION", "_DPKG_JOURNAL", "_VERSION_LOCKS"],
+    snapshots: ["_FOLDER", "_COMMANDS", "_SLURM_UNITS", "HOST_LOCK"],
     units: ["_BOOTED", "_CONFIG"],
 }
 _FOLDERS = (
@@ -204,7 +207,11 @@ class Host:
         state = _state(resources).to_dict()
         text = json.dumps({"role": role, "state": state, "prune": prune, **(request or {})})
         with self.agent(killed_after):
-            return convergence.converge(json.loads(text))
+            return converge(json.loads(text))
+
+    def roll_back(self, name, prune, killed_after=None):
+        with self.agent(killed_after):
+            return converge({"roll_back": {"name": name, "prune": prune}})
 
     def undo(self, role="web", **options):
         return self.converge(role, **options)

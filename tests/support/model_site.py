@@ -22,6 +22,7 @@ from muster.run.exchanges import HostFailure
 from muster.run.request import read_request
 from muster.run.session import Session
 from plugins.module_utils.controller_state import Outdated, seal
+from tests.support import model_proof
 from tests.support.model_slurm import ModelSlurm, Refused
 
 CONF = "/etc/slurm/slurm.conf"
@@ -52,13 +53,14 @@ class ModelHost:
         self.version, self.hostname, self.reachable = version, None, True
         self.paths, self.blocks, self.texts, self.packages, self.users, self.groups = {}, {}, {}, {}, {}, {}
         self.units, self.checks, self.roles, self.pending_restarts, self.controllers = {}, {}, {}, {}, []
-        self.restarts = 0
+        self.restarts, self.snapshots = 0, {}
 
     def observe(self, name):
         return {
             "system": self.system | {"hostname": self.hostname or name, "time": time.time()},
             "hardware": {"gpus": [], "cgroup": "v2"} | self.hardware,
             "slurm": {"installed": self.version if self.packages else None, "offered": self.version},
+            "snapshots": {name: stage for name, (stage, _) in self.snapshots.items()},
             "manifest": {"roles": self.roles, "owed": self.pending_restarts, "controllers": self.controllers},
             **{
                 key: getattr(self, key) for key in ("paths", "blocks", "packages", "users", "groups", "units", "checks")
@@ -70,6 +72,10 @@ class ModelHost:
         self.paths[path] = self.paths.get(path, {}) | {"digest": hashlib.sha256(data).hexdigest(), **access}
 
     def converge(self, request):
+        if "snapshots" in request:
+            model_proof.take_snapshots(self, **request["snapshots"])
+        if "roll_back" in request:
+            model_proof.roll_back(self, **request["roll_back"])
         if state := request.get("state"):
             self._place(state)
             old, new = self.roles.get(request["role"], {}), state["record"]
@@ -116,6 +122,7 @@ class ModelSite:
         self.hosts = defaultdict(lambda: ModelHost(version))
         self.slurm, self.controller = ModelSlurm(version), self.hosts["ctl"]
         self.state, self.secrets, self.lock, self.calls = "", {}, None, []
+        self.reserved, self.tested = set(), []
         self.meanwhile = lambda: None
         """Called wherever the world can move on during a run. It may raise Killed."""
 
@@ -155,7 +162,7 @@ class ModelSite:
         run = begin(session, replace(request, tags=frozenset(tags)), console, os.getpid())
         hosts = [host for cluster_run in run.clusters.values() for host in cluster_run.hosts]
         outside = join(session, run, limit)
-        self.calls, self.slurm.loads = [], []
+        self.calls, self.slurm.loads, self.tested = [], [], []
         try:
             while True:
                 for host in [*(limit or hosts), *outside]:
@@ -219,13 +226,17 @@ class ModelSite:
         return {}
 
     def converge(self, host, request):
-        return self.hosts[host].converge(request)
+        try:
+            findings = model_proof.run_test_jobs(self, **request["test_jobs"]) if "test_jobs" in request else []
+        except Refused as refusal:
+            raise HostFailure(str(refusal)) from None
+        return [*self.hosts[host].converge(request), *findings]
 
     def control(self, host, request):
         if self.lock and self.lock["id"] not in (request["holder"]["id"], request["replaces"]):
             raise HostFailure("another apply holds this cluster")
         self.lock = request["holder"]
-        operations = _Operations(self, request["lost"])
+        operations = _Operations(self, request["lost"], request["findings"])
         try:
             for operation in request["operations"]:
                 name = operation.pop("op")
@@ -237,14 +248,16 @@ class ModelSite:
             return {"outdated": str(reason), "notes": []}
         except Refused as refusal:
             raise HostFailure(str(refusal)) from None
-        return {"notes": []}
+        return {"notes": [], "findings": operations.findings}
 
 
-class _Operations:
-    def __init__(self, site, lost):
+class _Operations(model_proof.ProofOperations):
+    def __init__(self, site, lost, earlier=()):
+        self.earlier, self.findings = earlier, []
         self.site, self.slurm, self.lost = site, site.slurm, lost
 
     def unlock(self):
+        self.release_nodes()
         self.site.lock = None
 
     def expect_state(self, digest):
@@ -305,9 +318,6 @@ class _Operations:
         assert all(wanted.items() <= live[name].items() for name, wanted in partitions.items())
         assert all(self.site.hosts[node].is_active("slurmd") for node in nodes if node not in self.lost)
         self.remember("drains", self.slurm.resume([node for node in resume if node not in self.lost], self.site.drains))
-
-    def test_job(self, queues, users):
-        self.slurm.finish(self.slurm.submit(queues[0]))
 
     def wait(self, job_sets, seconds):
         self.slurm.finish(*(job for job in self.slurm.active if job.id in job_sets[0]))

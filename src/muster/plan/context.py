@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -49,7 +49,14 @@ class PlanContext:
     done: tuple[Step, ...] = ()
     """What earlier rounds of this run carried out."""
     rollback_to: Mapping[str, str] | None = None
-    """Set once a switch has failed: these files then stand in for the declared ones."""
+    """Set once a change has failed: these files then stand in for the declared ones."""
+    rollback_name: str = ""
+    """That of the restore point which they are from."""
+    tested: frozenset[str] = frozenset()
+    """The nodes on which this run has tried a test job."""
+    selects: Callable[[Collection[str]], bool] = lambda tags: True
+    """Whether --tags leaves work with these tags in the run."""
+    now: float = 0
 
     @cached_property
     def state(self) -> State:
@@ -168,7 +175,8 @@ class PlanContext:
                 host = Host(cluster, facts, cluster.kinds(name), own, platform, slurm, group, hardware)
                 wants = own, id(group), id(hardware), platform, slurm
                 if wants not in rendered:
-                    rendered[wants] = host_state(host)
+                    # What the file declares has failed, and no daemon must be restarted for it.
+                    rendered[wants] = {} if self.rollback_to else host_state(host)
                 classes[key] = HostClass(host, view, rendered[wants], [])
             classes[key].names.append(name)
         return tuple(classes.values())

@@ -64,4 +64,4 @@ def _role_work(
             tasks |= dict.fromkeys(names, HostTask(state, arguments))
     if tasks:
         tags = (role.name, "hosts", *(["slurm"] if role.slurm_needs_it else []))
-        yield Work(phase, merge_steps(found), (OnHosts(role.name, tasks),), tags)
+        yield Work(phase, merge_steps(found), (OnHosts(role.name, tasks),), tags, role=role.name)

@@ -12,6 +12,8 @@ P = ParamSpec("P")
 Operation = Mapping[str, Any]
 """`op` names a method in module_utils/operations.py, and the other keys are its arguments."""
 
+TEST_JOB = "test-job"
+"""The action of a step that the result tells of under `proof`, and not among the changes."""
 ALWAYS = ("always",)
 """The tags of work that --tags never leaves out."""
 
@@ -27,6 +29,7 @@ class Phase(IntEnum):
     DELETE = auto()
     AFTER_DELETE = auto()
     TIDY = auto()
+    PROVE = auto()
     IMAGES = auto()
     WAIT = auto()
 
@@ -114,6 +117,15 @@ Stage = OnHosts | OnController | InShell | LocalStage
 
 
 @dataclass(frozen=True)
+class RestorePoint:
+    """The site as it was before a change."""
+
+    name: str
+    """That of the hosts' snapshots."""
+    files: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Work:
     """Steps that are done together. With no stages it is a forecast, which a later round will fill in."""
 
@@ -125,6 +137,21 @@ class Work:
     """It verifies its own outcome and leads to nothing more, so a run that has no other work may end with it."""
     ends_controller: bool = False
     """It deletes the controller, and the lock with it."""
+    role: str = ""
+    """Set where its one stage puts that role's resources in place, or undoes them."""
+    restore_points: tuple[RestorePoint, ...] = ()
+    """If it fails, the run goes back to the first; and if no job runs there either, to the next."""
+
+
+@dataclass(frozen=True)
+class ProofNote:
+    """What a plan says about test jobs."""
+
+    forecast: str = ""
+    untested: str = ""
+    """The last line of an apply that changed something and ran none."""
+    is_due: bool = False
+    """A change is not proved, so that line is said even where nothing changed."""
 
 
 @dataclass(frozen=True)
@@ -146,6 +173,7 @@ class Plan:
     notes: tuple[str, ...] = ()
     report: Mapping[str, Any] | None = None
     """The answer of a read-only playbook, such as status."""
+    proof: ProofNote | None = None
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -157,7 +185,8 @@ def combine(parts: Iterable[Plan]) -> Plan:
     joined: dict[str, Any] = {
         key.name: tuple(item for plan in plans for item in getattr(plan, key.name))
         for key in fields(Plan)
-        if key.name != "report"
+        if key.name not in ("report", "proof")
     }
     joined["work"] = tuple(sorted(joined["work"], key=lambda work: work.phase))
-    return Plan(**joined, report=next((plan.report for plan in plans if plan.report), None))
+    report = next((plan.report for plan in plans if plan.report), None)
+    return Plan(**joined, report=report, proof=next((plan.proof for plan in plans if plan.proof), None))

@@ -58,6 +58,9 @@ class Role:
     """How the reason starts of a drain that its program on the node makes and lifts by itself."""
     slurm_needs_it: bool = False
     """`--tags slurm` runs it too."""
+    touches_jobs: bool = True
+    """A change to its resources goes to a few nodes first, and is proved with test jobs."""
+    can_roll_back: bool = True
     is_foundation: bool = False
     """What it installs can change what a host reports, so hosts are observed again before the other roles."""
     installs_packages: bool = False

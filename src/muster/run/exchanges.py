@@ -26,6 +26,11 @@ def _send(ask: Ask, module: str, request: str) -> str:
     return ask(module, request) if script is None else ask(SCRIPT, script)
 
 
+def _note_findings(session: Session, stage: int, cluster: str, host: str, findings: list[Any]) -> None:
+    if findings:
+        session.note("findings", f"{stage:06}-{host}", [cluster, host, findings])
+
+
 def observe(session: Session, host: str, ask: Ask) -> Result:
     if not (offer := session.take(OBSERVE, host)):
         return None
@@ -44,14 +49,18 @@ def converge(session: Session, stage: int, host: str, ask: Ask) -> Result:
         return None
     cluster, request = offer
     try:
-        changes = json.loads(ask("converge", request))
+        said = json.loads(ask("converge", request))
     except HostFailure as failure:
         work = json.loads(request)
         if work["controller"] or (work["fatal"] and not failure.unreachable):
             session.halt(cluster, f"{host}: {failure}")
         else:
             session.note("failed", host, [cluster, str(failure)])
+            if work.get("needed_for_proof"):
+                session.halt(cluster)
         raise
+    _note_findings(session, stage, cluster, host, [item for item in said if not isinstance(item, str)])
+    changes = [item for item in said if isinstance(item, str)]
     return {"changed": bool(changes), "changes": changes}
 
 
@@ -61,7 +70,8 @@ def control(session: Session, stage: int, host: str, ask: Ask) -> Result:
     cluster, text = offer
     request = json.loads(text)
     if "script" not in request:
-        text = json.dumps(request | {"lost": [name for name, _ in session.noted("failed")]})
+        findings = [item for _, (name, _, items) in session.noted("findings") if name == cluster for item in items]
+        text = json.dumps(request | {"lost": [name for name, _ in session.noted("failed")], "findings": findings})
     # Until the reply is in, whatever goes wrong must stop the stages that follow.
     session.halt(cluster, f"{host}: the work on the controller was cut off")
     try:
@@ -71,6 +81,7 @@ def control(session: Session, stage: int, host: str, ask: Ask) -> Result:
         raise
     reply = {"notes": []} if "script" in request else json.loads(answer)
     session.note("notes", str(stage), [cluster, reply["notes"]])
+    _note_findings(session, stage, cluster, host, reply.get("findings", []))
     if "outdated" in reply:
         session.halt(cluster)
         return {"changed": False, "msg": f"{reply['outdated']}; planning again"}

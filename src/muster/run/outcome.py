@@ -5,8 +5,8 @@ from difflib import unified_diff
 from typing import Any
 
 from muster.errors import InputError, MusterError
-from muster.plan.model import Phase, Step, Work
-from muster.run import calls, status_wording, wording
+from muster.plan.model import TEST_JOB, Phase, Step, Work
+from muster.run import calls, proof, status_wording, wording
 from muster.run.calls import Console
 from muster.run.state import ClusterRun, Run
 from muster.slurm.hostlist import fold
@@ -31,12 +31,16 @@ def _step(cluster: str, step: Step) -> dict[str, Any]:
 
 
 def step_dicts(cluster: str, work: Iterable[Work]) -> list[dict[str, Any]]:
-    return [_step(cluster, step) for item in work for step in item.steps]
+    return [_step(cluster, step) for item in work for step in item.steps if step.action != TEST_JOB]
 
 
 def _summary(run: Run, steps: list[dict[str, Any]]) -> dict[str, Any]:
     clusters = run.clusters.items()
-    warnings = (f"warning: {name}: {text}" for name, cluster_run in clusters for text in cluster_run.plan.warnings)
+    warnings = (
+        f"warning: {name}: {text}"
+        for name, cluster_run in clusters
+        for text in dict.fromkeys((*cluster_run.warnings, *cluster_run.plan.warnings))
+    )
 
     def messages(by_cluster: Iterable[tuple[str, Iterable[str]]]) -> list[dict[str, str]]:
         return [{"cluster": name, "message": text} for name, texts in by_cluster for text in dict.fromkeys(texts)]
@@ -93,7 +97,7 @@ def _exit_code(run: Run, result: dict[str, Any]) -> int:
 def conclude(run: Run, console: Console) -> dict[str, Any]:
     request = run.request
     for cluster_run in run.clusters.values():
-        if cluster_run.rolling_back and not cluster_run.plan.errors:
+        if cluster_run.rolling_back and not (cluster_run.plan.errors or cluster_run.plan.refusals):
             cluster_run.notes.append("the last good configuration is running")
     if request.plan_only:
         result = planned(run)
@@ -105,8 +109,9 @@ def conclude(run: Run, console: Console) -> dict[str, Any]:
         steps = (
             _step(name, step) for name, cluster_run in run.clusters.items() for step in (*made[name], *cluster_run.done)
         )
-        result = _summary(run, [step for step in steps if step["action"] != "wait"])
+        result = _summary(run, [step for step in steps if step["action"] not in ("wait", TEST_JOB)])
     result |= {
+        "proof": proof.verdicts(run),
         "applied": not request.plan_only,
         "reports": [
             cluster_run.plan.report for cluster_run in run.clusters.values() if cluster_run.plan.report is not None

@@ -37,7 +37,7 @@ def plan_cluster(
     # A run that applies has made these already.
     made = cluster_run.machines.plan
     plan = combine([made if run.request.plan_only else replace(made, work=()), plan])
-    return replace(plan, work=tuple(work for work in plan.work if run.request.selects(work.tags))), context
+    return replace(plan, work=tuple(work for work in plan.work if context.selects(work.tags))), context
 
 
 def _plan_context(run: Run, cluster_run: ClusterRun, observed: Observed, console: Console) -> PlanContext:
@@ -52,9 +52,17 @@ def _plan_context(run: Run, cluster_run: ClusterRun, observed: Observed, console
     planners = cluster_run.cluster.registry.planners
     found = {planner.name: seen for planner in planners if (seen := planner.observe(local)) is not None}
     options = replace(run.request.options, wait=max(0, run.deadline - time.time()))
-    rollback_to = cluster_run.last_good if cluster_run.rolling_back else None
+    point = next(iter(cluster_run.restore_points), None)
     return PlanContext(
-        cluster_run.cluster, replace(observed, observations=found), options, tuple(cluster_run.done), rollback_to
+        cluster_run.cluster,
+        replace(observed, observations=found),
+        options,
+        tuple(cluster_run.done),
+        rollback_to=point.files if point else None,
+        rollback_name=point.name if point else "",
+        tested=frozenset(test["node"] for tests in cluster_run.tests for test in tests),
+        selects=(lambda tags: True) if point else run.request.selects,
+        now=time.time(),
     )
 
 

@@ -1,5 +1,7 @@
 """The end of a round: what it did, and whether to stop, roll back or go round again."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +18,7 @@ def review(session: Session, console: Console) -> dict[str, Any]:
     failed = note_failures(session, run)
     for _, (name, notes) in session.noted("notes"):
         run.clusters[name].notes += notes
+    _note_findings(session, run)
     instead = _done_instead(session)
     for name, cluster_run in run.clusters.items():
         if cluster_run.work and name not in halts:
@@ -44,17 +47,31 @@ def _done_instead(session: Session) -> dict[tuple[str, str, str], Step]:
     }
 
 
+def _note_findings(session: Session, run: Run) -> None:
+    tests: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
+    for _, (name, host, findings) in session.noted("findings"):
+        run.clusters[name].warnings += [f"{host}: {item['warning']}" for item in findings if "warning" in item]
+        tests[name] += [{**item, "from": host} for item in findings if "node" in item]
+    for name, found in tests.items():
+        run.clusters[name].tests += [found] if found else []
+
+
 def _after_failure(cluster_run: ClusterRun, error: str) -> None:
-    if cluster_run.rolling_back:
-        cluster_run.errors.append(f"the previous configuration could not be restored: {error}")
-        cluster_run.rolling_back, cluster_run.finished = False, True
-    else:
+    if not cluster_run.rolling_back:
         cluster_run.errors.append(error)
-        cluster_run.rolling_back = bool(cluster_run.last_good) and cluster_run.work[0].phase in (
-            Phase.SLURM,
-            Phase.DELETE,
-        )
-        cluster_run.finished = not cluster_run.rolling_back
+        cluster_run.restore_points = next((work.restore_points for work in cluster_run.work if work.restore_points), ())
+    elif cluster_run.work[0].phase is not Phase.PROVE:
+        cluster_run.errors.append(f"the previous configuration could not be restored: {error}")
+        cluster_run.restore_points = ()
+    else:
+        cluster_run.restore_points = cluster_run.restore_points[1:]
+        if not cluster_run.rolling_back:
+            cluster_run.errors.append(
+                f"the change was put back, and jobs still fail, so it may not be the cause: {error}. "
+                "Mend or drain that node and apply again, or pass --skip-test-jobs"
+            )
+    cluster_run.tests = []
+    cluster_run.finished = not cluster_run.rolling_back
     cluster_run.plan = replace(cluster_run.plan, work=())
 
 

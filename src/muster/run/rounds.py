@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from muster.plan.context import PlanContext
-from muster.plan.model import Phase, Stage
+from muster.plan.model import TEST_JOB, Phase, Stage
 from muster.plan.observed import Observed
 from muster.run import calls, lock, outcome, stages
 from muster.run.calls import Console
@@ -41,9 +41,14 @@ def plan_round(session: Session, console: Console) -> dict[str, Any]:
             shown.append(stages.publish(session, run, len(run.stages), cluster_run, stage, _lock_id(context)))
             run.stages.append((name, stage))
         if cluster_run.work:
-            calls.progress(run.request, console, f"{name}: {headline(outcome.step_dicts(name, cluster_run.work))}")
+            calls.progress(run.request, console, f"{name}: {_doing(cluster_run)}")
     session.save(run)
     return {"number": run.rounds, "stages": shown, "outcome": None if shown else end_run(session, run, console)}
+
+
+def _doing(cluster_run: ClusterRun) -> str:
+    tests = [step.reason for work in cluster_run.work for step in work.steps if step.action == TEST_JOB]
+    return "; ".join(filter(None, [headline(outcome.step_dicts(cluster_run.cluster.name, cluster_run.work)), *tests]))
 
 
 def _lock_id(context: PlanContext | None) -> str | None:
@@ -105,8 +110,6 @@ def _stages(run: Run, cluster_run: ClusterRun, context: PlanContext | None) -> I
         cluster_run.locked = False
         return
     cluster_run.closing = len(plan.work) == 1 and cluster_run.work[0].final
-    if cluster_run.work[0].phase in (Phase.SLURM, Phase.DELETE) and not cluster_run.rolling_back:
-        cluster_run.last_good = context.state.applied or ({} if context.state.attempt else context.running_files)
     if locking := scheduler.take_lock(context, run.holder):
         cluster_run.locked = True
         yield locking
@@ -130,6 +133,7 @@ def _may_try(cluster_run: ClusterRun) -> bool:
     signature = repr([step for work in cluster_run.work for step in work.steps])
     cluster_run.tries[signature] += 1
     if cluster_run.tries[signature] > _TRIES:
-        steps = headline(outcome.step_dicts(cluster_run.cluster.name, cluster_run.work))
-        cluster_run.errors.append(f"this is still to do after {_TRIES} tries, so something undoes it: {steps}")
+        cluster_run.errors.append(
+            f"this is still to do after {_TRIES} tries, so something undoes it: {_doing(cluster_run)}"
+        )
     return cluster_run.tries[signature] <= _TRIES

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from muster.config.sections.hosts import HostKind
-from muster.plan.model import Plan, Stage, Step, Work
+from muster.plan.model import Plan, RestorePoint, Stage, Step, Work
 from muster.plan.planner import Machines
 from muster.render.role import secrets_from_main
 from muster.run.request import Request
@@ -33,12 +33,19 @@ class ClusterRun:
     """Those that its controller keeps. None while the controller is unknown."""
     probes: dict[frozenset[HostKind], dict[str, Any]] = field(default_factory=dict)
     """What each kind of host is asked about."""
-    last_good: Mapping[str, str] = field(default_factory=dict)
-    rolling_back: bool = False
+    warnings: list[str] = field(default_factory=list)
+    tests: list[list[Mapping[str, Any]]] = field(default_factory=list)
+    """For each round that tried test jobs, what became of each."""
+    restore_points: tuple[RestorePoint, ...] = ()
+    """Once a change has failed: the one that the run is going back to, and those before it."""
     locked: bool = False
     closing: bool = False
     """The round under way is its last, if that succeeds."""
     finished: bool = False
+
+    @property
+    def rolling_back(self) -> bool:
+        return bool(self.restore_points)
 
     @property
     def hosts(self) -> tuple[str, ...]:

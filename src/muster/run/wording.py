@@ -68,3 +68,6 @@ def result_lines(result: Mapping[str, Any], diffs: bool) -> Iterator[Line]:
         yield Line(f"Failed after {count(len(steps), 'step')}." if steps else "Failed.", "bold")
     else:
         yield Line((f"{count(len(steps), 'step')} done." if steps else "Nothing to do.") + waits, "bold green")
+    for item in result["proof"]:
+        cluster = f"{item['cluster']}: " if len(result["proof"]) > 1 else ""
+        yield Line(cluster + item["message"], {True: "green", False: "yellow", None: ""}[item["proved"]])

@@ -7,9 +7,30 @@ from pydantic import Field, field_validator
 from muster.config.sections.hosts import Packages, Ssh
 from muster.config.sections.nodes import NodeGroup, Topology
 from muster.config.sections.queues import QueueSection, Reconcile
-from muster.config.types import AnyCase, Hosts, Mark, Section, SlurmOptions, Text, marked, matching
+from muster.config.types import (
+    AnyCase,
+    Hosts,
+    Many,
+    Mark,
+    OnOrOff,
+    Section,
+    SlurmOptions,
+    Text,
+    UnixName,
+    marked,
+    matching,
+)
 
 FORMAT_VERSION = 1
+
+
+class TestJobs(Section):
+    """The jobs that prove a change."""
+
+    user: UnixName | None = None
+    """Who submits them. Default: nobody, and root where the queues refuse nobody."""
+    options: Many[Annotated[str, matching(r"--[a-z][a-z-]+(=[^\x00-\x1f\x7f]*)?", "an option such as --qos=test")]] = ()
+    """More options for sbatch and srun, where your rules ask for them."""
 
 
 class ClusterSection(Section):
@@ -39,6 +60,8 @@ class ClusterSection(Section):
     """Any option of cgroup.conf."""
     packages: Annotated[Packages, Mark.INHERITED] = Packages.model_construct()
     reconcile: Reconcile = Reconcile.model_construct()
+    test_jobs: Annotated[TestJobs | None, OnOrOff, Mark.IGNORED_IF_EXTERNAL] = TestJobs.model_construct()
+    """With `false`, no change is tried on a few nodes first or proved with a job."""
 
     @field_validator("queues")
     @classmethod

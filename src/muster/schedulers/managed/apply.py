@@ -7,7 +7,7 @@ from muster.plan.hosts import host_work, secret_work
 from muster.plan.jobs import wait_work
 from muster.plan.lost_hosts import lost_hardware_plan, lost_hosts_plan
 from muster.plan.model import Plan, combine
-from muster.schedulers.managed import safety
+from muster.schedulers.managed import proof, safety
 from muster.schedulers.managed.operations import upgrade
 from muster.schedulers.managed.plan import consent, failover
 from muster.schedulers.managed.plan.preflight import controller_errors, preflight
@@ -20,19 +20,20 @@ def plan(context: PlanContext) -> Plan:
 
 
 def _changes(context: PlanContext) -> Plan:
-    if errors := tuple(controller_errors(context)) or preflight(context):
+    if errors := tuple(controller_errors(context)) or (() if context.rollback_to else preflight(context)):
         return Plan(errors=errors)
     planners = context.cluster.registry.planners
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}
     moving = transition(context, holds)
+    if context.rollback_to:
+        return proof.with_rollback(context, moving, plan_slurm(context, moving))
     if first := upgrade.controllers_first(context):
         return combine([consent.plan(context, moving), first])
     if not moving.kept.nodes:
         return Plan(errors=("no node can be reached, and Slurm needs one",))
-    if context.rollback_to:
-        return plan_slurm(context, moving)
     own = Plan((*secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)))
     subjects = lost_hardware_plan(context), *(planner.plan(context, moving) for planner in planners)
     slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
     whole = combine([consent.plan(context, moving), own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
+    whole = proof.with_proof(context, moving, whole)
     return replace(whole, work=(*whole.work, *wait_work(whole, context.options.wait)))

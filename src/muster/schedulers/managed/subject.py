@@ -11,6 +11,7 @@ class SafetySubject(Subject):
     under_jobs: ClassVar = {
         KeyRule.SAFE: """
             version metadata queues.metadata ssh.{user,port,key} login reconcile.keep packages.{proxy,extra}
+            test_jobs.{user,options}
             nodes.out_of_service packages.slurm.names packages.slurm.repository.{url,suite,components,key,trusted}
 
             queues.{spot,max_price,retry_time,startup} queues.disk.{size,type,ephemeral}

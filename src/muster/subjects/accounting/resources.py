@@ -168,4 +168,5 @@ ROLE = Role(
     _secrets,
     secrets_from_main=_secrets_from_main,
     ports=_ports,
+    touches_jobs=False,
 )

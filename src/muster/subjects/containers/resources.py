@@ -123,4 +123,4 @@ def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
     return {_secret_name(registry.host): registry.password for registry in registries if registry.password}
 
 
-ROLE = Role("apptainer", _state, secrets=_secrets)
+ROLE = Role("apptainer", _state, secrets=_secrets, touches_jobs=False)

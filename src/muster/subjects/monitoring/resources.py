@@ -117,4 +117,10 @@ def _ports(host: Host) -> Iterator[int]:
         yield server.port
 
 
-ROLE = Role("monitoring", _state, named_hosts=lambda cluster: filter(None, [server_host(cluster)]), ports=_ports)
+ROLE = Role(
+    "monitoring",
+    _state,
+    named_hosts=lambda cluster: filter(None, [server_host(cluster)]),
+    ports=_ports,
+    touches_jobs=False,
+)

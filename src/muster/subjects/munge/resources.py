@@ -25,4 +25,5 @@ ROLE = Role(
     secrets=lambda cluster: {KEY: Generated(128, text=False, seed_file=KEY_FILE)},
     optional_secrets=(NEXT_KEY,),
     slurm_needs_it=True,
+    can_roll_back=False,
 )

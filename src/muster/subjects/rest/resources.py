@@ -81,4 +81,6 @@ def _ports(host: Host) -> list[int]:
     return [rest.tls.port] if rest and rest.tls and "controller" in host.kinds else []
 
 
-ROLE = Role("rest", _state, lambda cluster, facts: token_settings(cluster), secrets=_secrets, ports=_ports)
+ROLE = Role(
+    "rest", _state, lambda cluster, facts: token_settings(cluster), secrets=_secrets, ports=_ports, touches_jobs=False
+)

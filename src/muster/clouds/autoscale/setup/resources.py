@@ -91,4 +91,4 @@ def _partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings
     return {**power.partition_options(cluster, queue, facts), **queue_images.partition_options(cluster, queue, facts)}
 
 
-ROLE = Role("cloud", _state, power.slurm_settings, _partition_options, _secrets)
+ROLE = Role("cloud", _state, power.slurm_settings, _partition_options, _secrets, touches_jobs=False)

@@ -1,0 +1,75 @@
+"""Exit 0 means that a job ran, and a change under which none runs is taken back."""
+
+import pytest
+
+HOOKS = "/usr/local/lib/muster/jobs"
+NODES = ("n1", "n2")
+
+
+def last_line(done):
+    return done.stdout.splitlines()[-1]
+
+
+def assert_works(site):
+    assert [site.node_state(node).split()[1:] for node in NODES] == [["none"]] * 2
+    assert site.controller.check_output("scontrol show reservation") == "No reservations in the system"
+    login = site.host("lg")
+    assert sorted(login.check_output("runuser -u ada -- srun -N2 --mem=50 -D /tmp hostname").split()) == list(NODES)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ({"MpiDefault": "pmix_v3"}, "mpi_pmix_v3.so"),
+        ({"TaskProlog": "/opt/absent"}, "TaskProlog names /opt/absent, which does not exist"),
+        ({"JobCompType": "jobcomp/nonesuch"}, "jobcomp_nonesuch.so"),
+        ({"TaskProlog": "/bin/false"}, "the test job on n2 failed"),
+        ({"PrologSlurmctld": "/bin/false"}, "the test job on n2 failed"),
+    ],
+)
+def test_a_setting_under_which_no_job_runs_is_taken_back(site, setting, cause):
+    good, job = site.slurm_files("ctl"), site.start_blocked("--nodelist=n1", "--mem=50")
+    with site.editing() as config:
+        config["slurm"] |= setting
+    done = site.apply(expect=1)
+    assert cause in done.stderr
+    assert "was put back. After that, test jobs ran" in last_line(done)
+    assert [site.slurm_files(host) for host in ("ctl", "lg", *NODES)] == [good] * 4
+    site.finish(job)
+    assert_works(site)
+
+
+def test_a_prolog_that_fails_is_caught_on_one_node_and_all_else_is_put_back(site):
+    site.path.with_name("hook").write_text("#!/bin/sh\necho ran >> /var/tmp/hook\nexit 1\n")
+    site.path.with_name("motd").write_text("new\n")
+    motd = site.host("lg").file("/etc/motd").content
+    with site.editing() as config:
+        config["prolog"] = "hook"
+        config["files"] = [{"path": "/etc/motd", "source": "motd"}]
+    done = site.apply(expect=1)
+    assert "Prolog error" in done.stderr
+    assert [site.host(node).file("/var/tmp/hook").exists for node in NODES] == [True, False]
+    assert not site.host("n1").file(f"{HOOKS}/prolog").exists
+    assert [site.host(host).file("/etc/motd").content for host in ("ctl", "lg", *NODES)] == [motd] * 4
+    assert_works(site)
+
+
+def test_a_change_is_proved_from_the_login_host_and_a_new_error_is_shown(site):
+    with site.editing() as config:
+        config["slurm"]["SchedulerParameters"] = "bf_interval=-7"
+    done = site.apply()
+    assert last_line(done) == "Proved: test jobs ran as nobody from lg, through sbatch and srun, on n1."
+    assert "ctl: slurmctld logged a new error: Invalid SchedulerParameters bf_interval" in done.stdout
+
+
+def test_a_full_cluster_is_not_proved_and_the_next_apply_finds_the_failing_epilog(site):
+    jobs = [site.start_blocked(f"--nodelist={node}", "--exclusive") for node in NODES]
+    site.path.with_name("hook").write_text("#!/bin/sh\nexit 1\n")
+    with site.editing() as config:
+        config["epilog"] = "hook"
+    assert last_line(site.apply()).startswith("Not proved: no test job can run, as every node is full")
+    site.finish(*jobs)
+    for node in NODES:
+        site.await_node(node, "drained Epilog error")
+    assert "Epilog error" in site.apply(expect=1).stderr
+    assert_works(site)

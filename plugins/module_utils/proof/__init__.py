@@ -1,0 +1,1 @@
+"""Show with real jobs that a change works, and take back one that does not."""

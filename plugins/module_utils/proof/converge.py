@@ -1,0 +1,28 @@
+"""The converge module's work, with what proving a change adds before and after it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import convergence
+from ..slurm import Slurm
+from . import jobs, logs, programs, snapshots
+
+
+def converge(request: dict[str, Any]) -> list[Any]:
+    """Returns what it changed, as text, and what it found, as mappings.
+
+    Besides the keys of `convergence.converge`, the request may have `snapshots`, `roll_back`, `programs`,
+    `test_jobs` and `errors_since`.
+    """
+    if "snapshots" in request:
+        snapshots.take(request["role"], request["state"], **request["snapshots"])
+    said: list[Any] = snapshots.roll_back(**request["roll_back"]) if "roll_back" in request else []
+    if "programs" in request:
+        said += programs.check(Slurm(request["slurm"]), **request["programs"])
+    said += convergence.converge(request)
+    if "test_jobs" in request:
+        said += jobs.run(Slurm(request["slurm"]), **request["test_jobs"])
+    if "errors_since" in request:
+        said += logs.new_errors(Slurm(request["slurm"]), "slurmd", request["errors_since"])
+    return said

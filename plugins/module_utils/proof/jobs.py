@@ -1,0 +1,220 @@
+"""Test jobs: one through srun and one through sbatch on each chosen node, followed to the end of their epilogs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import wait as wait_for
+from typing import Any, NamedTuple
+
+from .. import slurm_output
+from ..process import HostError, error_text
+from ..slurm import Slurm
+from . import reservation
+
+_AT_ONCE = 16
+_POLL_SECONDS = 0.1
+_RENEW_SECONDS = 10
+_BUSY_SECONDS = 5
+"""For a node with users' jobs. The scheduler looks at a new batch job within three."""
+_IDLE_SECONDS = 90
+"""For a node that is idle and reserved. With SchedulerParameters=defer, the scheduler runs once a minute."""
+_RUN_SECONDS = 180
+_NOT_YET = ("None", "Priority", "Resources", "BeginTime", "Reservation", "Cleaning", "Prolog")
+_BY_RULE = re.compile(
+    r"permission denied|not permitted|invalid (account|qos|wckey|user)|violates|limit|not available \(|is busy|are busy"
+    r"|node count spec|temporarily|Requested partition configuration|Preempts:",
+    re.IGNORECASE,
+)
+"""A refusal of this job by the site's rules or its load, which says nothing about other jobs."""
+_MARK = "muster-test-ran"
+# A card that the job was not given fails with EPERM. Any other error comes from behind Slurm's fence.
+_SEES_GPU = """
+for card in /dev/nvidia[0-9]* /dev/dri/renderD*; do
+    [ -e "$card" ] || continue
+    seen=yes
+    case $( (: < "$card") 2>&1) in (*"not permitted"*) ;; (*) usable=yes ;; esac
+done
+[ "$seen" = "$usable" ] || { echo "the job may open none of the node's GPUs" >&2; exit 1; }
+"""
+
+
+class _Failed(Exception):
+    pass
+
+
+class _NotRun(Exception):
+    pass
+
+
+class _Listed(NamedTuple):
+    id: str
+    state: str
+    reason: str
+    node: str
+
+
+def run(slurm: Slurm, targets: list[dict[str, Any]], **settings: Any) -> list[dict[str, Any]]:
+    """A finding for each target. Raises HostError if a job fails."""
+    reserved_for = reservation.users(slurm)
+    tests = [_Test(slurm, reserved_for, **target, **settings) for target in targets]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        running = [pool.submit(test.finding) for test in tests]
+        while wait_for(running, _RENEW_SECONDS).not_done:
+            reservation.extend(slurm, 3 * _RENEW_SECONDS)
+    findings = [test.result() for test in running]
+    if failed := [f"the test job on {item['node']} failed: {item['failed']}" for item in findings if "failed" in item]:
+        raise HostError("\n".join(failed))
+    return findings
+
+
+class _Test:
+    def __init__(
+        self,
+        slurm: Slurm,
+        reserved_for: list[str],
+        node: str,
+        queues: list[str],
+        gpu: bool,
+        has_room: bool,
+        boot_seconds: int,
+        users: list[str],
+        options: list[str],
+        batch: bool,
+        filtered: bool,
+    ) -> None:
+        """`filtered`: a script of the admin's sees each job, and may refuse it in words of its own."""
+        self._slurm, self._reserved_for = slurm, reserved_for
+        self._node, self._queues, self._gpu, self._has_room = node, queues, gpu, has_room
+        self._boot_seconds, self._users, self._options = boot_seconds, users, options
+        self._batch, self._filtered = batch, filtered
+        self._earlier: set[str] = set()
+
+    def finding(self) -> dict[str, Any]:
+        before = self._node_now()
+        if before["states"] & slurm_output.OUT_OF_SERVICE:
+            return {"node": self._node, "not_run": "it is out of service"}
+        try:
+            return {"node": self._node, **self._try_twice("IDLE" in before["states"])}
+        except _NotRun as why:
+            return {"node": self._node, "not_run": str(why)}
+        except _Failed as why:
+            return {"node": self._node, "failed": "; ".join(dict.fromkeys(filter(None, [self._drained(), str(why)])))}
+
+    def _try_twice(self, idle: bool) -> dict[str, Any]:
+        """Slurm can lose a launch while a slurmd restarts, so a failure that left no mark gets a second try."""
+        try:
+            return self._try(idle)
+        except _Failed:
+            if self._drained():
+                raise
+        return self._try(idle)
+
+    def _try(self, idle: bool) -> dict[str, Any]:
+        try:
+            return self._jobs(idle, self._gpu)
+        except _NotRun:
+            if not self._gpu or not self._has_room:
+                raise
+        return self._jobs(idle, gpu=False)
+
+    def _node_now(self) -> dict[str, Any]:
+        shown = self._slurm.attempt("scontrol", "--all", "--oneliner", "show", "node", self._node).stdout
+        node = slurm_output.nodes(shown).get(self._node, {"states": (), "reason": ""})
+        return {**node, "states": set(node["states"])}
+
+    def _drained(self) -> str:
+        node = self._node_now()
+        return f"it left the node drained ({node['reason']})" if node["states"] & slurm_output.OUT_OF_SERVICE else ""
+
+    def _as(self, user: str, program: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+        runuser = next(filter(os.path.exists, ("/usr/sbin/runuser", "/sbin/runuser")), "/usr/sbin/runuser")
+        return self._slurm.attempt(runuser, "--user", user, "--", f"{self._slurm.prefix}/bin/{program}", *arguments)
+
+    def _accepted(self, idle: bool, gpu: bool) -> tuple[str, list[str]]:
+        """The first user and queue that Slurm would take the job from, without preempting another."""
+        own = ["--chdir=/", "--time=1", "--nodes=1", "--ntasks=1"]
+        own += [f"--nodelist={self._node}", *(["--gres=gpu:1"] if gpu else []), *([] if idle else ["--mem=100"])]
+        refusals = []
+        for user in self._users:
+            reserved = [f"--reservation={reservation.NAME}"] if user in self._reserved_for else []
+            for queue in self._queues:
+                options = [*own, *reserved, f"--partition={queue}", *self._options, f"--job-name={reservation.NAME}"]
+                answer = self._as(user, "srun", "--test-only", *options, "true")
+                if not answer.returncode and "Preempts:" not in answer.stderr:
+                    return user, options
+                refusals.append(error_text(answer).replace("\n", "; "))
+        broken = [said for said in refusals if not _BY_RULE.search(said)]
+        if broken and len(broken) == len(refusals) and not self._filtered:
+            raise _Failed(f"Slurm refuses it: {broken[0]}")
+        raise _NotRun(f"Slurm refuses the test job: {refusals[0]}" if refusals else "it is in no open queue")
+
+    def _jobs(self, idle: bool, gpu: bool) -> dict[str, Any]:
+        user, options = self._accepted(idle, gpu)
+        if not self._has_room:
+            raise _NotRun("it is full")
+        self._earlier |= {job.id for job in self._listed(user)}
+        task = ["/bin/sh", "-c", f"{_SEES_GPU if gpu else ''}echo {_MARK}"]
+        if self._batch:
+            # A configless node has no file where this host has one.
+            script = f'[ -e "$SLURM_CONF" ] || unset SLURM_CONF\n{self._slurm.prefix}/bin/srun {shlex.join(task)}'
+            submitted = self._as(user, "sbatch", *options, "--no-requeue", "--output=/dev/null", "--wrap", script)
+            if submitted.returncode:
+                raise (_NotRun if _BY_RULE.search(submitted.stderr) else _Failed)(f"sbatch: {error_text(submitted)}")
+        sure = idle and user in self._reserved_for
+        with ThreadPoolExecutor(1) as pool:
+            srun = pool.submit(self._as, user, "srun", *options, *task)
+            try:
+                jobs = self._follow(user, srun, sure)
+            finally:
+                self._cancel(user, srun)
+        self._judge(srun.result(), jobs)
+        return {"user": user, "gpu": gpu, "batch": self._batch}
+
+    def _listed(self, user: str) -> list[_Listed]:
+        filters = "--states=all", f"--user={user}", f"--name={reservation.NAME}"
+        shown = self._slurm.attempt("squeue", "--all", "--noheader", *filters, "--format=%i|%T|%r|%n").stdout
+        rows = (line.split("|") for line in shown.splitlines())
+        jobs = (_Listed(*row) for row in rows if len(row) == len(_Listed._fields))
+        return [job for job in jobs if job.node == self._node and job.id not in self._earlier]
+
+    def _follow(self, user: str, srun: Future[Any], sure: bool) -> list[_Listed]:
+        """Until both have ended. `sure`: nothing but a fault can keep them from starting."""
+        moved = started = time.monotonic()
+        while True:
+            done, jobs = srun.done(), self._listed(user)
+            left = [job for job in jobs if job.state not in slurm_output.ENDED]
+            waiting = bool(left) and all(job.state == "PENDING" for job in left)
+            if done and (not left or (waiting and srun.result().returncode)):
+                return jobs
+            now = time.monotonic()
+            moved = moved if waiting else now
+            if waiting and now - moved > _BUSY_SECONDS:
+                if drained := self._drained():
+                    raise _Failed(drained)
+                if not sure or left[0].reason not in _NOT_YET:
+                    raise _NotRun(f"the test job would have to wait ({left[0].reason})")
+                if now - moved > _IDLE_SECONDS:
+                    raise _Failed(f"it does not start, though the node is idle ({left[0].reason})")
+            if now - started > _RUN_SECONDS + self._boot_seconds:
+                raise _Failed(f"it is still {left[0].state if left else 'unsubmitted'} after {now - started:.0f} s")
+            time.sleep(_POLL_SECONDS)
+
+    def _cancel(self, user: str, srun: Future[Any]) -> None:
+        if left := [job.id for job in self._listed(user) if job.state not in slurm_output.ENDED]:
+            self._slurm.attempt("scancel", *left)
+        wait_for([srun], _RENEW_SECONDS)
+
+    def _judge(self, srun: subprocess.CompletedProcess[str], jobs: list[_Listed]) -> None:
+        if srun.returncode or _MARK not in srun.stdout:
+            raise _Failed(
+                error_text(srun).replace("\n", "; ") if srun.stderr or srun.returncode else "srun printed nothing"
+            )
+        if unfinished := [job for job in jobs if job.state != "COMPLETED"]:
+            raise _Failed(f"job {unfinished[0].id} ended as {unfinished[0].state} ({unfinished[0].reason})")
+        if drained := self._drained():
+            raise _Failed(drained)

@@ -1,0 +1,94 @@
+"""The controller's record of a change that no job has proved yet, and the ways back from it."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+
+from muster.plan import operations
+from muster.plan.context import PlanContext
+from muster.plan.drains import Drains
+from muster.plan.model import Operation, RestorePoint
+from muster.plan.observed import hosts_in
+from muster.render import layout
+from muster.slurm.hostlist import fold
+from muster.slurm.output import OUT_OF_SERVICE
+
+_KEY = "unproved"
+_FAILED_JOB = ("Prolog error", "Epilog error", "Job env setup error", "batch job complete failure")
+"""Why slurmctld drains a node after a job, as opposed to what it finds when the node registers."""
+
+
+@dataclass(frozen=True)
+class Unproved:
+    points: tuple[RestorePoint, ...] = ()
+    """Before the latest change; and, if that was not proved either, the last site that was."""
+    nodes: str = ""
+    """Those that changed. Empty for all."""
+    drained: str = ""
+    """The nodes that were out of service before."""
+    on_trial: str = ""
+    """Those that the latest test jobs were meant for."""
+    is_open: bool = True
+    """The run that made the change has not come to its verdict."""
+    has_failed: bool = False
+    """Jobs fail without the change too."""
+
+    @property
+    def closed(self) -> "Unproved":
+        return replace(self, is_open=False, on_trial="")
+
+
+def read(context: PlanContext) -> Unproved | None:
+    stored = context.state.subject_state.get(_KEY)
+    return stored and Unproved(**{**stored, "points": tuple(RestorePoint(**point) for point in stored["points"])})
+
+
+def save(record: Unproved | None) -> Operation:
+    return operations.remember(_KEY, record and asdict(record))
+
+
+def save_verdict(proved: Unproved | None, otherwise: Unproved | None) -> Operation:
+    stored = [record and asdict(record) for record in (proved, otherwise)]
+    return {"op": "record_proof", "key": _KEY, "proved": stored[0], "otherwise": stored[1]}
+
+
+def as_it_is(context: PlanContext) -> tuple[RestorePoint, ...]:
+    """Nothing on bare hosts. A run has a new one after each switch, as hosts and files must go back together."""
+    files = context.state.applied or ({} if context.state.attempt else context.running_files)
+    digest = sha256(repr(sorted(files.items())).encode()).hexdigest()[:8]
+    return (RestorePoint(f"{context.options.run_id}-{digest}", files),) if files else ()
+
+
+def restore_points(context: PlanContext) -> tuple[RestorePoint, ...]:
+    """A run that follows a killed one goes back to before both."""
+    record, now = read(context), as_it_is(context)
+    if record and record.is_open and record.points and not record.has_failed:
+        return record.points
+    older = record.points[-1:] if record and not record.has_failed else ()
+    return (*now, *(point for point in older if point not in now))
+
+
+def with_change(context: PlanContext, nodes: Collection[str] | None) -> Unproved:
+    """The record once a change to these nodes, or to all, has begun."""
+    record = read(context)
+    if record is None:
+        live = context.live.nodes.items() if context.live else ()
+        drained = fold(name for name, node in live if node.states & OUT_OF_SERVICE)
+        return Unproved(restore_points(context), fold(nodes or ()), drained)
+    both = fold({*nodes, *hosts_in(record.nodes)}) if nodes and record.nodes else ""
+    return replace(record, points=restore_points(context), nodes=both, is_open=True, on_trial="")
+
+
+def drained_by_change(context: PlanContext) -> list[str]:
+    """Drained since the change began: by Slurm after a job, or in any way by a test job that then failed."""
+    record, slurm_user = read(context), layout.slurm_user(context.cluster)
+    if not (record and context.live):
+        return []
+    spared = {*hosts_in(record.drained), *Drains(context).own}
+    on_trial = hosts_in(record.on_trial) if context.rollback_to else ()
+    return [
+        name
+        for name, node in context.live.nodes.items()
+        if node.states & OUT_OF_SERVICE and name not in spared and name in context.reachable and not node.problem
+        if name in on_trial or (node.set_by == slurm_user and node.reason.startswith(_FAILED_JOB))
+    ]

@@ -1,0 +1,66 @@
+"""The hosts' part in going back to a restore point. Slurm's files go back through the ordinary switch."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from muster.plan.context import PlanContext
+from muster.plan.model import ALWAYS, TEST_JOB, HostTask, OnHosts, Phase, Step, Work
+from muster.run.wording import headline
+from muster.schedulers.managed.proof import record
+from muster.subjects.daemons import login
+
+_LASTING = frozenset({"install-package", "add-user", "add-group"})
+_NO_CHANGE = frozenset({TEST_JOB, "wait", "remember", "record", "make-secret", "check-shared", "read-accounts"})
+
+
+def with_snapshots(context: PlanContext, work: Work) -> Work:
+    """Each host notes how the role's resources are before it changes them."""
+    role = next((role for role in context.cluster.registry.roles if role.name == work.role), None)
+    names = [point.name for point in record.restore_points(context)]
+    if not (role and role.can_roll_back):
+        return work
+    # Going back beyond the latest change must not lock a user who was added since.
+    snapshots = {"snapshots": {"names": names if role.touches_jobs else names[:1], "keep": names}}
+    (stage,) = work.stages
+    assert isinstance(stage, OnHosts)
+    tasks = {name: replace(task, arguments={**task.arguments, **snapshots}) for name, task in stage.tasks.items()}
+    return replace(work, stages=(OnHosts(stage.role, tasks),))
+
+
+def host_work(context: PlanContext) -> Iterator[Work]:
+    """As on the way forward, nothing is taken away until Slurm has stopped referring to it."""
+    name = context.rollback_name
+    passes = (
+        (Phase.HOSTS, "taken", "what the change replaced or removed"),
+        (Phase.TIDY, "restored", "what the change added"),
+    )
+    for phase, stage, target in passes:
+        hosts = tuple(
+            host for host, view in context.reachable.items() if view.reply.get("snapshots", {}).get(name) == stage
+        )
+        if hosts:
+            task = HostTask(None, {"roll_back": {"name": name, "prune": phase is Phase.TIDY}})
+            step = Step("roll-back", target, "goes back to how it was", hosts)
+            yield Work(phase, (step,), (OnHosts(login.ROLE.name, dict.fromkeys(hosts, task)),), ALWAYS)
+
+
+def lasting_steps(context: PlanContext, works: Iterable[Work]) -> Iterator[Step]:
+    """What no rollback undoes."""
+    kept = {role.name for role in context.cluster.registry.roles if not role.can_roll_back}
+    classes = (hosts for hosts in context.host_classes)
+    one_way = {
+        item.name for hosts in classes for state in hosts.states.values() for item in state.commands if not item.undo
+    }
+    for work in works:
+        for step in work.steps:
+            if work.role and work.role not in kept:
+                lasts = step.action in _LASTING or (step.action == "run" and step.target in one_way)
+            else:
+                lasts = work.phase is not Phase.SLURM and step.action not in _NO_CHANGE
+            if lasts:
+                yield step
+
+
+def note_of(steps: Iterable[Step]) -> tuple[str, ...]:
+    listed = headline([{"action": step.action, "target": step.target} for step in steps])
+    return (f"if a test job fails, this cannot be put back: {listed}",) if listed else ()

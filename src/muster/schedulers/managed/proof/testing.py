@@ -1,0 +1,91 @@
+"""The stages of a round of test jobs."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from muster.plan.context import PlanContext
+from muster.plan.model import TEST_JOB, HostTask, OnController, OnHosts, Operation, Stage, Step
+from muster.schedulers.managed.proof.targets import Target
+from muster.slurm.hostlist import fold
+from muster.slurm.model import SlurmConfig
+from muster.subjects.daemons import login, node
+
+_USER = "nobody"
+_LAPSE_SECONDS = 30
+"""After this much silence from the run, and half a second more for each host, reserved nodes take jobs again."""
+_CANARY_LAPSE_SECONDS = 120
+NEEDED = {"needed_for_proof": True}
+"""For a task whose host cannot be done without. If that is unreachable, the round is planned again."""
+RELEASE: Operation = {"op": "release_nodes"}
+
+
+def is_on(context: PlanContext) -> bool:
+    return context.cluster.config.test_jobs is not None and not context.options.flag("skip_test_jobs")
+
+
+def step(reason: str, name: str = "") -> Step:
+    return Step(TEST_JOB, name, reason)
+
+
+def _own_user(context: PlanContext) -> str | None:
+    settings = context.cluster.config.test_jobs
+    return settings.user if settings else None
+
+
+def reserve(
+    context: PlanContext, config: SlurmConfig, nodes: Collection[str], canaries: bool = False
+) -> Iterator[Operation]:
+    """No user's job starts on these nodes until they are released, and a test job goes ahead of all that wait."""
+    user = _own_user(context)
+    needs_account = config.settings.get("AccountingStorageEnforce", "none").lower() not in ("none", "0") and not user
+    if nodes:
+        yield {
+            "op": "reserve_nodes",
+            "nodes": fold(nodes),
+            "user": user or _USER,
+            "seconds": _CANARY_LAPSE_SECONDS if canaries else _LAPSE_SECONDS + len(context.reachable) // 2,
+            "cluster": context.cluster.name.lower() if needs_account else "",
+        }
+
+
+def with_room(targets: Sequence[Target]) -> list[str]:
+    return [target.node for target in targets if target.has_room]
+
+
+def _request(context: PlanContext, config: SlurmConfig, targets: Sequence[Target], batch: bool) -> dict[str, Any]:
+    settings, user = context.cluster.config.test_jobs, _own_user(context)
+    return {
+        "targets": [target._asdict() for target in targets],
+        "users": [user] if user else [_USER, "root"],
+        "options": list(settings.options) if settings else [],
+        "batch": batch,
+        "filtered": any(config.settings.get(key) for key in ("JobSubmitPlugins", "CliFilterPlugins")),
+    }
+
+
+def quick_test(context: PlanContext, config: SlurmConfig, targets: Sequence[Target]) -> Iterator[Stage]:
+    """Through srun alone, from the controller: for nodes that get what their canary has passed with."""
+    if free := [target for target in targets if target.has_room]:
+        test = {"op": "test_jobs", **_request(context, config, free, batch=False)}
+        yield OnController((*reserve(context, config, with_room(free)), test, RELEASE))
+
+
+def full_test(context: PlanContext, config: SlurmConfig, targets: Sequence[Target]) -> Iterator[Stage]:
+    """From a login host if the run reaches one, and then a look at the logs. The nodes are reserved already."""
+    cluster, request = context.cluster, _request(context, config, targets, batch=True)
+    host = next((name for name in cluster.config.login if name in context.reachable), cluster.controller)
+    if targets and host == cluster.controller:
+        yield OnController(({"op": "test_jobs", **request},))
+    elif targets:
+        yield OnHosts(login.ROLE.name, {host: HostTask(None, {"test_jobs": request, **NEEDED}, fatal=True)})
+    nodes = (target.node for target in targets if target.node in context.reachable)
+    yield OnHosts(node.ROLE.name, {name: HostTask(None, {"errors_since": _now_on(context, name)}) for name in nodes})
+    yield OnController((show_new_errors(context),))
+
+
+def show_new_errors(context: PlanContext) -> Operation:
+    return {"op": "show_new_errors", "since": _now_on(context, context.cluster.controller)}
+
+
+def _now_on(context: PlanContext, host: str) -> float:
+    return context.now + context.observed.clock_offsets.get(host, 0)

@@ -1,0 +1,125 @@
+"""The roles' work of one phase: on a canary of each kind of node first, and then on the rest in growing waves."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from muster.plan.context import PlanContext
+from muster.plan.drift import follows_changed_file
+from muster.plan.model import HostTask, OnController, OnHosts, Phase, Stage, Step, Work
+from muster.schedulers.managed.proof import testing
+from muster.schedulers.managed.proof.targets import Candidates, Target
+from muster.schedulers.managed.proof.trial import Trial
+from muster.slurm.model import SlurmConfig
+from muster.subjects.daemons import node
+
+_GROWTH = 5
+_BOOKKEEPING = frozenset({"track", "hold-package"})
+
+
+def job_steps(context: PlanContext, work: Work) -> list[Step]:
+    """Those of a role's steps that can change how a job fares."""
+    role = next((role for role in context.cluster.registry.roles if role.name == work.role), None)
+    changes = (
+        step for step in work.steps if step.action not in _BOOKKEEPING and (step.removes or step.action != "untrack")
+    )
+    return list(changes) if role and role.touches_jobs else []
+
+
+@dataclass(frozen=True)
+class Waves:
+    context: PlanContext
+    works: Sequence[Work]
+    """Each of one role, in the order of the roles."""
+    config: SlurmConfig
+    """What Slurm runs meanwhile."""
+    trial: Trial | None
+    """Set if a switch of Slurm's files follows."""
+
+    @cached_property
+    def changes(self) -> dict[str, frozenset[tuple[str, str]]]:
+        """Of each host on which something changes for jobs."""
+        found: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for step in (step for work in self.works for step in job_steps(self.context, work)):
+            for name in step.hosts:
+                found[name].add((step.action, step.target))
+        return {name: frozenset(steps) for name, steps in found.items()}
+
+    @cached_property
+    def _candidates(self) -> Candidates:
+        return Candidates(self.context, self.config)
+
+    @cached_property
+    def canaries(self) -> list[Target]:
+        """Where a controller or login host changes and no node in service does, any node will do."""
+        own = self._candidates.one_of_each_kind(sorted(self.changes), self.changes.get)
+        serves_others = any(self.context.cluster.kinds(name) != {"compute"} for name in self.changes)
+        return own or (self._candidates.one_of_each_kind() if serves_others else [])
+
+    @cached_property
+    def later(self) -> list[list[str]]:
+        """Hosts that others depend on go with the canaries, and so do nodes that take no job."""
+        cluster = self.context.cluster
+        named = (name for role in cluster.registry.roles for name in role.named_hosts(cluster))
+        first = {*cluster.config.controller, *cluster.config.login, *named, *testing.with_room(self.canaries)}
+        if not testing.with_room(self.canaries):
+            first |= {target.node for target in self.canaries}
+        rest = [name for name in self._candidates.kinds if name in self.changes and name not in first]
+        waves, size = [], _GROWTH
+        while rest:
+            waves.append(rest[:size])
+            rest, size = rest[size:], size * _GROWTH
+        return waves
+
+    @cached_property
+    def on_trial(self) -> list[str]:
+        """The canaries that get their new Slurm settings too, since those name the scripts that they have just got."""
+        is_time = self.trial and self.works[0].phase is Phase.HOSTS
+        return self.trial.able(testing.with_room(self.canaries)) if self.trial and is_time else []
+
+    @cached_property
+    def tested(self) -> list[str]:
+        return [
+            *testing.with_room(self.canaries),
+            *(name for wave in self.later for name in testing.with_room(self._probes(wave))),
+        ]
+
+    def _probes(self, wave: Sequence[str]) -> list[Target]:
+        """The switch that follows the last wave has test jobs of its own."""
+        return [] if self.trial and wave is self.later[-1] else self._candidates.one_of_each_kind(wave)
+
+    def stages(self) -> Iterator[Stage]:
+        context, config = self.context, self.config
+        canaries, held_back = testing.with_room(self.canaries), {name for wave in self.later for name in wave}
+        hosts = {name for work in self.works for step in work.steps for name in step.hosts}
+        yield OnController(tuple(testing.reserve(context, config, canaries, canaries=bool(held_back))))
+        yield from self._change(hosts - held_back, canaries)
+        if self.trial:
+            yield from self.trial.stages(self.on_trial)
+        yield OnController(tuple(testing.reserve(context, config, canaries)))
+        yield from testing.full_test(context, config, self.canaries)
+        yield OnController((testing.RELEASE,))
+        for wave in self.later:
+            yield from self._change(set(wave), ())
+            yield from testing.quick_test(context, config, self._probes(wave))
+
+    def _change(self, hosts: Collection[str], canaries: Collection[str]) -> Iterator[Stage]:
+        def as_canary(task: HostTask) -> HostTask:
+            return replace(task, arguments={**task.arguments, **testing.NEEDED}, fatal=True)
+
+        for stage in (stage for work in self.works for stage in work.stages if isinstance(stage, OnHosts)):
+            tasks = {name: task for name, task in stage.tasks.items() if name in hosts}
+            yield OnHosts(stage.role, tasks | {name: as_canary(tasks[name]) for name in canaries if name in tasks})
+        restart = HostTask(None, {"slurmd": "restart"}, fatal=True)
+        yield OnHosts(node.ROLE.name, dict.fromkeys(sorted(self.restarts.intersection(hosts)), restart))
+
+    @cached_property
+    def restarts(self) -> frozenset[str]:
+        """A slurmd's new unit is tried only by a restart. With other files to come, the switch does that."""
+        if self.trial or self.works[0].phase is not Phase.HOSTS:
+            return frozenset()
+        classes = (hosts for hosts in self.context.host_classes if follows_changed_file(hosts, "slurmd"))
+        return frozenset(
+            name for hosts in classes for name in hosts.names if name in self._candidates.kinds and name in self.changes
+        )

@@ -1,0 +1,1 @@
+from tests.support.running_site import bare, site  # noqa: F401

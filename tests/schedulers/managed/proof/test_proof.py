@@ -1,0 +1,207 @@
+"""Test jobs, canaries and rollback, on the model of a site."""
+
+import json
+
+import pytest
+
+from tests.support.model_proof import BREAKS_JOBS
+from tests.support.model_site import CONF, said, steps
+
+HOOK = "/usr/local/lib/muster/jobs/prolog.d/cluster"
+NODES = [f"n{number}" for number in range(1, 41)]
+
+
+def declare(site, prolog=None, nodes="n[1-2]", **more):
+    if prolog:
+        site.path.with_name("prolog.sh").write_text(f"#!/bin/sh\n{prolog}\n")
+    site.declare({**({"prolog": "prolog.sh"} if prolog else {}), **more}, a=nodes, b="n3")
+
+
+def verdict(outcome):
+    (line,) = outcome["proof"]
+    return line["proved"], line["message"]
+
+
+def holders(site, text, path=HOOK):
+    return {name for name, host in site.hosts.items() if text in host.texts.get(path, "")}
+
+
+def is_unproved(site):
+    return "unproved" in json.loads(site.state).get("memory", {})
+
+
+def fill(site):
+    return [site.slurm.submit(queue) for queue in "aab"]
+
+
+@pytest.fixture
+def large(bare):
+    declare(bare, "true", "n[1-40]")
+    bare.install()
+    return bare
+
+
+def test_a_first_install_is_proved(bare):
+    declare(bare, login="lg")
+    proved, line = verdict(bare.apply())
+    assert proved and "as nobody from lg, through sbatch and srun, on n1" in line
+    assert not is_unproved(bare) and not bare.reserved
+
+
+def test_a_change_to_queues_alone_runs_no_job_and_takes_no_more_calls(site):
+    site.declare(a="n[1-2]", b="n3", c="n1")
+    outcome = site.apply()
+    assert verdict(outcome)[0] is None and site.tested == []
+    assert [call for call in site.calls if call[0] == "control"] == [("control", "ctl")] * 2
+    assert site.apply()["proof"] == []
+
+
+def test_a_setting_is_proved_on_each_kind_of_node(site):
+    site.hosts["n3"].hardware["sockets"] = 4
+    declare(site, slurm={"KillWait": 20})
+    assert verdict(site.apply())[0]
+    assert sorted(site.tested) == ["n1", "n3"]
+
+
+def test_no_job_of_a_user_can_start_between_a_switch_and_its_proof(site):
+    declare(site, slurm={"PrologSlurmctld": BREAKS_JOBS})
+    exposed = []
+    site.meanwhile = lambda: exposed.append(BREAKS_JOBS in site.slurm.text and site.reserved != {"n1", "n2", "n3"})
+    good = site.files
+    outcome = site.apply()
+    assert outcome["exit_code"] == 1 and "it was cancelled" in said(outcome, "errors")
+    assert not any(exposed) and site.files == good and not site.reserved
+    assert "was put back. After that, test jobs ran" in verdict(outcome)[1]
+    assert not is_unproved(site)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [{"prolog": BREAKS_JOBS}, {"slurm": {"TaskProlog": BREAKS_JOBS}}, {"cgroup": {"AllowedDevicesFile": BREAKS_JOBS}}],
+)
+def test_a_bad_change_to_nodes_reaches_one_node_which_is_then_as_it_was(site, bad):
+    before, reached = {name: dict(host.texts) for name, host in site.hosts.items()}, set()
+    site.meanwhile = lambda: reached.update(name for name, host in site.hosts.items() if BREAKS_JOBS in str(host.texts))
+    declare(site, **bad)
+    outcome = site.apply()
+    assert outcome["exit_code"] == 1 and "Prolog error" in said(outcome, "errors")
+    assert reached == {"n1"} and steps(outcome, "resume-node") == [("resume-node", "n1")]
+    assert {name: host.texts for name, host in site.hosts.items()} == before
+    assert site.slurm.drained == {}
+
+
+def test_a_good_change_goes_out_in_growing_waves_each_with_a_job(large):
+    sizes = []
+    large.meanwhile = lambda: sizes.append((len(large.tested), len(holders(large, "echo new"))))
+    declare(large, "echo new", "n[1-40]")
+    assert "try the change on n1 first" in verdict(large.plan())[1]
+    assert verdict(large.apply())[0]
+    assert [min(size for tests, size in sizes if tests == number) for number in (1, 2, 3, 4)] == [1, 6, 31, 40]
+
+
+def test_a_failure_in_a_later_wave_puts_back_the_earlier_ones(large):
+    large.hosts["n15"].write("/etc/broken", b"")
+
+    def break_once_it_has_the_change():
+        has_it = "n15" in holders(large, "echo new")
+        large.hosts["n15"].write("/etc/broken", BREAKS_JOBS.encode() if has_it else b"")
+
+    large.meanwhile = break_once_it_has_the_change
+    declare(large, "echo new", "n[1-40]")
+    outcome = large.apply()
+    assert outcome["exit_code"] == 1 and "on n15 failed" in said(outcome, "errors")
+    assert holders(large, "true") == set(NODES) and large.slurm.drained == {}
+
+
+def test_the_canary_is_an_idle_node_that_is_in_service(site):
+    site.slurm.submit("a")
+    site.slurm.take_out("n2", "fan")
+    declare(site, "true")
+    assert verdict(site.apply())[0]
+    assert set(site.tested) == {"n3"} and site.slurm.drained == {"n2": "fan"}
+
+
+def test_an_unreachable_canary_gives_way_to_another(site):
+    declare(site, BREAKS_JOBS)
+    site.meanwhile = lambda: setattr(site.hosts["n1"], "reachable", False)
+    outcome = site.apply()
+    assert "on n2 failed" in said(outcome, "errors") and holders(site, BREAKS_JOBS) == set()
+
+
+def test_a_full_cluster_is_not_proved_and_a_later_apply_takes_the_change_back(site):
+    good, jobs = site.files, fill(site)
+    declare(site, BREAKS_JOBS)
+    outcome = site.apply()
+    assert outcome["exit_code"] == 0 and verdict(outcome)[0] is False and "Not proved" in verdict(outcome)[1]
+    assert [job.state for job in jobs] == ["RUNNING"] * 3 and holders(site, BREAKS_JOBS) == {"n1", "n2", "n3"}
+    assert "Not proved" in verdict(site.apply())[1] and ("control", "ctl") not in site.calls
+    assert site.plan()["steps"] == []
+
+    declare(site, BREAKS_JOBS, slurm={"KillWait": 20})
+    assert site.apply()["exit_code"] == 0
+    site.slurm.finish(*jobs)
+    outcome = site.apply()
+    assert outcome["exit_code"] == 1
+    assert site.files == good and holders(site, BREAKS_JOBS) == set() and site.slurm.drained == {}
+
+
+def test_a_later_apply_proves_a_good_change(site):
+    jobs = fill(site)
+    declare(site, slurm={"KillWait": 20})
+    assert verdict(site.apply())[0] is False
+    site.slurm.finish(jobs[1])
+    outcome = site.apply()
+    assert verdict(outcome)[0] and outcome["steps"] == [] and not is_unproved(site)
+
+
+def test_nodes_that_an_unproved_prolog_drained_return_once_it_is_mended(site):
+    jobs = fill(site)
+    declare(site, BREAKS_JOBS)
+    site.apply()
+    site.slurm.finish(*jobs)
+    for node in ("n1", "n2"):
+        site.slurm.take_out(node, "Prolog error", by="slurm")
+    site.slurm.take_out("n3", "Prolog error")
+    declare(site, "true")
+    assert verdict(site.apply())[0]
+    assert site.slurm.drained == {"n3": "Prolog error"}
+
+
+def test_a_first_install_that_runs_no_job_fails_until_it_is_mended(bare):
+    declare(bare, BREAKS_JOBS, nodes="n3")
+    assert [bare.apply()["exit_code"] for _ in range(2)] == [1, 1]
+    declare(bare, "true", nodes="n3")
+    assert verdict(bare.apply())[0] and bare.slurm.drained == {}
+
+
+def test_a_node_that_was_broken_before_is_named_and_left_drained(site):
+    site.hosts["n1"].write("/etc/broken", BREAKS_JOBS.encode())
+    declare(site, "true")
+    assert "jobs still fail, so it may not be the cause" in said(site.apply(), "errors")
+    assert list(site.slurm.drained) == ["n1"]
+
+
+@pytest.mark.parametrize("moment", range(0, 60, 3))
+def test_after_a_kill_the_next_run_leaves_the_bad_change_nowhere(site, moment):
+    good = site.files
+    declare(site, BREAKS_JOBS, slurm={"KillWait": 20})
+    site.kill_at(moment)
+    site.apply()
+    site.meanwhile = lambda: None
+    assert site.apply()["exit_code"] == 1
+    assert holders(site, BREAKS_JOBS) == set() and site.slurm.drained == {} and site.files == good
+    assert {host.texts[CONF] for host in site.hosts.values()} == {good[CONF]}
+
+
+@pytest.mark.parametrize("off", [{"flag": {"skip_test_jobs": True}}, {"key": {"test_jobs": False}}])
+def test_test_jobs_can_be_turned_off(site, off):
+    declare(site, "true", slurm={"KillWait": 20}, **off.get("key", {}))
+    assert verdict(site.apply(**off.get("flag", {}))) == (False, "Not proved: test jobs are turned off.")
+    assert site.tested == [] and not is_unproved(site)
+
+
+def test_the_plan_names_what_cannot_be_put_back(site):
+    declare(site, "true", users=[{"name": "ada"}], mpi=True)
+    note = said(site.plan(), "notes")
+    assert "cannot be put back" in note and "add-user ada" in note and "install-package" in note
+    assert "write-file" not in note

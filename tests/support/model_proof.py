@@ -1,0 +1,72 @@
+"""Test jobs and snapshots, for the model of a site."""
+
+from copy import deepcopy
+
+from muster.slurm.hostlist import expand
+from tests.support.model_slurm import Refused
+
+BREAKS_JOBS = "/bin/false"
+"""No job runs on a node that has this in a file, or under a controller that runs it in a setting of its own."""
+_KEPT = ("paths", "blocks", "texts", "roles", "units", "checks")
+
+
+def _is_slurms(name):
+    return name.startswith("/etc/slurm/") or name in ("slurm_config", "slurmd", "slurmctld")
+
+
+def take_snapshots(host, names, keep):
+    host.snapshots = {name: kept for name, kept in host.snapshots.items() if name in keep}
+    for name in names:
+        host.snapshots.setdefault(name, ["taken", deepcopy({key: getattr(host, key) for key in _KEPT})])
+
+
+def roll_back(host, name, prune):
+    for key, old in host.snapshots[name][1].items():
+        now = getattr(host, key)
+        staying = {item: value for item, value in now.items() if _is_slurms(item) or not prune}
+        setattr(host, key, staying | {item: value for item, value in deepcopy(old).items() if not _is_slurms(item)})
+    host.snapshots[name][0] = "restored"
+    if prune:
+        del host.snapshots[name]
+
+
+def run_test_jobs(site, targets, users, batch, **_):
+    findings = []
+    for node, gpu, has_room in ((target["node"], target["gpu"], target["has_room"]) for target in targets):
+        if not has_room or node in site.slurm.drained or any(job.node == node for job in site.slurm.active):
+            findings.append({"node": node, "not_run": "it is full"})
+            continue
+        assert node in site.reserved, "a user's job could have started there"
+        site.tested.append(node)
+        site.meanwhile()
+        if BREAKS_JOBS in site.slurm.config.settings.get("PrologSlurmctld", ""):
+            raise Refused(f"the test job on {node} failed: it was cancelled")
+        texts = site.hosts[node].texts
+        own = (text for path, text in texts.items() if path != "/etc/slurm/slurm.conf")
+        settings = (line for line in texts.get("/etc/slurm/slurm.conf", "").splitlines() if "Slurmctld" not in line)
+        if any(BREAKS_JOBS in text for text in (*own, *settings)):
+            site.slurm.take_out(node, "Prolog error", by="slurm")
+            raise Refused(f"the test job on {node} failed: it left the node drained (Prolog error)")
+        findings.append({"node": node, "user": users[0], "gpu": gpu, "batch": batch})
+    return findings
+
+
+class ProofOperations:
+    def reserve_nodes(self, nodes, **_):
+        self.site.reserved = set(expand(nodes))
+
+    def release_nodes(self):
+        self.site.reserved = set()
+
+    def resume_nodes(self, nodes):
+        self.slurm.command("scontrol", "update", f"NodeName={nodes}", "State=RESUME")
+
+    def test_jobs(self, **request):
+        self.findings += run_test_jobs(self.site, **request)
+
+    def show_new_errors(self, since):
+        pass
+
+    def record_proof(self, key, proved, otherwise):
+        ran = any("user" in finding for finding in (*self.earlier, *self.findings))
+        self.remember(key, proved if ran else otherwise)
