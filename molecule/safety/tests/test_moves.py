@@ -48,7 +48,7 @@ def test_the_state_moves_along_and_back_over_what_it_left(site):
     def assert_kept(reason, last_job):
         assert site.node_state("n2") == f"drained {reason}"
         assert "ReservationName=course" in controller.check_output("scontrol show reservation")
-        job = site.submit("true")
+        job = site.submit("true", "--time=5")
         assert int(job) > int(last_job)
         site.await_state(job, "COMPLETED")
         return job
