@@ -26,11 +26,11 @@ def test_each_part_waits_for_the_job_that_needs_it(site):
         config["queues"][0] |= {"nodes": "n1", "max_time": "1h"}
         del config["nodes"], config["slurm"]["Licenses"]
     waiting = site.plan()["pending"]
-    assert sorted((item["target"], item["jobs"]) for item in waiting) == [
+    assert sorted((item["target"], sorted(item["jobs"])) for item in waiting) == [
         ("Licenses", []),
         ("Licenses", [solver]),
         ("a", [f"{long}_[1-3]"]),
-        ("n1", [fast, fpga]),
+        ("n1", sorted([fast, fpga])),
         ("n2", [wide]),
     ]
     site.apply()

@@ -109,6 +109,11 @@ def _switched_on(old: str, new: str) -> Hurts:
     return Hurts.ALL_JOBS if new in on and old not in on else Hurts.NOTHING
 
 
+def _requeued_exits(old: str, new: str) -> Hurts:
+    """A job that ends with one of these codes does not stay ended."""
+    return Hurts.ALL_JOBS if _flags(new) - _flags(old) - {""} else Hurts.NOTHING
+
+
 def _number(text: str) -> int:
     return int(text) if text.isdecimal() else 0
 
@@ -124,6 +129,9 @@ BY_VALUE: Mapping[tuple[Scope, str], Callable[[str, str], Hurts]] = {
     # Without gang scheduling nothing resumes a suspended job. The rest of the mode is judged queue by queue.
     ("slurm", "PreemptMode"): _when(_toggled, Hurts.STARTED_JOBS, "gang"),
     ("slurm", "PreemptType"): _when(_added, Hurts.STARTED_JOBS, "preempt/qos", "qos"),
+    ("slurm", "RequeueExit"): _requeued_exits,
+    ("slurm", "RequeueExitHold"): _requeued_exits,
+    ("slurm", "SlurmdParameters"): _when(_toggled, Hurts.STARTED_JOBS, "l3cache_as_socket", "numa_node_as_socket"),
     ("slurm", "SchedulerParameters"): _when(_added, Hurts.ALL_JOBS, "kill_invalid_depend"),
     ("slurm", "SlurmctldParameters"): _when(_dropped, Hurts.STALE_HOSTS, "enable_configless"),
     ("slurm", "SrunPortRange"): _srun_ports,

@@ -10,7 +10,7 @@ OLD, NEW = "/var/lib/slurm/slurmctld", "/srv/state"
 
 
 @pytest.mark.parametrize("adopt", [False, True])
-@pytest.mark.parametrize("controller", ["lg", "n1", "new"])
+@pytest.mark.parametrize("controller", ["lg", "n1", "new", "lg,ctl"])
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_no_second_controller_starts_on_a_live_clusters_nodes(site, controller, adopt, by_hand):
     site.change(login="lg")
@@ -19,7 +19,7 @@ def test_no_second_controller_starts_on_a_live_clusters_nodes(site, controller, 
         if by_hand:
             host.controllers, host.roles = [], {}
             host.paths[CONF]["text"] = host.texts[CONF]
-    site.controller, site.state, site.secrets, site.slurm.up = site.hosts[controller], "", {}, False
+    site.controller, site.state, site.secrets, site.slurm.up = site.hosts[controller.split(",")[0]], "", {}, False
     site.change(controller=controller)
     outcome = site.apply(adopt=adopt)
     assert "to the controller ctl" in said(outcome, "errors") and "muster restore" in said(outcome, "errors")

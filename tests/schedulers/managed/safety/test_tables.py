@@ -41,6 +41,7 @@ def test_every_slurm_option_has_an_entry(scope):
         ("slurm", "VSizeFactor", "0", "110", ALL),
         ("slurm", "JobAcctGatherParams", "UsePss", "UsePss,OverMemoryKill", ALL),
         ("slurm", "JobAcctGatherParams", "OverMemoryKill", None, NOTHING),
+        ("slurm", "RequeueExitHold", None, "0", ALL),
         ("slurm", "PrologFlags", None, "Contain", STALE),
         ("slurm", "SrunPortRange", None, "60001-63000", NOTHING),
         ("slurm", "SrunPortRange", None, "60001-60005", ALL),

@@ -23,11 +23,12 @@ _Island = Sequence[tuple[NodeDefinition, int]]
 
 
 def limit(text: str) -> float:
-    return amount(text) or math.inf
+    return amount(text) if text[:1].isdecimal() else math.inf
 
 
 def time_limit(options: Mapping[str, str]) -> float:
-    return parse_duration(options.get("MaxTime", "unlimited")) or math.inf
+    seconds = parse_duration(options.get("MaxTime", "unlimited"))
+    return math.inf if seconds is None else math.ceil(seconds / 60) * 60
 
 
 def missing_licenses(wanted: Counts, config: SlurmConfig) -> list[str]:
@@ -84,12 +85,12 @@ class Offer:
         partition = self.config.partitions[queue]
         options = partition.options
         within_limits = (
-            needs.seconds <= time_limit(options)
+            (needs.is_exempt or max(needs.seconds, 1) <= time_limit(options))
             and amount(options.get("MinNodes", "")) <= needs.nodes <= limit(options.get("MaxNodes", ""))
             and needs.most_nodes <= limit(options.get("MaxNodes", ""))
             and not missing_licenses(needs.licenses, self.config)
         )
-        if not within_limits or not self._admits(needs, queue):
+        if not within_limits or not (needs.is_exempt or self._admits(needs, queue)):
             return False
         if needs.has_default_memory:
             key, megabytes = self.setting(queue, *DEFAULT_MEMORY)

@@ -26,13 +26,12 @@ _MOVING = (
 
 
 def _own_names(context: PlanContext) -> set[str]:
-    cluster = context.cluster
-    names = {name for host in cluster.config.controller for name in (host, host.partition(".")[0])}
-    names.update(context.observed.hostnames.get(host, host) for host in cluster.config.controller)
-    names.update(cluster.addresses.get(host, host) for host in cluster.config.controller)
-    written = layout.own_setting(cluster, "SlurmctldHost")
+    """Those of the primary alone: naming the old controller as its backup gives a new one no jobs."""
+    cluster, host = context.cluster, context.cluster.controller
+    written = re.split("[(,]", layout.own_setting(cluster, "SlurmctldHost"))[0]
+    aliases = host.partition(".")[0], context.observed.hostnames.get(host, host), cluster.addresses.get(host, host)
     # Packages bring an example file that names localhost.
-    return names | {line.partition("(")[0] for line in written.split(",")} | {"localhost"}
+    return {host, written, *aliases, "localhost"}
 
 
 def _named_by(context: PlanContext, view: HostView) -> list[str]:

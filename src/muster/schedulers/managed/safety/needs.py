@@ -70,6 +70,8 @@ class Needs:
     licenses: Counts = ()
     named: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
+    is_exempt: bool = False
+    """From its queue's time limit and lists of who may use it, as by a QOS or a parent account."""
 
 
 class Reserved(NamedTuple):

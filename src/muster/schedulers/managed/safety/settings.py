@@ -8,6 +8,7 @@ from muster.plan.context import PlanContext
 from muster.plan.model import Operation
 from muster.plan.observed import Job
 from muster.plan.transition import JOBS_UNKNOWN
+from muster.render.layout import own_setting
 from muster.schedulers.managed.safety.holds import Hold, Part, old_values
 from muster.slurm.catalog import lookup
 from muster.slurm.costs import Cost, setting_cost
@@ -65,6 +66,11 @@ def _changes(
             # Limits go back at once: the jobs that are there have lived with the last good ones.
             if not context.rollback_to or (cost >= Cost.RESTART_ALL and lookup(scope, key)):
                 yield scope, key, harm, cost
+    # Accounting's planner first gives every job an account, but only for its own `enforce`.
+    enforce = "AccountingStorageEnforce"
+    begins = enforce in new.settings and enforce not in old.settings and not context.rollback_to
+    if begins and own_setting(context.cluster, enforce):
+        yield "slurm", enforce, Hurts.ALL_JOBS, Cost.RESTART_CONTROLLER
     modes = old.settings.get("PreemptMode"), new.settings.get("PreemptMode")
     by_qos = "qos" in new.settings.get("PreemptType", "") and not context.rollback_to
     if by_qos and hurts("partition", "PreemptMode", *modes, version):

@@ -128,7 +128,8 @@ class Stranding:
             own: dict[Part, None] = {}
             if (details := self._details.of(job)) is None:
                 own = dict.fromkeys(part for queue in job.queues for part in parts.get(queue, ()))
-            for needs in details or ():
+            for asked in details or ():
+                needs = self._as_asked(asked, job)
                 if (needs, job.queues) not in needed:
                     needed[needs, job.queues] = self._needed(needs, job.queues, parts, outcome)
                 own |= dict.fromkeys(needed[needs, job.queues])
@@ -157,9 +158,9 @@ class Stranding:
     def _earlier_offer(self) -> Offer:
         return Offer(self.earlier, self._details)
 
-    def _as_asked(self, needs: Needs, queue: str) -> Needs:
+    def _as_asked(self, needs: Needs, job: Job) -> Needs:
         """squeue shows what a job would get, and not whether it asked for that."""
-        offer = self._earlier_offer
+        offer, queue = self._earlier_offer, job.queues[0]
         if queue not in self._before.partitions:
             return needs
         defaults = (Offer(self._before, self._details), offer)
@@ -167,7 +168,10 @@ class Stranding:
         # With no time limit anywhere, most jobs name none. One that asked for UNLIMITED shows after the switch.
         unlimited = needs.seconds == math.inf == time_limit(self._before.partitions[queue].options)
         seconds = 0 if unlimited and not self._first_text else needs.seconds
-        return replace(needs, has_default_memory=is_default, seconds=seconds)
+        needs = replace(needs, has_default_memory=is_default, seconds=seconds)
+        # Where Slurm says that a job only waits for its turn, it knows better.
+        is_exempt = job.reason in ("Resources", "Priority") and not any(offer.fits(needs, name) for name in job.queues)
+        return replace(needs, is_exempt=True) if is_exempt else needs
 
     def _needed(
         self, needs: Needs, queues: Sequence[str], parts: Mapping[str, Sequence[Part]], outcome: Outcome
@@ -179,7 +183,6 @@ class Stranding:
                 self._offers[key] = Offer(outcome(key), self._details)
             return self._offers[key].fits(needs, queue)
 
-        needs = self._as_asked(needs, queues[0])
         home = next((queue for queue in queues if self._earlier_offer.fits(needs, queue)), None)
         if home is None or any(fits(queue, ()) for queue in queues):
             return ()

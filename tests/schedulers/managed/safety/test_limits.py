@@ -1,0 +1,32 @@
+import pytest
+
+from muster.plan.observed import Answer
+from muster.schedulers.managed.safety.needs import counts
+from tests.support.model_site import said
+
+TABLES = {
+    "cluster": "alpha",
+    "tres": "cpu|\nmem|\nnode|\ngres|gpu",
+    "qos": "normal|0|||||||||",
+    "association": "root|||1|||||normal|\nlab||root|1|||||normal|\nlab|ada||1|||||normal|",
+    "account": "root|root\nlab|lab",
+    "user": "ada|lab|None",
+    "jobs": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("limit", "strands"),
+    [({"max_time": "1h"}, True), ({"limits": {"cpus": 2}}, True), ({"limits": {"cpus": 4}, "max_time": "2h"}, False)],
+)
+def test_a_lower_limit_in_accounting_is_refused_if_it_strands_a_job(site, limit, strands):
+    job = site.submit("a", Account="lab", QOS="normal", TimeLimit="2:00:00", NumCPUs=4)
+    own = site.answers
+    site.answers = lambda queries: own(queries) | {f"accounting {k}": Answer(0, v, "") for k, v in TABLES.items()}
+    site.change(accounting={"accounts": [{"name": "lab", "users": "ada"} | limit]})
+    assert (f"strand job {job.id}" in said(site.plan(), "refusals")) == strands
+
+
+@pytest.mark.parametrize("text", ["gres:gpu:a100:2", "gres/gpu:a100:2", "gres/gpu:a100=2", "gpu:a100:2(S:0)"])
+def test_every_releases_spelling_of_a_resource_is_read(text):
+    assert counts(text) == (("gpu:a100", 2),)
