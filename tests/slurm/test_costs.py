@@ -21,6 +21,8 @@ def test_every_option_has_a_cost(scope):
         ("AuthType", "auth/munge", "auth/munge", NONE, NONE),
         ("slurmdtimeout", None, "600", RECONFIGURE, RECONFIGURE),
         ("MaxJobCount", "1", "2", CONTROLLER, RECONFIGURE),
+        ("PrologSlurmctld", None, "/bin/true", CONTROLLER, RECONFIGURE),
+        ("SchedulerParameters", None, "max_script_size=1", CONTROLLER, RECONFIGURE),
         ("GresTypes", None, "gpu", ALL, RECONFIGURE),
         ("SlurmdPort", None, "7000", ALL, ALL),
         ("WarpDrive", None, "on", JOBS, JOBS),

@@ -29,8 +29,10 @@ _CONS_TRES_IS_DEFAULT = SlurmVersion(23, 11)
 _STEPS_SURVIVE_GATHER_CHANGE = SlurmVersion(23, 2)
 
 _FLAG_CLASSES = {
-    "SlurmctldParameters": {"enable_configless": "controller"},
-    "SchedulerParameters": {"no_backup_scheduling": "controller*"},
+    "SlurmctldParameters": {"enable_configless": "controller", "node_reg_mem_percent": "controller*"},
+    "SchedulerParameters": dict.fromkeys(
+        ("no_backup_scheduling", "max_script_size", "max_submit_line_size"), "controller*"
+    ),
     # These decide which addresses the daemons listen on.
     "CommunicationParameters": {
         "enableipv6": "all",
@@ -61,7 +63,8 @@ def setting_cost(
     if option.name == "JobAcctGatherType" and version < _STEPS_SURVIVE_GATHER_CHANGE:
         return Cost.ENDS_JOBS
     flags = _FLAG_CLASSES.get(option.name, {})
-    classes = [option.cost, *(flags[flag] for flag in before ^ after if flag in flags)]
+    changed = {flag.partition("=")[0] for flag in before ^ after}
+    classes = [option.cost, *(flags[flag] for flag in changed if flag in flags)]
     return max(_cost(name, version) for name in classes)
 
 
