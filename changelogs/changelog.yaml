@@ -11,7 +11,23 @@ releases:
         - It has never run against a live Azure or CycleCloud, on a real GPU, or on Ubuntu or EL9. See docs/tested.md.
   0.2.0:
     changes:
+      major_changes:
+        - >-
+          A change that can touch jobs goes to a canary node first, is proved with test jobs, and is put back on all hosts if
+          one fails. Apply ends with what it proved. See docs/proof.md, also for `test_jobs`, `--skip-test-jobs` and
+          `--test-cloud`.
+        - >-
+          A change is made under jobs only if a table says that it is safe. Changes that would strand a pending job, purge a
+          reservation or leave a host with jobs behind wait. See docs/safety.md.
+        - >-
+          A node that is down, drained or marked `out_of_service` gives a warning and fails no run. See
+          docs/dead-nodes.md.
       minor_changes:
+        - >-
+          `--allow-mass-removal` is also needed for users, shares, accounts, QOS, node arrays and scale sets, and for all
+          of two or more.
+        - An unknown or empty `muster_` variable is refused, so your own variables need another prefix.
+        - Steps and messages use plainer words. Actions and targets in JSON are unchanged.
         - A unit, a user, a group membership, a package hold and a folder's owner and mode go back to how Muster found them
           once they leave config.yml. So an account that was on a host before Muster is no longer locked. What 0.1.0 set
           up is undone as before.
@@ -25,6 +41,12 @@ releases:
           `MUSTER_PUBLIC_ANSIBLE_API=1` always does.
         - Muster depends on psutil, trustme and webencodings.
       bugfixes:
+        - >-
+          `ReturnToService` is 1, so a node that you set down stays down after a boot. The first apply reconfigures Slurm
+          for that.
+        - Whose drain it is follows from who set it and from Muster's record, and no longer from its text.
+        - A new `controller:` no longer starts an empty cluster on live nodes, and a new `StateSaveLocation` gets the state.
+        - A queue keeps its `DefMemPerCPU` while one of its nodes has never been seen.
         - A link keeps the file, link or folder that it replaces, and puts it back.
         - A run that is killed while it puts an original back no longer loses that file.
         - The lines after a block that has lost its end marker are no longer deleted.

@@ -185,6 +185,9 @@ class Operations:
     def test_jobs(self, **request: Any) -> None:
         self.findings += jobs.run(self._slurm, **request)
 
+    def check_queues(self, queues: list[str]) -> None:
+        jobs.check_queues(self._slurm, queues)
+
     def show_new_errors(self, since: float) -> None:
         self.findings += logs.new_errors(self._slurm, "slurmctld", since)
 

@@ -64,6 +64,9 @@ class ProofOperations:
     def test_jobs(self, **request):
         self.findings += run_test_jobs(self.site, **request)
 
+    def check_queues(self, queues):
+        assert set(queues) <= self.slurm.partitions.keys()
+
     def show_new_errors(self, since):
         pass
 

@@ -54,6 +54,13 @@ def test_a_prolog_that_fails_is_caught_on_one_node_and_all_else_is_put_back(site
     assert_works(site)
 
 
+def test_a_queue_whose_defaults_fit_no_node_is_taken_back(site):
+    with site.editing() as config:
+        config["queues"].append({"name": "huge", "nodes": "n1", "slurm": {"DefMemPerNode": 10**8}})
+    assert "no node of the queue huge can run a job" in site.apply(expect=1).stderr
+    assert site.queues() == {"a": "up"}
+
+
 def test_a_change_is_proved_from_the_login_host_and_a_new_error_is_shown(site):
     with site.editing() as config:
         config["slurm"]["SchedulerParameters"] = "bf_interval=-7"

@@ -27,10 +27,11 @@ _RUN_SECONDS = 180
 _NOT_YET = ("None", "Priority", "Resources", "BeginTime", "Reservation", "Cleaning", "Prolog")
 _BY_RULE = re.compile(
     r"permission denied|not permitted|invalid (account|qos|wckey|user)|violates|limit|not available \(|is busy|are busy"
-    r"|node count spec|temporarily|Requested partition configuration|Preempts:",
+    r"|node count spec|temporarily|reservation|Requested partition configuration|Preempts:",
     re.IGNORECASE,
 )
 """A refusal of this job by the site's rules or its load, which says nothing about other jobs."""
+_FITS_NO_NODE = re.compile("Memory specification can not be satisfied|Requested node configuration is not available")
 _MARK = "muster-test-ran"
 # A card that the job was not given fails with EPERM. Any other error comes from behind Slurm's fence.
 _SEES_GPU = """
@@ -70,6 +71,19 @@ def run(slurm: Slurm, targets: list[dict[str, Any]], **settings: Any) -> list[di
     if failed := [f"the test job on {item['node']} failed: {item['failed']}" for item in findings if "failed" in item]:
         raise HostError("\n".join(failed))
     return findings
+
+
+def check_queues(slurm: Slurm, queues: list[str]) -> None:
+    """Raises HostError if a job that asks for nothing would fit no node of a queue. No job runs."""
+
+    def refusal(queue: str) -> str:
+        said = slurm.attempt("sbatch", "--test-only", f"--partition={queue}", "--chdir=/", "--wrap", "true").stderr
+        found = _FITS_NO_NODE.search(said)
+        return f"no node of the queue {queue} can run a job with the queue's defaults: {found[0]}" if found else ""
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        if refusals := list(filter(None, pool.map(refusal, queues))):
+            raise HostError("\n".join(refusals))
 
 
 class _Test:

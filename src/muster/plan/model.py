@@ -152,6 +152,8 @@ class ProofNote:
     """The last line of an apply that changed something and ran none."""
     is_due: bool = False
     """A change is not proved, so that line is said even where nothing changed."""
+    lasting: tuple[Step, ...] = ()
+    """What a failed test job would not put back."""
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,15 @@ def _summary(run: Run, steps: list[dict[str, Any]]) -> dict[str, Any]:
         ],
         "refusals": messages((name, cluster_run.plan.refusals) for name, cluster_run in clusters),
         "errors": messages((name, _errors(run, cluster_run)) for name, cluster_run in clusters),
-        "notes": messages((name, (*cluster_run.notes, *cluster_run.plan.notes)) for name, cluster_run in clusters),
+        "notes": messages((name, _notes(run, cluster_run)) for name, cluster_run in clusters),
         "warnings": [*run.warnings, *warnings],
     }
+
+
+def _notes(run: Run, cluster_run: ClusterRun) -> Iterator[str]:
+    yield from (*cluster_run.notes, *cluster_run.plan.notes)
+    if run.request.plan_only:
+        yield from proof.lasting(cluster_run)
 
 
 def _errors(run: Run, cluster_run: ClusterRun) -> Iterator[str]:
@@ -85,6 +91,9 @@ def announce(run: Run, console: Console) -> None:
     calls.emit(run.request, "plan", **plan)
     if plan["steps"]:
         console.show("\n".join(line.text for line in wording.step_lines(plan["steps"], diffs=False)))
+    for name, cluster_run in run.clusters.items():
+        for text in () if cluster_run.plan.refusals or cluster_run.plan.errors else proof.lasting(cluster_run):
+            calls.progress(run.request, console, f"{name}: {text}")
 
 
 def _exit_code(run: Run, result: dict[str, Any]) -> int:

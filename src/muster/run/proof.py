@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from muster.run.state import ClusterRun, Run
+from muster.run.wording import headline
 from muster.slurm.hostlist import fold
 
 Tests = Sequence[Mapping[str, Any]]
@@ -14,6 +15,12 @@ def verdicts(run: Run) -> list[dict[str, Any]]:
     """`proved` is None where no test job was needed, and in a plan."""
     found = ((name, _verdict(cluster_run, run.request.plan_only)) for name, cluster_run in run.clusters.items())
     return [{"cluster": name, "proved": proved, "message": text} for name, (proved, text) in found if text]
+
+
+def lasting(cluster_run: ClusterRun) -> list[str]:
+    steps = cluster_run.plan.proof.lasting if cluster_run.plan.proof else ()
+    listed = headline([{"action": step.action, "target": step.target} for step in steps])
+    return [f"if a test job fails, this cannot be put back: {listed}"] if steps else []
 
 
 def _verdict(cluster_run: ClusterRun, plan_only: bool) -> tuple[bool | None, str]:

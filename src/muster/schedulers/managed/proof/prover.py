@@ -10,6 +10,7 @@ from muster.plan.model import (
     ALWAYS,
     TEST_JOB,
     OnController,
+    Operation,
     Phase,
     Plan,
     ProofNote,
@@ -56,12 +57,8 @@ class Prover:
             works += self._late_test()
         tested = [work.phase for work in works if any(step.action == TEST_JOB for step in work.steps)]
         early = (work for work in self.works if tested and work.phase <= max(tested))
-        notes = (
-            rollback.note_of(rollback.lasting_steps(self.context, early))
-            if self._points and not self.context.done
-            else ()
-        )
-        return combine([replace(plan, work=tuple(works), notes=(*plan.notes, *notes), proof=self._note())])
+        lasting = tuple(rollback.lasting_steps(self.context, early)) if tested and self.is_on and self._points else ()
+        return combine([replace(plan, work=tuple(works), proof=replace(self._note(), lasting=lasting))])
 
     @cached_property
     def _points(self) -> tuple[RestorePoint, ...]:
@@ -72,7 +69,9 @@ class Prover:
         if not self.is_on:
             return ProofNote(untested="Not proved: test jobs are turned off.")
         if not is_due:
-            return ProofNote(untested="No test job was needed: nothing changed that jobs depend on, apart from queues.")
+            return ProofNote(
+                untested="No test job was needed: the change was to queues, or to nothing that jobs run on."
+            )
         first = f"try the change on {fold(self.canaries)} first, and " if self.canaries else ""
         forecast = f"Apply will {first}run test jobs." if testing.with_room(self.targets) else ""
         why = "every node is full" if self.targets else "no node is in service"
@@ -99,8 +98,7 @@ class Prover:
 
     def _upgrade(self, work: Work) -> Work:
         """A node is tested once it is back in service."""
-        nodes = [name for step in work.steps if step.action == "upgrade" for name in step.hosts]
-        if not (nodes and work.stages):
+        if not (work.stages and any(step.action == "upgrade" for step in work.steps)):
             return work
         return replace(
             work, stages=(OnController((record.save(record.with_change(self.context, None).closed),)), *work.stages)
@@ -161,7 +159,7 @@ class Prover:
     def _switch(self, work: Work) -> Work:
         context, transition = self.context, self.transition
         if not self._needs_test(work):
-            stages = (*work.stages, OnController((testing.show_new_errors(context),)))
+            stages = (*work.stages, OnController((*self._queue_check(work), testing.show_new_errors(context))))
             is_last = work.final and not self.record
             return replace(work, stages=stages, final=is_last, restore_points=record.as_it_is(context))
         self.has_change = True
@@ -192,13 +190,32 @@ class Prover:
             *work.stages,
             OnController(tuple(testing.reserve(context, config, reserved))),
             *testing.full_test(context, config, targets),
-            OnController((testing.RELEASE, record.save_verdict(unproved if self.suspects else None, unproved))),
+            OnController(
+                (
+                    testing.RELEASE,
+                    *self._queue_check(work),
+                    record.save_verdict(unproved if self.suspects else None, unproved),
+                )
+            ),
         )
         self.canaries += testing.with_room(canaries)
         steps = (*work.steps, testing.step(self._on_canaries(targets)))
         return replace(
             work, steps=steps, stages=stages, final=work.final and not self.suspects, restore_points=self._points
         )
+
+    def _queue_check(self, work: Work) -> Iterator[Operation]:
+        """It takes no longer than a question to the controller."""
+        config = self.transition.kept
+        changed = [step.target for step in work.steps if step.action in ("add-queue", "change-queue")]
+        if changed and self.is_on:
+            in_service = Candidates(self.context, config, without=self.transition.draining).kinds.keys()
+            queues = [
+                name
+                for name in changed
+                if name in config.partitions and in_service & set(config.partitions[name].nodes)
+            ]
+            yield from testing.check_queues(queues)
 
     def _trial_targets(self, work: Work) -> list[Target]:
         if work.phase is not Phase.SLURM or not self._can_try_first:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from muster.plan.context import PlanContext
 from muster.plan.model import ALWAYS, TEST_JOB, HostTask, OnHosts, Phase, Step, Work
-from muster.run.wording import headline
 from muster.schedulers.managed.proof import record
 from muster.subjects.daemons import login
 
@@ -59,8 +58,3 @@ def lasting_steps(context: PlanContext, works: Iterable[Work]) -> Iterator[Step]
                 lasts = work.phase is not Phase.SLURM and step.action not in _NO_CHANGE
             if lasts:
                 yield step
-
-
-def note_of(steps: Iterable[Step]) -> tuple[str, ...]:
-    listed = headline([{"action": step.action, "target": step.target} for step in steps])
-    return (f"if a test job fails, this cannot be put back: {listed}",) if listed else ()

@@ -83,6 +83,11 @@ def full_test(context: PlanContext, config: SlurmConfig, targets: Sequence[Targe
     yield OnController((show_new_errors(context),))
 
 
+def check_queues(queues: Sequence[str]) -> Iterator[Operation]:
+    if queues:
+        yield {"op": "check_queues", "queues": list(queues)}
+
+
 def show_new_errors(context: PlanContext) -> Operation:
     return {"op": "show_new_errors", "since": _now_on(context, context.cluster.controller)}
 
