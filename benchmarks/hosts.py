@@ -7,7 +7,7 @@ the nodes n1 and n2, with one partition on both nodes for each name in $QUEUES.
 import argparse
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,15 +24,27 @@ class Bench:
     def __init__(self, folder: Path, hosts: int) -> None:
         self.config, self.ping_playbook, self.nodes = folder / "config.yml", folder / "ping.yml", f"n[1-{hosts - 1}]"
         self.queues, self.names = ["q0"], (f"q{number}" for number in itertools.count(1))
+        self.more, self.numbers = "", itertools.count(31)
         self.ping_playbook.write_text(PING)
         self._write()
 
     def _write(self) -> None:
         queues = "".join(f"  - {{name: {name}, nodes: '{self.nodes}'}}\n" for name in self.queues)
-        self.config.write_text(f"name: bench\ncontroller: ctl\nqueues:\n{queues}")
+        self.config.write_text(f"name: bench\ncontroller: ctl\nqueues:\n{queues}{self.more}")
 
     def grown(self) -> "Bench":
         self.queues.append(next(self.names))
+        self._write()
+        return self
+
+    def with_new_setting(self) -> "Bench":
+        self.more = f"slurm: {{KillWait: {next(self.numbers)}}}\n"
+        self._write()
+        return self
+
+    def with_new_prolog(self) -> "Bench":
+        self.config.with_name("prolog").write_text(f"#!/bin/sh\n: {next(self.numbers)}\n")
+        self.more = "prolog: prolog\n"
         self._write()
         return self
 
@@ -62,6 +74,10 @@ def bare_hosts(count: int) -> Iterator[Bench]:
             Lab(bench.config).down()
 
 
+def _after(edit: Callable[[], Bench], bench: Bench) -> dict[str, Callable[[], Sample]]:
+    return {BASE: bench.ping, "muster apply": lambda: edit().cli(), "ansible-playbook": lambda: edit().playbook()}
+
+
 def three_hosts(peer: str | None, packages: list[str], repeats: int) -> None:
     """Each installs on bare hosts of its own, and both labs then stay up and take turns."""
     with bare_hosts(3) as other:
@@ -77,6 +93,9 @@ def three_hosts(peer: str | None, packages: list[str], repeats: int) -> None:
             same["peer"], more["peer"] = lambda: theirs.peer(peer), lambda: theirs.grown().peer(peer)
         report("Nothing to change, 3 hosts", medians(same, repeats), BASE)
         report("Add a queue, 3 hosts", medians(more, repeats), BASE)
+        for title, edit in (("Change a setting", own.with_new_setting), ("Edit the prolog", own.with_new_prolog)):
+            edit().cli()
+            report(f"{title}, with test jobs, 3 hosts", medians(_after(edit, own), repeats), BASE)
 
 
 def many_hosts(count: int, repeats: int) -> None:
