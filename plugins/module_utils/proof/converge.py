@@ -6,23 +6,29 @@ from typing import Any
 
 from .. import convergence
 from ..slurm import Slurm
-from . import jobs, logs, programs, snapshots
+from . import snapshots
 
 
 def converge(request: dict[str, Any]) -> list[Any]:
     """Returns what it changed, as text, and what it found, as mappings.
 
     Besides the keys of `convergence.converge`, the request may have `snapshots`, `roll_back`, `programs`,
-    `test_jobs` and `errors_since`.
+    `test_jobs` and `errors_since`. The host compiles what is imported, so each is imported only if it is asked for.
     """
     if "snapshots" in request:
         snapshots.take(request["role"], request["state"], **request["snapshots"])
     said: list[Any] = snapshots.roll_back(**request["roll_back"]) if "roll_back" in request else []
     if "programs" in request:
+        from . import programs
+
         said += programs.check(Slurm(request["slurm"]), **request["programs"])
     said += convergence.converge(request)
     if "test_jobs" in request:
+        from . import jobs
+
         said += jobs.run(Slurm(request["slurm"]), **request["test_jobs"])
     if "errors_since" in request:
+        from . import logs
+
         said += logs.new_errors(Slurm(request["slurm"]), "slurmd", request["errors_since"])
     return said

@@ -9,7 +9,7 @@ import json
 import os
 from typing import Any
 
-from .. import accounts, convergence, files, units
+from .. import accounts, files, units
 from ..manifest import HOME, HOST_LOCK, Manifest, Record
 
 _FOLDER = f"{HOME}/rollback"
@@ -111,6 +111,9 @@ def _files(recorded: dict[str, Any], block: bool) -> list[dict[str, Any]]:
 
 def roll_back(name: str, prune: bool) -> list[str]:
     """First without `prune`: what was added may still be named in Slurm's files. Either can be repeated."""
+    # Not at the top: every observation imports this file, and the host compiles all that is imported.
+    from .. import convergence
+
     changes = []
     roles = list((_read(_path(f"{name}~")) or _read(_path(name))).items())
     for role, state in reversed(roles) if prune else roles:
