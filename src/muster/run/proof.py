@@ -26,6 +26,8 @@ def lasting(cluster_run: ClusterRun) -> list[str]:
 def _verdict(cluster_run: ClusterRun, plan_only: bool) -> tuple[bool | None, str]:
     note, tests = cluster_run.plan.proof, cluster_run.tests[-1] if cluster_run.tests else ()
     ran = [test for test in tests if "user" in test]
+    if (cluster_run.plan.refusals or cluster_run.plan.errors) and not cluster_run.done and not cluster_run.errors:
+        return None, ""
     if plan_only:
         return None, (note.forecast or (note.untested if note.is_due else "")) if note else ""
     if cluster_run.rolling_back:
