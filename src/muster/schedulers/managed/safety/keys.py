@@ -12,13 +12,14 @@ from muster.config.types import Section
 from muster.config.under_jobs import KeyRule
 from muster.plan import operations
 from muster.plan.context import PlanContext
-from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work
+from muster.plan.model import ALWAYS, OnController, Operation, Phase, Plan, Step, Work
 from muster.plan.transition import JOBS_UNKNOWN
 from muster.render import layout
 from muster.schedulers.managed.safety.refusals import refuse
 from muster.schedulers.managed.safety.settings import started
 
 RECORD = "applied_keys"
+_EARLIER = "applied_keys_before"
 _WATCHED = (KeyRule.STARTED, KeyRule.GROWS, KeyRule.IDLE)
 _IDENTITIES = ("name", "path", "names")
 
@@ -99,6 +100,16 @@ def first_record(context: PlanContext) -> Iterator[Operation]:
         yield operations.remember(RECORD, {**_declared(context), **stored})
 
 
+def rollback_plan(context: PlanContext) -> Plan:
+    """The hosts go back to the values from before this run, and so does the record of them."""
+    earlier = context.state.subject_state.get(_EARLIER)
+    if not earlier or earlier["run"] != context.options.run_id:
+        return Plan()
+    stage = OnController((operations.remember(RECORD, earlier["keys"]), operations.remember(_EARLIER, None)))
+    step = Step("remember", "the earlier values", "as the hosts go back to them")
+    return Plan(work=(Work(Phase.HOSTS, (step,), (stage,), ALWAYS),))
+
+
 def _is_hurt(context: PlanContext, key: str, old: Mapping[str, str], new: Mapping[str, str]) -> bool:
     """An entry that leaves its list is judged by the rule for its name."""
     section, rules = key.rpartition(".")[0], context.cluster.registry.key_rules
@@ -117,11 +128,12 @@ def plan(context: PlanContext) -> Plan:
     changed = [key for key in declared if key in known and declared[key] != known[key]]
     if not changed:
         return Plan()
-    record = operations.remember(RECORD, declared)
+    earlier = {"run": context.options.run_id, "keys": known}
+    record = operations.remember(_EARLIER, earlier), operations.remember(RECORD, declared)
     step = Step("remember", ", ".join(changed), "so that a later change can spare the jobs that rely on it")
     hurt = [key for key in changed if _is_hurt(context, key, known[key], declared[key])]
     if not hurt or context.options.playbook == "restore":
-        return Plan(work=(Work(Phase.HOSTS, (step,), (OnController((record,)),), ("hosts",)),))
+        return Plan(work=(Work(Phase.HOSTS, (step,), (OnController(record),), ("hosts",)),))
     at_all = any(rules[key] is KeyRule.IDLE for key in hurt)
     what = f"changing {', '.join(hurt)}"
     if not context.live and not context.options.force:
@@ -130,4 +142,4 @@ def plan(context: PlanContext) -> Plan:
     if jobs := context.known_jobs if at_all else started(context.known_jobs):
         return refuse(context, what, jobs, Phase.FOUNDATION)
     look = [operations.expect_no_jobs(at_all=True)] if context.live and not context.known_jobs else []
-    return Plan(work=(Work(Phase.FOUNDATION, (step,), (OnController((*look, record)),), ("hosts",)),))
+    return Plan(work=(Work(Phase.FOUNDATION, (step,), (OnController((*look, *record)),), ("hosts",)),))
