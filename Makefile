@@ -6,19 +6,19 @@ READY := .venv/ready
 JOBS ?= $(shell expr $$(nproc) + 1)
 
 # NAME.OS runs molecule/NAME on that system: debian-12 has Slurm 22.05, debian-13 has 24.11. The longest go first.
-SCENARIOS := cloud.debian-13 changes.debian-12 services.debian-13 gpu.debian-12 operations.debian-12 images.debian-12 \
-	default.debian-12 default.debian-13 cyclecloud.debian-12 failover.debian-12 adopt.debian-13 mpi.debian-12 \
-	azure.debian-12 gpu.debian-13
+SCENARIOS := cloud.debian-13 safety.debian-13 changes.debian-12 services.debian-13 gpu.debian-12 operations.debian-12 \
+	images.debian-12 default.debian-12 default.debian-13 cyclecloud.debian-12 failover.debian-12 adopt.debian-13 \
+	mpi.debian-12 azure.debian-12 gpu.debian-13
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
 
-.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
+.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
 
 test: $(READY)
 	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync QUICK= \
-		lint takeover $(SCENARIOS) unit lab-tests install-tests oldest-ansible
+		lint takeover $(SCENARIOS) short-soak unit lab-tests install-tests oldest-ansible
 
 test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
@@ -70,8 +70,17 @@ oldest-ansible: $(READY)
 $(ALL_SCENARIOS): $(READY)
 	@$(AS_ROOT) tools/scenario $(basename $@) $(subst .,,$(suffix $@))
 
+# docs/soak.md has the variables: make soak SEED=7 CHANGES=200 SYSTEMS=debian-13 MINUTES=30 KEEP_GOING=1
+CHANGES = 1000
+SYSTEMS = debian-12 debian-13
+
 soak: $(READY)
-	@for system in debian-12 debian-13; do $(AS_ROOT) env MUSTER_LAPS=5 tools/scenario changes $$system || exit; done
+	@$(AS_ROOT) python -m tests.system.soak --changes $(CHANGES) --systems $(SYSTEMS) $(if $(SEED),--seed $(SEED)) \
+		$(if $(MINUTES),--minutes $(MINUTES)) $(if $(KEEP_GOING),--keep-going) $(if $(FOLDER),--folder $(FOLDER)) \
+		$(if $(REPLAY),--replay $(REPLAY))
+
+short-soak: $(READY)
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/soak
 
 gpu-image: $(READY)
 	$(AS_ROOT) env MUSTER_IMAGE_TEST=nvidia pytest -s -p no:cacheprovider tests/system/images
