@@ -19,6 +19,8 @@ class KeyRule(Enum):
     """A list that may gain items. Losing one is refused while a job has started."""
     IDLE = auto()
     """Refused while there is any job. A new section or entry may have any value."""
+    IDLE_IF_KEPT = auto()
+    """As IDLE, but the whole section may also leave the file."""
 
 
 def by_key(table: Mapping[KeyRule, str]) -> Iterator[tuple[str, KeyRule]]:

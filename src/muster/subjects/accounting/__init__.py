@@ -16,7 +16,7 @@ class AccountingSubject(Subject):
     name = "accounting"
     cluster_keys = AccountingKeys
     under_jobs: ClassVar = {
-        KeyRule.IDLE: "accounting.shared accounting.database.{host,name}",
+        KeyRule.IDLE_IF_KEPT: "accounting.shared accounting.database.{host,name}",
         KeyRule.SLURM: "accounting.slurmdbd",
         KeyRule.SAFE: """
             accounting.database.{port,user} accounting.database.password.{env,file,vault}

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from muster.plan.observed import Answer
+from muster.schedulers.managed.safety.keys import RECORD
 from muster.schedulers.managed.safety.needs import counts
 from tests.support.model_site import said
 
@@ -30,3 +33,14 @@ def test_a_lower_limit_in_accounting_is_refused_if_it_strands_a_job(site, limit,
 @pytest.mark.parametrize("text", ["gres:gpu:a100:2", "gres/gpu:a100:2", "gres/gpu:a100=2", "gpu:a100:2(S:0)"])
 def test_every_releases_spelling_of_a_resource_is_read(text):
     assert counts(text) == (("gpu:a100", 2),)
+
+
+def test_accounting_may_be_turned_off_under_jobs_but_keeps_its_database(site):
+    site.change(accounting={})
+    site.apply(tags=("hosts",))
+    assert json.loads(site.state)["memory"][RECORD]["accounting.database.name"]
+    site.slurm.submit("a")
+    site.change(accounting={"database": {"name": "other"}})
+    assert "accounting.database.name" in said(site.plan(), "refusals")
+    site.change()
+    assert site.plan()["refusals"] == []

@@ -20,7 +20,8 @@ from muster.schedulers.managed.safety.settings import started
 
 RECORD = "applied_keys"
 _EARLIER = "applied_keys_before"
-_WATCHED = (KeyRule.STARTED, KeyRule.GROWS, KeyRule.IDLE)
+_IDLE = (KeyRule.IDLE, KeyRule.IDLE_IF_KEPT)
+_WATCHED = (KeyRule.STARTED, KeyRule.GROWS, *_IDLE)
 _IDENTITIES = ("name", "path", "names")
 
 _Record = Mapping[str, Mapping[str, str]]
@@ -114,9 +115,9 @@ def _is_hurt(context: PlanContext, key: str, old: Mapping[str, str], new: Mappin
     """An entry that leaves its list is judged by the rule for its name."""
     section, rules = key.rpartition(".")[0], context.cluster.registry.key_rules
     identity = next((name for own in _IDENTITIES if (name := f"{section}.{own}") in rules), key)
-    is_listed = identity != key and rules[identity] not in _WATCHED
+    may_leave = (identity != key and rules[identity] not in _WATCHED) or rules.get(key) is KeyRule.IDLE_IF_KEPT
     return any(
-        not set(digests.split()) <= set(new[entry].split()) if entry in new else bool(digests) and not is_listed
+        not set(digests.split()) <= set(new[entry].split()) if entry in new else bool(digests) and not may_leave
         for entry, digests in old.items()
     )
 
@@ -134,7 +135,7 @@ def plan(context: PlanContext) -> Plan:
     hurt = [key for key in changed if _is_hurt(context, key, known[key], declared[key])]
     if not hurt or context.options.playbook == "restore":
         return Plan(work=(Work(Phase.HOSTS, (step,), (OnController(record),), ("hosts",)),))
-    at_all = any(rules[key] is KeyRule.IDLE for key in hurt)
+    at_all = any(rules[key] in _IDLE for key in hurt)
     what = f"changing {', '.join(hurt)}"
     if not context.live and not context.options.force:
         remedy = "Apply the file without that change first, or pass --force QUEUE"
