@@ -1,7 +1,3 @@
-import os
-
-import pytest
-
 FPGAS = {"name": "fpga", "count": 2}
 LEAVES = [{"name": "left", "nodes": "n1"}, {"name": "right", "nodes": "n2"}]
 
@@ -38,8 +34,7 @@ CHANGES = [
 ]
 
 
-@pytest.mark.parametrize("lap", range(int(os.environ.get("MUSTER_LAPS", 1))))
-def test_every_job_completes_through_twenty_changes(site, stream, lap):
+def test_every_job_completes_through_twenty_changes(site, stream):
     first = site.config()
     site.write(first | queues(a="n[1-3]"))
     site.lab_up()

@@ -27,7 +27,7 @@ def test_a_unit_that_ran_before_muster_runs_on_and_musters_own_stops(site):
 
 
 @pytest.mark.parametrize(
-    ("name", "path", "way_out", "command"),
+    ("name", "path", "remedy", "command"),
     [
         ("n1", "/var/lib/muster/host.json", "cp /var/lib/muster/host.json.bak", "apply"),
         ("ctl", "/var/lib/muster/state.json", "--adopt", "status"),

@@ -74,7 +74,7 @@ def test_a_full_cluster_is_not_proved_and_the_next_apply_finds_the_failing_epilo
     site.path.with_name("hook").write_text("#!/bin/sh\nexit 1\n")
     with site.editing() as config:
         config["epilog"] = "hook"
-    assert last_line(site.apply()).startswith("Not proved: no test job can run, as every node is full")
+    assert last_line(site.apply()).startswith("Not proved: no test job could run on n1 (it is full)")
     site.finish(*jobs)
     for node in NODES:
         site.await_node(node, "drained Epilog error")

@@ -26,7 +26,8 @@ def _changes(context: PlanContext) -> Plan:
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}
     moving = transition(context, holds)
     if context.rollback_to:
-        return proof.with_rollback(context, moving, plan_slurm(context, moving))
+        back = combine([plan_slurm(context, moving), safety.rollback_plan(context)])
+        return proof.with_rollback(context, moving, back)
     if first := upgrade.controllers_first(context):
         return combine([consent.plan(context, moving), first])
     if not moving.kept.nodes:

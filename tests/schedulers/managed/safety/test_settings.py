@@ -147,3 +147,13 @@ def test_a_site_without_that_record_has_nothing_to_do_and_is_still_guarded(site)
     site.change({"max_time": "9h"})
     site.apply()
     assert "applied_keys" in site.state and "MaxTime" in site.controller.texts[CONF]
+
+
+def test_the_record_goes_back_with_a_failed_change(site):
+    site.change(storage=[SHARE | {"root_squash": True}])
+    site.apply()
+    site.change(storage=[SHARE | {"root_squash": False}], slurm={POISON: "acct_gather_energy/absent"})
+    assert site.apply()["exit_code"] == 1
+    site.slurm.submit("a")
+    site.change(storage=[SHARE | {"root_squash": False}])
+    assert "storage.root_squash" in said(site.plan(), "refusals")

@@ -9,7 +9,9 @@ from muster.schedulers.managed.proof import record
 from muster.subjects.daemons import login
 
 _LASTING = frozenset({"install-package", "add-user", "add-group"})
-_NO_CHANGE = frozenset({TEST_JOB, "wait", "remember", "record", "make-secret", "check-shared", "read-accounts"})
+_NO_CHANGE = frozenset(
+    {TEST_JOB, "wait", "remember", "record", "make-secret", "check-shared", "check-cluster", "read-accounts"}
+)
 
 
 def with_snapshots(context: PlanContext, work: Work) -> Work:
