@@ -36,6 +36,7 @@ def test_every_releases_spelling_of_a_resource_is_read(text):
 
 
 def test_accounting_may_be_turned_off_under_jobs_but_keeps_its_database(site):
+    site.secrets["database"] = b"text"
     site.change(accounting={})
     site.apply(tags=("hosts",))
     assert json.loads(site.state)["memory"][RECORD]["accounting.database.name"]

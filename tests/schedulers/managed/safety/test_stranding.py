@@ -137,3 +137,10 @@ def test_also_while_a_pending_job_names_it(site):
     assert site.slurm.submit("b", named=["n2"]).state == "RUNNING"
     site.slurm.finish(job)
     assert (pending(site.apply()), site.slurm.members("a")) == ({}, ["n1"])
+
+
+def test_a_leaving_node_that_only_a_held_job_names_is_drained_meanwhile(site):
+    job = site.submit("a", named=["n1"])
+    declare(site, members="n2")
+    assert [(item["target"], item["jobs"]) for item in site.apply()["pending"]] == [("n1", [job.id])]
+    assert (list(site.slurm.drained), site.slurm.members("a")) == (["n1"], ["n1", "n2"])

@@ -108,7 +108,11 @@ class _Planner:
         jobs = [job for job in context.known_jobs if job.id not in self.moves]
         holds = [*settings.holds(context, self.before), *self.stranding.holds(jobs, changing, self._outcome)]
         parts = []
+        waiting_anyway = {*self.leaving_nodes, *changing}
         for hold in holds:
+            nodes = set(hold.part.nodes)
+            if nodes and hold.jobs and all(nodes <= waiting_anyway.intersection(job.named) for job in hold.jobs):
+                continue  # Such a node waits for each job that names it, and is drained while those are held.
             if hold.is_forced(context):
                 self.cancels_first |= {job.id: job for job in hold.jobs}
             else:
