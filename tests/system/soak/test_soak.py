@@ -71,12 +71,12 @@ def test_the_judge_sees_a_reservation_go(soak, judge):
 
 def test_the_judge_sees_a_cluster_on_which_srun_fails(soak, judge):
     judge.run_new_job()
-    soak.hosts.must("ctl", "echo MpiDefault=nonesuch >>/etc/slurm/slurm.conf")
+    soak.hosts.must("ctl", "echo MpiDefault=missing >>/etc/slurm/slurm.conf")
     try:
         with pytest.raises(Finding, match="cluster broken"):
             judge.run_new_job()
     finally:
-        soak.hosts.must("ctl", "sed -i /^MpiDefault=nonesuch/d /etc/slurm/slurm.conf")
+        soak.hosts.must("ctl", "sed -i /^MpiDefault=missing/d /etc/slurm/slurm.conf")
 
 
 def test_the_judge_sees_a_cluster_that_starts_no_job(soak, judge, monkeypatch):
