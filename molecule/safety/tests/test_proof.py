@@ -11,7 +11,7 @@ def last_line(done):
 
 
 def assert_works(site):
-    assert [site.node_state(node).split()[1:] for node in NODES] == [["none"]] * 2
+    assert site.controller.check_output("sinfo -h -N -t drain,down,fail") == ""
     assert site.controller.check_output("scontrol show reservation") == "No reservations in the system"
     login = site.host("lg")
     assert sorted(login.check_output("runuser -u ada -- srun -N2 --mem=50 -D /tmp hostname").split()) == list(NODES)
