@@ -191,10 +191,13 @@ class Operations:
     def show_new_errors(self, since: float) -> None:
         self.findings += logs.new_errors(self._slurm, "slurmctld", since)
 
-    def record_proof(self, key: str, proved: Any, otherwise: Any) -> None:
-        """Keeps `proved` if a test job of this round has run, here or on another host."""
-        ran = any("user" in finding for finding in (*self._earlier_findings, *self.findings))
-        self.remember(key, proved if ran else otherwise)
+    def record_proof(self, key: str, proved: Any, untested: Any, failed: Any) -> None:
+        """Keeps the value that fits this round's test jobs, which may have run from another host."""
+        findings = [*self._earlier_findings, *self.findings]
+        if failure := jobs.failure(findings):
+            self.remember(key, failed)
+            raise HostError(failure)
+        self.remember(key, proved if any("user" in finding for finding in findings) else untested)
 
     def wait(self, job_sets: list[list[str]], seconds: float) -> None:
         """Until every job of one of the sets has ended, or the time is up."""

@@ -3,6 +3,7 @@
 from copy import deepcopy
 
 from muster.slurm.hostlist import expand
+from plugins.module_utils.proof.jobs import failure
 from tests.support.model_slurm import Refused
 
 BREAKS_JOBS = "/bin/false"
@@ -30,7 +31,14 @@ def roll_back(host, name, prune):
         del host.snapshots[name]
 
 
-def run_test_jobs(site, targets, users, batch, **_):
+def run_test_jobs(site, fatal=True, **request):
+    findings = _findings(site, **request)
+    if fatal and (failed := failure(findings)):
+        raise Refused(failed)
+    return findings
+
+
+def _findings(site, targets, users, batch, **_):
     findings = []
     for node, gpu, has_room in ((target["node"], target["gpu"], target["has_room"]) for target in targets):
         if not has_room or node in site.slurm.drained or any(job.node == node for job in site.slurm.active):
@@ -40,13 +48,15 @@ def run_test_jobs(site, targets, users, batch, **_):
         site.tested.append(node)
         site.meanwhile()
         if BREAKS_JOBS in site.slurm.config.settings.get("PrologSlurmctld", ""):
-            raise Refused(f"the test job on {node} failed: it was cancelled")
+            findings.append({"node": node, "failed": "it was cancelled"})
+            continue
         texts = site.hosts[node].texts
         own = (text for path, text in texts.items() if path != "/etc/slurm/slurm.conf")
         settings = (line for line in texts.get("/etc/slurm/slurm.conf", "").splitlines() if "Slurmctld" not in line)
         if any(BREAKS_JOBS in text for text in (*own, *settings)):
             site.slurm.take_out(node, "Prolog error", by="slurm")
-            raise Refused(f"the test job on {node} failed: it left the node drained (Prolog error)")
+            findings.append({"node": node, "failed": "it left the node drained (Prolog error)"})
+            continue
         findings.append({"node": node, "user": users[0], "gpu": gpu, "batch": batch})
     return findings
 
@@ -70,6 +80,9 @@ class ProofOperations:
     def show_new_errors(self, since):
         pass
 
-    def record_proof(self, key, proved, otherwise):
-        ran = any("user" in finding for finding in (*self.earlier, *self.findings))
-        self.remember(key, proved if ran else otherwise)
+    def record_proof(self, key, proved, untested, failed):
+        findings = [*self.earlier, *self.findings]
+        if cause := failure(findings):
+            self.remember(key, failed)
+            raise Refused(cause)
+        self.remember(key, proved if any("user" in finding for finding in findings) else untested)

@@ -59,8 +59,8 @@ class _Listed(NamedTuple):
     node: str
 
 
-def run(slurm: Slurm, targets: list[dict[str, Any]], **settings: Any) -> list[dict[str, Any]]:
-    """A finding for each target. Raises HostError if a job fails."""
+def run(slurm: Slurm, targets: list[dict[str, Any]], fatal: bool = True, **settings: Any) -> list[dict[str, Any]]:
+    """A finding for each target. If a job fails and that is `fatal`, raises HostError."""
     reserved_for = reservation.users(slurm)
     tests = [_Test(slurm, reserved_for, **target, **settings) for target in targets]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -68,9 +68,15 @@ def run(slurm: Slurm, targets: list[dict[str, Any]], **settings: Any) -> list[di
         while wait_for(running, _RENEW_SECONDS).not_done:
             reservation.extend(slurm, 3 * _RENEW_SECONDS)
     findings = [test.result() for test in running]
-    if failed := [f"the test job on {item['node']} failed: {item['failed']}" for item in findings if "failed" in item]:
-        raise HostError("\n".join(failed))
+    if fatal and (failed := failure(findings)):
+        raise HostError(failed)
     return findings
+
+
+def failure(findings: list[dict[str, Any]]) -> str:
+    return "\n".join(
+        f"the test job on {item['node']} failed: {item['failed']}" for item in findings if "failed" in item
+    )
 
 
 def check_queues(slurm: Slurm, queues: list[str]) -> None:

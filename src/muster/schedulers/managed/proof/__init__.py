@@ -1,17 +1,85 @@
-"""Prove each change that can touch jobs with real ones, on a few nodes first, and take back one that fails."""
+"""Prove each change that can touch jobs with real ones, on a few nodes first, and take back one that fails.
+
+The other planners say what changes. This wraps their work.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from muster.plan.context import PlanContext
-from muster.plan.model import Plan, combine
+from muster.plan.model import OnController, Phase, Plan, ProofNote, Work, combine
 from muster.plan.transition import Transition
-from muster.schedulers.managed.proof import rollback
-from muster.schedulers.managed.proof.prover import Prover
+from muster.schedulers.managed.proof import record, retests, rollback, switches, testing, waves
+from muster.schedulers.managed.proof.standing import Standing, Wrapped
+from muster.schedulers.managed.proof.targets import Target
+from muster.slurm.hostlist import fold
 
 
 def with_proof(context: PlanContext, transition: Transition, plan: Plan) -> Plan:
-    return Prover(context, transition, [work for work in plan.work if context.selects(work.tags)]).around(plan)
+    standing, works = Standing(context, transition), [work for work in plan.work if context.selects(work.tags)]
+    last_switch = max((work.phase for work in works if _changes_files(context, work)), default=Phase.FOUNDATION)
+    wrapped = [
+        item
+        for phase, own in groupby(works, lambda work: work.phase)
+        for item in _wrap(standing, list(own), switch_follows=phase < last_switch)
+    ]
+    targets = [target for item in wrapped for target in item.targets]
+    changes = [item.work.phase for item in wrapped if item.is_change]
+    if standing.unproved and not changes:
+        late, targets = retests.late_test(standing, standing.unproved)
+        wrapped += late
+    note = _note(standing, wrapped, targets)
+    if changes and standing.runs_tests and standing.points:
+        early = (work for work in works if work.phase <= max(changes))
+        note = replace(note, lasting=tuple(rollback.lasting_steps(context, early)))
+    return combine([replace(plan, work=tuple(item.work for item in wrapped), proof=note)])
 
 
 def with_rollback(context: PlanContext, transition: Transition, switch: Plan) -> Plan:
     """The whole plan of a run that is going back to a restore point."""
-    tests = Prover(context, transition, ()).after_rollback()
+    tests = retests.after_rollback(Standing(context, transition))
     return combine([switch, Plan((*rollback.host_work(context), *tests))])
+
+
+def _is_switch(work: Work) -> bool:
+    """As opposed to a cloud's or a subject's work in the same phase."""
+    return work.phase in (Phase.SLURM, Phase.DELETE) and work.tags == ("slurm",) and bool(work.stages)
+
+
+def _changes_files(context: PlanContext, work: Work) -> bool:
+    writes = work.phase is Phase.SLURM and any(step.action == "write-file" for step in work.steps)
+    return writes and _is_switch(work) and switches.needs_test(context, work)
+
+
+def _wrap(standing: Standing, of_phase: Sequence[Work], switch_follows: bool) -> Iterator[Wrapped]:
+    context = standing.context
+    works = [rollback.with_snapshots(context, work) for work in of_phase]
+    roles = [work for work in works if work.role]
+    in_waves = any(waves.job_steps(context, work) for work in roles)
+    for work in works:
+        if work.role and in_waves:
+            if work is roles[0]:
+                yield waves.wrap(standing, roles, switch_follows)
+        elif _is_switch(work):
+            yield switches.wrap(standing, work)
+        elif work.stages and any(step.action == "upgrade" for step in work.steps):
+            # Tested later, once its nodes are back in service.
+            noting = OnController((record.save(record.with_change(context, None).closed),))
+            yield Wrapped(replace(work, stages=(noting, *work.stages)))
+        else:
+            yield Wrapped(work)
+
+
+def _note(standing: Standing, wrapped: Sequence[Wrapped], targets: Sequence[Target]) -> ProofNote:
+    if not standing.runs_tests:
+        return ProofNote(untested="Not proved: test jobs are turned off.")
+    if not (standing.unproved or any(item.is_change for item in wrapped)):
+        return ProofNote(untested="No test job was needed: the change was to queues, or to nothing that jobs run on.")
+    canaries = fold({name for item in wrapped for name in item.canaries})
+    forecast = f"Apply will {canaries and f'try the change on {canaries} first, and '}run test jobs."
+    why = "every node is full" if targets else "no node is in service"
+    if not targets and standing.context.cluster.cloud_nodes:
+        why = "it would need a cloud VM, which only --test-cloud allows"
+    untested = f"Not proved: no test job can run, as {why}. A later apply tries again."
+    return ProofNote(forecast if testing.with_room(targets) else "", untested, is_due=True)

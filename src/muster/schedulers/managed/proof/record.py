@@ -47,9 +47,10 @@ def save(record: Unproved | None) -> Operation:
     return operations.remember(_KEY, record and asdict(record))
 
 
-def save_verdict(proved: Unproved | None, otherwise: Unproved | None) -> Operation:
-    stored = [record and asdict(record) for record in (proved, otherwise)]
-    return {"op": "record_proof", "key": _KEY, "proved": stored[0], "otherwise": stored[1]}
+def save_verdict(proved: Unproved | None, untested: Unproved | None, failed: Unproved | None = None) -> Operation:
+    """Keeps the one that fits the round's test jobs."""
+    records = {"proved": proved, "untested": untested, "failed": failed}
+    return {"op": "record_proof", "key": _KEY, **{name: record and asdict(record) for name, record in records.items()}}
 
 
 def as_it_is(context: PlanContext) -> tuple[RestorePoint, ...]:

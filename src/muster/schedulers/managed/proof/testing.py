@@ -19,12 +19,9 @@ NEEDED = {"needed_for_proof": True}
 RELEASE: Operation = {"op": "release_nodes"}
 
 
-def is_on(context: PlanContext) -> bool:
-    return context.cluster.config.test_jobs is not None and not context.options.flag("skip_test_jobs")
-
-
-def step(reason: str, name: str = "") -> Step:
-    return Step(TEST_JOB, name, reason)
+def step(targets: Sequence[Target], name: str = "") -> Step:
+    """The name tells a later round that this test was made."""
+    return Step(TEST_JOB, name, f"test jobs on {fold(target.node for target in targets)}" if targets else "")
 
 
 def _own_user(context: PlanContext) -> str | None:
@@ -70,9 +67,14 @@ def quick_test(context: PlanContext, config: SlurmConfig, targets: Sequence[Targ
         yield OnController((*reserve(context, config, with_room(free)), test, RELEASE))
 
 
-def full_test(context: PlanContext, config: SlurmConfig, targets: Sequence[Target]) -> Iterator[Stage]:
-    """From a login host if the run reaches one, and then a look at the logs. The nodes are reserved already."""
-    cluster, request = context.cluster, _request(context, config, targets, batch=True)
+def full_test(
+    context: PlanContext, config: SlurmConfig, targets: Sequence[Target], fatal: bool = True
+) -> Iterator[Stage]:
+    """From a login host if the run reaches one, and then a look at the logs. The nodes are reserved already.
+
+    Without `fatal`, a job's failure is left to `record.save_verdict`.
+    """
+    cluster, request = context.cluster, _request(context, config, targets, batch=True) | {"fatal": fatal}
     host = next((name for name in cluster.config.login if name in context.reachable), cluster.controller)
     if targets and host == cluster.controller:
         yield OnController(({"op": "test_jobs", **request},))
@@ -81,11 +83,6 @@ def full_test(context: PlanContext, config: SlurmConfig, targets: Sequence[Targe
     nodes = (target.node for target in targets if target.node in context.reachable)
     yield OnHosts(node.ROLE.name, {name: HostTask(None, {"errors_since": _now_on(context, name)}) for name in nodes})
     yield OnController((show_new_errors(context),))
-
-
-def check_queues(queues: Sequence[str]) -> Iterator[Operation]:
-    if queues:
-        yield {"op": "check_queues", "queues": list(queues)}
 
 
 def show_new_errors(context: PlanContext) -> Operation:

@@ -7,10 +7,12 @@ from functools import cached_property
 
 from muster.plan.context import PlanContext
 from muster.plan.drift import follows_changed_file
-from muster.plan.model import HostTask, OnController, OnHosts, Phase, Stage, Step, Work
-from muster.schedulers.managed.proof import testing
+from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Phase, Stage, Step, Work
+from muster.schedulers.managed.proof import record, testing, trial
+from muster.schedulers.managed.proof.standing import Standing, Wrapped
 from muster.schedulers.managed.proof.targets import Candidates, Target
 from muster.schedulers.managed.proof.trial import Trial
+from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 from muster.subjects.daemons import node
 
@@ -27,11 +29,34 @@ def job_steps(context: PlanContext, work: Work) -> list[Step]:
     return list(changes) if role and role.touches_jobs else []
 
 
+def wrap(standing: Standing, works: Sequence[Work], switch_follows: bool) -> Wrapped:
+    """The works are each of one role, in the order of the roles, and become one."""
+    context, phase = standing.context, works[0].phase
+    config = standing.transition.before if phase < Phase.SLURM else standing.transition.final
+    waves = _Waves(context, works, config, standing.trial if switch_follows else None)
+    change = record.with_change(context, waves.changes if waves.changes.keys() <= config.nodes.keys() else None)
+    steps = tuple(step for work in works for step in work.steps)
+    whole = Work(phase, steps, (), ALWAYS, restore_points=standing.points)
+    if not (standing.can_try_first and waves.canaries) or (switch_follows and standing.trial.hosts_depend_on_switch):
+        at_once = (stage for work in works for stage in work.stages)
+        return Wrapped(replace(whole, stages=(OnController((record.save(change),)), *at_once)), True)
+    stages = (
+        OnController((record.save(replace(change, on_trial=fold(waves.tested))),)),
+        *waves.stages(),
+        # An earlier change may have been to other nodes.
+        OnController((record.save_verdict(change.closed if standing.unproved else None, change.closed),)),
+    )
+    if waves.restarts:
+        steps += (Step("restart", "slurmd", "its files have changed", tuple(sorted(waves.restarts))),)
+    steps += (testing.step(waves.canaries, trial.NAME if waves.on_trial else ""),)
+    canaries = testing.with_room(waves.canaries) if waves.later else []
+    return Wrapped(replace(whole, steps=steps, stages=stages), True, waves.canaries, canaries)
+
+
 @dataclass(frozen=True)
-class Waves:
+class _Waves:
     context: PlanContext
     works: Sequence[Work]
-    """Each of one role, in the order of the roles."""
     config: SlurmConfig
     """What Slurm runs meanwhile."""
     trial: Trial | None

@@ -1,0 +1,64 @@
+"""Test jobs with no change of their own: for one that is still unproved, and after a rollback."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from muster.plan.model import ALWAYS, OnController, Operation, Phase, Step, Work
+from muster.plan.observed import hosts_in
+from muster.schedulers.managed.proof import record, testing
+from muster.schedulers.managed.proof.record import Unproved
+from muster.schedulers.managed.proof.standing import Standing, Wrapped
+from muster.schedulers.managed.proof.targets import Candidates, Target
+from muster.slurm.hostlist import fold
+
+_LATE, _TRIES = "late", 2
+"""A change that its own round could not prove gets this many more tries in a run, each on other nodes."""
+
+
+def late_test(standing: Standing, unproved: Unproved) -> tuple[list[Wrapped], list[Target]]:
+    """The work, if a test can run now, and the nodes that came into question."""
+    context = standing.context
+    if not standing.runs_tests:
+        return [Wrapped(Work(Phase.PROVE, (testing.step(()),), (OnController((record.save(None),)),), ALWAYS))], []
+    among = [*hosts_in(unproved.nodes), *standing.suspects] if unproved.nodes else None
+    tried = context.tested.difference(standing.suspects)
+    targets = _targets(standing, among, tried) or _targets(standing, among)
+    tries = sum(step.target == _LATE for step in context.done)
+    if not context.live or tries >= _TRIES or tried.issuperset(testing.with_room(targets)):
+        return [], targets
+    failed = replace(unproved, on_trial=fold(testing.with_room(targets)))
+    work = _test(standing, unproved, targets, _LATE, record.save_verdict(None, unproved.closed, failed))
+    return [Wrapped(replace(work, restore_points=() if unproved.has_failed else unproved.points))], targets
+
+
+def after_rollback(standing: Standing) -> Iterator[Work]:
+    """Resume what the change drained, and see whether jobs run again."""
+    context, unproved, name = standing.context, standing.unproved, standing.context.rollback_name
+    if not (unproved and context.live) or any(step.target == name for step in context.done):
+        return
+    names = [point.name for point in unproved.points]
+    older = unproved.points[names.index(name) + 1 :] if name in names else unproved.points
+    targets = _targets(standing, [*hosts_in(unproved.on_trial), *standing.suspects]) if standing.runs_tests else []
+    untested = replace(unproved, points=older).closed if older else None
+    failed = replace(unproved, on_trial=fold(testing.with_room(targets)), has_failed=not older)
+    yield _test(standing, unproved, targets, name, record.save_verdict(None, untested, failed))
+
+
+def _targets(standing: Standing, among: Sequence[str] | None, without: Collection[str] = ()) -> list[Target]:
+    candidates = Candidates(standing.context, standing.transition.final, standing.suspects, without)
+    return [*(candidates.one_of_each_kind(among) or candidates.one_of_each_kind()), *candidates.in_clouds()]
+
+
+def _test(standing: Standing, unproved: Unproved, targets: Sequence[Target], name: str, verdict: Operation) -> Work:
+    """The nodes stay reserved after a failure, as the rollback that follows has yet to mend them."""
+    context, config, suspects = standing.context, standing.transition.final, fold(standing.suspects)
+    free = testing.with_room(targets)
+    begin = [record.save(replace(unproved, on_trial=fold(free)))]
+    begin += testing.reserve(context, config, {*free, *standing.suspects})
+    steps = [testing.step(targets, name)]
+    if suspects:
+        begin.append({"op": "resume_nodes", "nodes": suspects})
+        steps.insert(0, Step("resume-node", suspects, "a job drained it under a change that was not proved"))
+    tests = testing.full_test(context, config, targets, fatal=False)
+    stages = (OnController(tuple(begin)), *tests, OnController((verdict, testing.RELEASE)))
+    return Work(Phase.PROVE, tuple(steps), stages, ALWAYS)

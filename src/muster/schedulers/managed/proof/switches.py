@@ -1,0 +1,102 @@
+"""Test jobs around a switch of Slurm's files."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from muster.plan.context import PlanContext
+from muster.plan.model import OnController, Operation, Phase, Stage, Work
+from muster.plan.observed import hosts_in
+from muster.schedulers.managed.proof import programs, record, testing
+from muster.schedulers.managed.proof.standing import Standing, Wrapped
+from muster.schedulers.managed.proof.targets import Candidates, Target
+from muster.slurm.hostlist import fold
+from muster.slurm.model import SlurmConfig
+
+_QUEUES_ALONE = frozenset(
+    {
+        *("add-queue", "change-queue", "drain-queue", "delete-queue", "drain-node", "resume-node"),
+        *("write-file", "remove-file", "make-directory", "track", "reconfigure"),
+    }
+)
+"""A switch with any other step needs test jobs. A file of Slurm's changes only along with a step that says why."""
+
+
+def needs_test(context: PlanContext, switch: Work) -> bool:
+    """A backup controller restarts for every change of a queue."""
+    backups = set(context.cluster.config.controller[1:])
+    own = (step for step in switch.steps if not (step.hosts and backups.issuperset(step.hosts)))
+    return any(step.action not in _QUEUES_ALONE for step in own)
+
+
+def _targets_of(switch: Work, *actions: str) -> list[str]:
+    return [step.target for step in switch.steps if step.action in actions]
+
+
+def wrap(standing: Standing, switch: Work) -> Wrapped:
+    if needs_test(standing.context, switch):
+        return _with_test_jobs(standing, switch)
+    looks = OnController((*_queue_check(standing, switch), testing.show_new_errors(standing.context)))
+    is_last, points = switch.final and not standing.unproved, record.as_it_is(standing.context)
+    return Wrapped(replace(switch, stages=(*switch.stages, looks), final=is_last, restore_points=points))
+
+
+def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
+    context, transition = standing.context, standing.transition
+    is_first = switch.phase is Phase.SLURM
+    before, after = (transition.before, transition.kept) if is_first else (transition.kept, transition.final)
+    targets = _targets(standing, switch, before, after) if standing.runs_tests else []
+    canaries = _canaries(standing) if is_first and standing.can_try_first else []
+    # A bad setting would fail whichever job starts next, on any node.
+    closed = set(context.reachable) if context.live and targets and _targets_of(switch, "change-setting") else set()
+    change = record.with_change(context, None)
+    untested = change.closed if standing.runs_tests else None
+    verdict = record.save_verdict(untested if standing.suspects else None, untested)
+    stages = (
+        OnController((record.save(replace(change, on_trial=fold({*testing.with_room([*targets, *canaries])}))),)),
+        *programs.check(context, before, after),
+        *_trial(standing, canaries),
+        _reserving(context, before, closed),
+        *switch.stages,
+        _reserving(context, after, {*closed, *testing.with_room(targets)}),
+        *testing.full_test(context, after, targets),
+        OnController((testing.RELEASE, *_queue_check(standing, switch), verdict)),
+    )
+    steps, is_last = (*switch.steps, testing.step(targets)), switch.final and not standing.suspects
+    work = replace(switch, steps=steps, stages=stages, final=is_last, restore_points=standing.points)
+    return Wrapped(work, True, targets, testing.with_room(canaries))
+
+
+def _reserving(context: PlanContext, config: SlurmConfig, names: Collection[str]) -> Stage:
+    return OnController(tuple(testing.reserve(context, config, config.nodes.keys() & names)))
+
+
+def _targets(standing: Standing, switch: Work, before: SlurmConfig, after: SlurmConfig) -> list[Target]:
+    """New nodes are a kind of their own."""
+    changed = standing.transition.changed_nodes
+    resumed = [name for names in _targets_of(switch, "resume-node") for name in hosts_in(names)]
+    candidates = Candidates(standing.context, after, [*resumed, *changed], standing.transition.draining - {*changed})
+    return [*candidates.one_of_each_kind(also_by=before.nodes.__contains__), *candidates.in_clouds()]
+
+
+def _canaries(standing: Standing) -> list[Target]:
+    candidates = Candidates(standing.context, standing.transition.before)
+    return [target for target in candidates.one_of_each_kind(standing.trial.able(candidates.kinds)) if target.has_room]
+
+
+def _trial(standing: Standing, canaries: Sequence[Target]) -> Iterator[Stage]:
+    if canaries:
+        context, config, nodes = standing.context, standing.transition.before, testing.with_room(canaries)
+        yield _reserving(context, config, nodes)
+        yield from standing.trial.stages(nodes)
+        yield from testing.full_test(context, config, canaries)
+
+
+def _queue_check(standing: Standing, switch: Work) -> Iterator[Operation]:
+    """It takes no longer than a question to the controller."""
+    config, changed = standing.transition.kept, _targets_of(switch, "add-queue", "change-queue")
+    if changed and standing.runs_tests:
+        working = Candidates(standing.context, config, without=standing.transition.draining).kinds.keys()
+        if queues := [
+            name for name, queue in config.partitions.items() if name in changed and working & {*queue.nodes}
+        ]:
+            yield {"op": "check_queues", "queues": queues}
