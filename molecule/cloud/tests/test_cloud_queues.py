@@ -134,6 +134,18 @@ def test_an_eviction_requeues_the_job_also_past_a_lack_of_capacity(site, clouds,
         assert Fault.CAPACITY not in clouds[queue].unspent()
 
 
+def test_a_vm_that_reboots_returns_to_service_by_itself(site, clouds, busy):
+    job = busy["az"]
+    node, before = site.job(job, "%B"), restarts(site, job)
+    (vm,) = (site.host(machine.host) for machine in machines(clouds["az"]) if machine.name.endswith(node))
+    # A lab host has the machine's uptime, so it takes -b to show Slurm a boot.
+    vm.check_output("sed -i '$aSLURMD_OPTIONS=-b' /etc/default/slurmd && systemctl restart slurmd")
+    vm.check_output("sed -i '$d' /etc/default/slurmd")
+    eventually(lambda: restarts(site, job) > before, "the job's requeue")
+    eventually(lambda: not site.node_state(node).startswith("down"), f"{node} being in service")
+    site.await_state(job, "RUNNING")
+
+
 def test_a_change_reaches_busy_vms_and_drains_them(site, clouds, busy):
     with site.editing() as config:
         config["users"].append({"name": "bob", "uid": 2002})
