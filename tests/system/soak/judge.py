@@ -30,6 +30,7 @@ class Judge:
         """The nodes that the admin has taken out of the file. Their drains may go with them."""
         self.last = slurm.Look({}, {}, {})
         self._new = ()
+        self._has_applied = False
 
     def look(self):
         """Raises a Finding unless every job is still there or COMPLETED, and all that was made by hand stands."""
@@ -113,9 +114,12 @@ class Judge:
 
     def finish_all(self):
         """Lets every job go. One that does not complete then was stranded."""
+        self._has_applied = False
         if not self._make_room_until(lambda _: not self._stream.submissions):
             left = [(self.last.jobs[own.ids[0]], own.queues, own.options) for own in self._stream.submissions.values()]
             raise Finding("job stranded", f"{left} on {self.last.nodes}")
+        if self._has_applied:
+            self.run_new_job()
 
     def _make_room_until(self, is_done):
         self._stream.release(self.config, self._stream.submissions.values())
@@ -131,6 +135,7 @@ class Judge:
             if not look or is_done(look) or self.wait(is_done, _SCHEDULER_RUNS):
                 return bool(look)
             self._apply_again()
+            self._has_applied = True
         return bool(self.wait(is_done))
 
     def run_new_job(self):
