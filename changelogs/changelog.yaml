@@ -18,7 +18,8 @@ releases:
           `--test-cloud`.
         - >-
           A change is made under jobs only if a table says that it is safe. Changes that would strand a pending job, purge a
-          reservation or leave a host with jobs behind wait. See docs/safety.md.
+          reservation or leave a host with jobs behind wait. So do ports, `SelectTypeParameters` and lowered timeouts;
+          removing `containers` is refused under jobs. See docs/safety.md.
         - >-
           A node that is down, drained or marked `out_of_service` gives a warning and fails no run. See
           docs/dead-nodes.md.
@@ -43,7 +44,7 @@ releases:
       bugfixes:
         - >-
           `ReturnToService` is 1, so a node that you set down stays down after a boot. The first apply reconfigures Slurm
-          for that.
+          for that, and starts the service `muster-return-to-service`, which resumes the nodes that Slurm itself set down.
         - Whose drain it is follows from who set it and from Muster's record, and no longer from its text.
         - A new `controller:` no longer starts an empty cluster on live nodes, and a new `StateSaveLocation` gets the state.
         - A queue keeps its `DefMemPerCPU` while one of its nodes has never been seen.

@@ -52,6 +52,8 @@ class PlanContext:
     """Set once a change has failed: these files then stand in for the declared ones."""
     rollback_name: str = ""
     """That of the restore point which they are from."""
+    failure: str = ""
+    """The error that the run is rolling back for."""
     tested: frozenset[str] = frozenset()
     """The nodes on which this run has tried a test job."""
     selects: Callable[[Collection[str]], bool] = lambda tags: True

@@ -60,6 +60,7 @@ def _plan_context(run: Run, cluster_run: ClusterRun, observed: Observed, console
         tuple(cluster_run.done),
         rollback_to=point.files if point else None,
         rollback_name=point.name if point else "",
+        failure=cluster_run.failure,
         tested=frozenset(test["node"] for tests in cluster_run.tests for test in tests),
         selects=(lambda tags: True) if point else run.request.selects,
         now=time.time(),

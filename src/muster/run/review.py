@@ -70,7 +70,7 @@ def _after_failure(cluster_run: ClusterRun, error: str) -> None:
                 f"the change was put back, and jobs still fail, so it may not be the cause: {error}. "
                 "Mend or drain that node and apply again, or pass --skip-test-jobs"
             )
-    cluster_run.tests = []
+    cluster_run.tests, cluster_run.failure = [], error
     cluster_run.finished = not cluster_run.rolling_back
     cluster_run.plan = replace(cluster_run.plan, work=())
 

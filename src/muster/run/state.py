@@ -38,6 +38,8 @@ class ClusterRun:
     """For each round that tried test jobs, what became of each."""
     restore_points: tuple[RestorePoint, ...] = ()
     """Once a change has failed: the one that the run is going back to, and those before it."""
+    failure: str = ""
+    """The latest error that it is going back for."""
     locked: bool = False
     closing: bool = False
     """The round under way is its last, if that succeeds."""

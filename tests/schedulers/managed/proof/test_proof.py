@@ -121,6 +121,19 @@ def test_the_canary_is_an_idle_node_that_is_in_service(site):
     assert set(site.tested) == {"n3"} and site.slurm.drained == {"n2": "fan"}
 
 
+def test_a_rollback_leaves_a_drain_that_the_admin_made_meanwhile(site):
+    declare(site, BREAKS_JOBS)
+
+    def drain_once_the_job_has_failed():
+        if "n1" in site.slurm.drained:
+            site.slurm.take_out("n1", "fan")
+            site.slurm.take_out("n2", "Prolog error")
+
+    site.meanwhile = drain_once_the_job_has_failed
+    assert site.apply()["exit_code"] == 1
+    assert site.slurm.drained == {"n1": "fan", "n2": "Prolog error"}
+
+
 def test_an_unreachable_canary_gives_way_to_another(site):
     declare(site, BREAKS_JOBS)
     site.meanwhile = lambda: setattr(site.hosts["n1"], "reachable", False)

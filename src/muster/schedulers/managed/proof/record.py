@@ -8,7 +8,7 @@ from muster.plan import operations
 from muster.plan.context import PlanContext
 from muster.plan.drains import Drains
 from muster.plan.model import Operation, RestorePoint
-from muster.plan.observed import hosts_in
+from muster.plan.observed import LiveNode, hosts_in
 from muster.render import layout
 from muster.slurm.hostlist import fold
 from muster.slurm.output import OUT_OF_SERVICE
@@ -81,15 +81,19 @@ def with_change(context: PlanContext, nodes: Collection[str] | None) -> Unproved
 
 
 def drained_by_change(context: PlanContext) -> list[str]:
-    """Drained since the change began: by Slurm after a job, or in any way by a test job that then failed."""
+    """Drained since the change began: by Slurm after a job, or by anyone while a test job ran there."""
     record, slurm_user = read(context), layout.slurm_user(context.cluster)
     if not (record and context.live):
         return []
     spared = {*hosts_in(record.drained), *Drains(context).own}
     on_trial = hosts_in(record.on_trial) if context.rollback_to else ()
-    return [
-        name
-        for name, node in context.live.nodes.items()
-        if node.states & OUT_OF_SERVICE and name not in spared and name in context.reachable and not node.problem
-        if name in on_trial or (node.set_by == slurm_user and node.reason.startswith(_FAILED_JOB))
-    ]
+
+    def is_its_doing(name: str, node: LiveNode) -> bool:
+        if node.set_by == slurm_user and node.reason.startswith(_FAILED_JOB):
+            return True
+        # The words are those of module_utils/proof/jobs.py.
+        return name in on_trial and f"on {name} failed: it left the node drained ({node.reason})" in context.failure
+
+    drained = ((name, node) for name, node in context.live.nodes.items() if node.states & OUT_OF_SERVICE)
+    fit = ((name, node) for name, node in drained if name in context.reachable and not node.problem)
+    return [name for name, node in fit if name not in spared and is_its_doing(name, node)]
