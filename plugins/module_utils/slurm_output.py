@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
-JOB_FORMAT = "%i|%T|%P|%N|%n|%u|%r"
+JOB_FORMAT = "%v|%i|%T|%P|%N|%n|%u|%r"
 """No job name: a user could put a line break in it."""
 ENDED = frozenset("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split())  # noqa: SIM905
 _PAIR = re.compile(r"(?:^| )(\w+)=(\S*)")
@@ -37,7 +37,7 @@ Holder = Literal["muster", "slurm", "other"]
 
 
 class Job(NamedTuple):
-    """The fields of JOB_FORMAT. JSON makes it a list."""
+    """The fields of JOB_FORMAT after the reservation. JSON makes it a list."""
 
     id: str
     state: str
@@ -188,10 +188,10 @@ def nodes(text: str, drains: Mapping[str, Any] | None = None, slurm_user: str = 
 
 
 def jobs(text: str) -> list[Job]:
-    """Those that have not ended."""
+    """Those that have not ended. Not Muster's test jobs: one that is stuck must not hold up the rollback."""
     width = len(Job._fields)
-    rows = (line.split("|", width - 1) for line in text.splitlines())
-    found = (Job(*row) for row in rows if len(row) == width)
+    rows = (line.split("|", width) for line in text.splitlines())
+    found = (Job(*row[1:]) for row in rows if len(row) == width + 1 and row[0] != TEST_RESERVATION)
     return [job for job in found if job.state not in ENDED]
 
 

@@ -44,7 +44,7 @@ def _findings(site, targets, users, batch, **_):
         if not has_room or node in site.slurm.drained or any(job.node == node for job in site.slurm.active):
             findings.append({"node": node, "not_run": "it is full"})
             continue
-        assert node in site.reserved, "a user's job could have started there"
+        assert site.reserved & {node, "ALL"}, "a user's job could have started there"
         site.tested.append(node)
         site.meanwhile()
         if BREAKS_JOBS in site.slurm.config.settings.get("PrologSlurmctld", ""):

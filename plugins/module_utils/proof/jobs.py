@@ -205,6 +205,7 @@ class _Test:
     def _follow(self, user: str, srun: Future[Any], sure: bool) -> list[_Listed]:
         """Until both have ended. `sure`: nothing but a fault can keep them from starting."""
         moved = started = time.monotonic()
+        failed_at = 0.0
         while True:
             done, jobs = srun.done(), self._listed(user)
             left = [job for job in jobs if job.state not in slurm_output.ENDED]
@@ -213,16 +214,20 @@ class _Test:
                 return jobs
             now = time.monotonic()
             moved = moved if waiting else now
+            failed_at = failed_at or (now if done and srun.result().returncode else 0)
+            # On a node that is broken, a job may never get to its end.
+            if failed_at and now - failed_at > _BUSY_SECONDS:
+                return jobs
+            if now - started > _BUSY_SECONDS and (drained := self._drained()):
+                raise _Failed(drained)
             if waiting and now - moved > _BUSY_SECONDS:
-                if drained := self._drained():
-                    raise _Failed(drained)
                 if not sure or left[0].reason not in _NOT_YET:
                     raise _NotRun(f"the test job would have to wait ({left[0].reason})")
                 if now - moved > _IDLE_SECONDS:
                     raise _Failed(f"it does not start, though the node is idle ({left[0].reason})")
             if now - started > _RUN_SECONDS + self._boot_seconds:
                 raise _Failed(f"it is still {left[0].state if left else 'unsubmitted'} after {now - started:.0f} s")
-            time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS if now - started < _BUSY_SECONDS else 1)
 
     def _cancel(self, user: str, srun: Future[Any]) -> None:
         if left := [job.id for job in self._listed(user) if job.state not in slurm_output.ENDED]:

@@ -66,13 +66,22 @@ def test_a_setting_is_proved_on_each_kind_of_node(site):
 def test_no_job_of_a_user_can_start_between_a_switch_and_its_proof(site):
     declare(site, slurm={"PrologSlurmctld": BREAKS_JOBS})
     exposed = []
-    site.meanwhile = lambda: exposed.append(BREAKS_JOBS in site.slurm.text and site.reserved != {"n1", "n2", "n3"})
+    site.meanwhile = lambda: exposed.append(BREAKS_JOBS in site.slurm.text and site.reserved != {"ALL"})
     good = site.files
     outcome = site.apply()
     assert outcome["exit_code"] == 1 and "it was cancelled" in said(outcome, "errors")
     assert not any(exposed) and site.files == good and not site.reserved
     assert "was put back. After that, test jobs ran" in verdict(outcome)[1]
     assert not is_unproved(site)
+
+
+@pytest.mark.parametrize("change", [{"nodes": "n[1-2],n4"}, {"more": [{"names": "n2", "slurm": {"MemSpecLimit": 1}}]}])
+def test_a_new_or_changed_node_is_tested_before_any_user_gets_it(site, change):
+    site.declare({"nodes": change.get("more", [])}, a=change.get("nodes", "n[1-2]"), b="n3")
+    old, exposed = site.slurm.text, []
+    site.meanwhile = lambda: exposed.append(site.slurm.text != old and not site.tested and site.reserved != {"ALL"})
+    assert verdict(site.apply())[0] and not any(exposed)
+    assert ("n4" if "nodes" in change else "n2") in site.tested
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Test jobs around a switch of Slurm's files."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from muster.plan.context import PlanContext
@@ -44,10 +44,10 @@ def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
     context, transition = standing.context, standing.transition
     is_first = switch.phase is Phase.SLURM
     before, after = (transition.before, transition.kept) if is_first else (transition.kept, transition.final)
-    targets = _targets(standing, switch, before, after) if standing.runs_tests else []
+    targets = _targets(standing, switch, after) if standing.runs_tests else []
     canaries = _canaries(standing) if is_first and standing.can_try_first else []
-    # A bad setting would fail whichever job starts next, on any node.
-    closed = set(context.reachable) if context.live and targets and _targets_of(switch, "change-setting") else set()
+    # A bad setting or node would fail whichever job starts next.
+    closes = bool(context.live and targets and _targets_of(switch, "change-setting", "change-node", "add-node"))
     change = record.with_change(context, None)
     untested = change.closed if standing.runs_tests else None
     verdict = record.save_verdict(untested if standing.suspects else None, untested)
@@ -55,9 +55,9 @@ def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
         OnController((record.save(replace(change, on_trial=fold({*testing.with_room([*targets, *canaries])}))),)),
         *programs.check(context, before, after),
         *_trial(standing, canaries),
-        _reserving(context, before, closed),
+        OnController(tuple(testing.reserve(context, before, None if closes else ()))),
         *switch.stages,
-        _reserving(context, after, {*closed, *testing.with_room(targets)}),
+        OnController(tuple(testing.reserve(context, after, None if closes else testing.with_room(targets)))),
         *testing.full_test(context, after, targets),
         OnController((testing.RELEASE, *_queue_check(standing, switch), verdict)),
     )
@@ -66,16 +66,13 @@ def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
     return Wrapped(work, True, targets, testing.with_room(canaries))
 
 
-def _reserving(context: PlanContext, config: SlurmConfig, names: Collection[str]) -> Stage:
-    return OnController(tuple(testing.reserve(context, config, config.nodes.keys() & names)))
-
-
-def _targets(standing: Standing, switch: Work, before: SlurmConfig, after: SlurmConfig) -> list[Target]:
-    """New nodes are a kind of their own."""
+def _targets(standing: Standing, switch: Work, after: SlurmConfig) -> list[Target]:
+    """New nodes are a kind of their own, and so are those that get the same change."""
     changed = standing.transition.changed_nodes
     resumed = [name for names in _targets_of(switch, "resume-node") for name in hosts_in(names)]
     candidates = Candidates(standing.context, after, [*resumed, *changed], standing.transition.draining - {*changed})
-    return [*candidates.one_of_each_kind(also_by=before.nodes.__contains__), *candidates.in_clouds()]
+    change = {name: names for names in _targets_of(switch, "add-node", "change-node") for name in hosts_in(names)}
+    return [*candidates.one_of_each_kind(also_by=change.get), *candidates.in_clouds()]
 
 
 def _canaries(standing: Standing) -> list[Target]:
@@ -86,7 +83,7 @@ def _canaries(standing: Standing) -> list[Target]:
 def _trial(standing: Standing, canaries: Sequence[Target]) -> Iterator[Stage]:
     if canaries:
         context, config, nodes = standing.context, standing.transition.before, testing.with_room(canaries)
-        yield _reserving(context, config, nodes)
+        yield OnController(tuple(testing.reserve(context, config, nodes)))
         yield from standing.trial.stages(nodes)
         yield from testing.full_test(context, config, canaries)
 

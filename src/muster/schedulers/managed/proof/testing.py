@@ -30,15 +30,18 @@ def _own_user(context: PlanContext) -> str | None:
 
 
 def reserve(
-    context: PlanContext, config: SlurmConfig, nodes: Collection[str], canaries: bool = False
+    context: PlanContext, config: SlurmConfig, nodes: Collection[str] | None, canaries: bool = False
 ) -> Iterator[Operation]:
-    """No user's job starts on these nodes until they are released, and a test job goes ahead of all that wait."""
+    """No user's job starts on these nodes until they are released, and a test job goes ahead of all that wait.
+
+    None stands for all, which Slurm extends to the nodes that a switch adds.
+    """
     user = _own_user(context)
     needs_account = config.settings.get("AccountingStorageEnforce", "none").lower() not in ("none", "0") and not user
-    if nodes:
+    if nodes is None or nodes:
         yield {
             "op": "reserve_nodes",
-            "nodes": fold(nodes),
+            "nodes": "ALL" if nodes is None else fold(nodes),
             "user": user or _USER,
             "seconds": _CANARY_LAPSE_SECONDS if canaries else _LAPSE_SECONDS + len(context.reachable) // 2,
             "cluster": context.cluster.name.lower() if needs_account else "",
