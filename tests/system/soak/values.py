@@ -174,6 +174,8 @@ _BY_NAME = {
     "storage.path": "/data /home /var/spool",
     "storage.server": "ctl n3",
     "storage.type": "nfs nfs4",
+    "test_jobs.options": "--comment=soak --account=missing",
+    "test_jobs.user": "ada missing",
     "topology.blocks.name": "left right",
     "topology.switches.name": "left right top",
     "topology.switches.switches": "leaf",
