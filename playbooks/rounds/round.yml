@@ -24,14 +24,14 @@
 
 - name: Carry out the stages
   ansible.builtin.include_tasks:
-    file: "{{ _muster_stage.kind }}.yml"
+    file: "{{ _muster_stage.file | default(_muster_stage.kind) }}.yml"
     apply:
       ignore_errors: true
       ignore_unreachable: true
   loop: "{{ _muster_round.stages }}"
   loop_control:
     loop_var: _muster_stage
-    label: "{{ _muster_stage.role | default(_muster_stage.kind) }}"
+    label: "{{ _muster_stage.role | default(_muster_stage.kind, true) }}"
 
 - name: Review
   muster.hpc.review:

@@ -1,5 +1,6 @@
 """What Muster's action plugins share."""
 
+import gc
 import json
 from collections.abc import Mapping
 from dataclasses import replace
@@ -29,6 +30,8 @@ from muster.run.wording import problem_lines
 
 # Ansible loads plugins before it forks, so what is imported here is paid for once and not in every task.
 REGISTRY.import_all()
+# Or each forked task's collector would walk all of it, and so copy every page.
+gc.freeze()
 
 Result = dict[str, Any]
 

@@ -4,6 +4,7 @@ The private ways are faster, or need no Python on the host. MUSTER_PUBLIC_ANSIBL
 What Ansible's guide for plugin authors shows, such as `_task` and `_execute_module`, counts as public.
 """
 
+import gc
 import inspect
 import json
 import os
@@ -16,6 +17,7 @@ from typing import Any
 
 PUBLIC_ONLY = "MUSTER_PUBLIC_ANSIBLE_API"
 Result = Mapping[str, Any]
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 _ANSIBLE = (sys.executable, "-P", "-m", "ansible")
 
 
@@ -105,6 +107,8 @@ def playbook_command(collections: str) -> list[str]:
 
 def _become_playbook(collections: str, *arguments: str) -> None:
     """Ansible reads its settings in this very process, since asking ansible-config doubles the time to start."""
+    # Python's default has the collector walk the modules over and over while they are imported.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     import ansible.cli  # noqa: F401  It reports broken settings without a traceback.
     from ansible import constants
 

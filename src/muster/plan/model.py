@@ -12,6 +12,7 @@ P = ParamSpec("P")
 Operation = Mapping[str, Any]
 """`op` names a method in module_utils/operations.py, and the other keys are its arguments."""
 
+NO_ROLE = ""
 TEST_JOB = "test-job"
 """The action of a step that the result tells of under `proof`, and not among the changes."""
 ALWAYS = ("always",)
@@ -81,6 +82,7 @@ class HostTask:
 @dataclass(frozen=True)
 class OnHosts:
     role: str
+    """NO_ROLE for tasks with no resources, since including a role costs as much as they do."""
     tasks: Mapping[str, HostTask]
 
 

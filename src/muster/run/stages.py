@@ -30,7 +30,14 @@ def publish(
     if isinstance(stage, OnHosts):
         session.offer(number, cluster.name, _host_requests(cluster_run, stage))
         variables = {host: task.variables for host, task in stage.tasks.items() if task.variables}
-        return shown | {"kind": "hosts", "role": stage.role, "hosts": list(stage.tasks), "variables": variables}
+        file = "hosts" if stage.role else "one_host" if len(stage.tasks) == 1 else "some_hosts"
+        return shown | {
+            "kind": "hosts",
+            "file": file,
+            "role": stage.role,
+            "hosts": list(stage.tasks),
+            "variables": variables,
+        }
     if isinstance(stage, LocalStage):
         return shown | {"kind": "local"}
     request: Mapping[str, Any]

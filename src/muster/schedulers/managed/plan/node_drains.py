@@ -1,9 +1,11 @@
 """The nodes that an apply drains and resumes: for a change, as the file marks them, or until they have caught up."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
 
+from muster.config.types import Section
 from muster.plan import operations
 from muster.plan.context import HostClass, PlanContext
 from muster.plan.drains import Drains, by_text, earlier_reason, missed_apply
@@ -17,6 +19,11 @@ from muster.slurm.hostlist import fold
 from muster.slurm.output import FOR_A_CHANGE, FOR_AN_UPGRADE, FOR_MAINTENANCE, PASSING_DRAINS, without_silence
 
 _WARNINGS_SHOWN = 10
+
+
+def _as_data(value: object) -> object:
+    """pydantic's own dump would first build its serializer, which takes longer than the whole plan."""
+    return dict(value) if isinstance(value, Section) else repr(value)
 
 
 class NodeDrains:
@@ -72,7 +79,7 @@ class NodeDrains:
     @cached_property
     def _config_digest(self) -> str:
         cluster = self.context.cluster
-        digest = sha256(cluster.config.model_dump_json(warnings=False).encode())
+        digest = sha256(json.dumps(cluster.config, default=_as_data).encode())
         for name in sorted(cluster.assets):
             digest.update(cluster.assets[name])
         return digest.hexdigest()

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from muster.plan.context import PlanContext
 from muster.plan.drift import follows_changed_file
-from muster.plan.model import HostTask, OnHosts, Phase, Stage, Step, Work
-from muster.subjects.daemons import controller as slurm_controller
+from muster.plan.model import NO_ROLE, HostTask, OnHosts, Phase, Stage, Step, Work
 
 
 def backups(context: PlanContext) -> tuple[str, ...]:
@@ -19,11 +18,11 @@ def running_backups(context: PlanContext) -> tuple[str, ...]:
 
 def stop(names: Iterable[str]) -> Stage:
     """Before files change or the primary stops: a takeover on other files would end the jobs that they do not fit."""
-    return OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"slurmctld": "stop"}, fatal=True)))
+    return OnHosts(NO_ROLE, dict.fromkeys(names, HostTask(None, {"slurmctld": "stop"}, fatal=True)))
 
 
 def start(names: Iterable[str]) -> Stage:
-    return OnHosts(slurm_controller.ROLE.name, dict.fromkeys(names, HostTask(None, {"slurmctld": "restart"})))
+    return OnHosts(NO_ROLE, dict.fromkeys(names, HostTask(None, {"slurmctld": "restart"})))
 
 
 def start_work(context: PlanContext, switched: Collection[str]) -> Iterator[Work]:

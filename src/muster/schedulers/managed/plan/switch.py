@@ -10,7 +10,7 @@ from muster.plan.context import HostClass, PlanContext
 from muster.plan.drains import Drains
 from muster.plan.drift import drift, follows_changed_file, found_file
 from muster.plan.hosts import merge_steps
-from muster.plan.model import HostTask, OnController, OnHosts, Operation, Stage, Step
+from muster.plan.model import NO_ROLE, HostTask, OnController, OnHosts, Operation, Stage, Step
 from muster.plan.state import hardware_to_dict, save_state
 from muster.render.layout import SLURM_FILES_ROLE, cached_copy
 from muster.schedulers.managed.plan import standby
@@ -198,7 +198,7 @@ class Switch:
                 worked = hosts.view.is_active("slurmd") and name not in self.unhealthy and holders.get(name) != "other"
                 fatal = worked and self.new.texts != self.old.texts
                 tasks[name] = HostTask(None, {"slurmd": "restart" if reason else "check"}, fatal)
-        return OnHosts("slurm_node", tasks)
+        return OnHosts(NO_ROLE, tasks)
 
     def _finish(self) -> Iterator[Operation]:
         context = self.context

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from muster.plan.context import PlanContext
-from muster.plan.model import HostTask, OnHosts, Stage
+from muster.plan.model import NO_ROLE, HostTask, OnHosts, Stage
 from muster.render import layout
 from muster.slurm.catalog import lookup
 from muster.slurm.model import SlurmConfig
 from muster.slurm.version import SlurmVersion
-from muster.subjects.daemons import login
 
 _CONTROLLER, _NODES = frozenset({"controller"}), frozenset({"compute"})
 _DAEMONS = _CONTROLLER | _NODES
@@ -104,7 +103,7 @@ def check(
                 }
                 request["lenient"] |= context.options.lab and not before.settings
                 tasks |= dict.fromkeys(sorted(group), HostTask(None, {"programs": request}, fatal=True))
-    yield OnHosts(login.ROLE.name, tasks)
+    yield OnHosts(NO_ROLE, tasks)
 
 
 def _request(

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from muster.plan.context import PlanContext
-from muster.plan.model import ALWAYS, TEST_JOB, HostTask, OnHosts, Phase, Step, Work
+from muster.plan.model import ALWAYS, NO_ROLE, TEST_JOB, HostTask, OnHosts, Phase, Step, Work
 from muster.schedulers.managed.proof import record
-from muster.subjects.daemons import login
 
 _LASTING = frozenset({"install-package", "add-user", "add-group"})
 _NO_CHANGE = frozenset(
@@ -42,7 +41,7 @@ def host_work(context: PlanContext) -> Iterator[Work]:
         if hosts:
             task = HostTask(None, {"roll_back": {"name": name, "prune": phase is Phase.TIDY}})
             step = Step("roll-back", target, "goes back to how it was", hosts)
-            yield Work(phase, (step,), (OnHosts(login.ROLE.name, dict.fromkeys(hosts, task)),), ALWAYS)
+            yield Work(phase, (step,), (OnHosts(NO_ROLE, dict.fromkeys(hosts, task)),), ALWAYS)
 
 
 def lasting_steps(context: PlanContext, works: Iterable[Work]) -> Iterator[Step]:

@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from muster.plan.context import PlanContext
-from muster.plan.model import TEST_JOB, HostTask, OnController, OnHosts, Operation, Stage, Step
+from muster.plan.model import NO_ROLE, TEST_JOB, HostTask, OnController, OnHosts, Operation, Stage, Step
 from muster.schedulers.managed.proof.targets import Target
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
-from muster.subjects.daemons import login, node
 
 _USER = "nobody"
 _LAPSE_SECONDS = 30
@@ -82,9 +81,9 @@ def full_test(
     if targets and host == cluster.controller:
         yield OnController(({"op": "test_jobs", **request},))
     elif targets:
-        yield OnHosts(login.ROLE.name, {host: HostTask(None, {"test_jobs": request, **NEEDED}, fatal=True)})
+        yield OnHosts(NO_ROLE, {host: HostTask(None, {"test_jobs": request, **NEEDED}, fatal=True)})
     nodes = (target.node for target in targets if target.node in context.reachable)
-    yield OnHosts(node.ROLE.name, {name: HostTask(None, {"errors_since": _now_on(context, name)}) for name in nodes})
+    yield OnHosts(NO_ROLE, {name: HostTask(None, {"errors_since": _now_on(context, name)}) for name in nodes})
     yield OnController((show_new_errors(context),))
 
 

@@ -7,14 +7,13 @@ from functools import cached_property
 
 from muster.plan.context import PlanContext
 from muster.plan.drift import follows_changed_file
-from muster.plan.model import ALWAYS, HostTask, OnController, OnHosts, Phase, Stage, Step, Work
+from muster.plan.model import ALWAYS, NO_ROLE, HostTask, OnController, OnHosts, Phase, Stage, Step, Work
 from muster.schedulers.managed.proof import record, testing, trial
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
 from muster.schedulers.managed.proof.targets import Candidates, Target
 from muster.schedulers.managed.proof.trial import Trial
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
-from muster.subjects.daemons import node
 
 _GROWTH = 5
 _BOOKKEEPING = frozenset({"track", "hold-package"})
@@ -137,7 +136,7 @@ class _Waves:
             tasks = {name: task for name, task in stage.tasks.items() if name in hosts}
             yield OnHosts(stage.role, tasks | {name: as_canary(tasks[name]) for name in canaries if name in tasks})
         restart = HostTask(None, {"slurmd": "restart"}, fatal=True)
-        yield OnHosts(node.ROLE.name, dict.fromkeys(sorted(self.restarts.intersection(hosts)), restart))
+        yield OnHosts(NO_ROLE, dict.fromkeys(sorted(self.restarts.intersection(hosts)), restart))
 
     @cached_property
     def restarts(self) -> frozenset[str]:
