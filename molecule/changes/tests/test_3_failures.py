@@ -15,8 +15,9 @@ def job(site):
 def test_a_setting_that_stops_slurmctld_fails_the_run_and_the_old_files_return(site, job):
     good = site.slurm_files("ctl")
     with site.editing() as config:
-        config["slurm"]["JobSubmitPlugins"] = "absent"
-    assert "job_submit/absent" in site.apply(expect=1).stderr
+        # The plugin is there, and its script is not.
+        config["slurm"]["JobSubmitPlugins"] = "lua"
+    assert "job_submit/lua" in site.apply(expect=1).stderr
     assert [site.slurm_files(host) for host in ("ctl", "n1", "n2")] == [good] * 3
     assert site.controller.check_output("scontrol ping").endswith("UP")
     assert site.job(job) == "RUNNING"

@@ -15,7 +15,7 @@ _SHEBANG_BYTES = 256
 def check(
     slurm: Slurm, programs: list[list[str]], plugins: list[list[str]], plugin_dir: str, lenient: bool
 ) -> list[dict[str, Any]]:
-    """A program is its setting, path and user; a plugin is its setting and file. `lenient` makes failures warnings."""
+    """A program is its setting, path and user; a plugin is its setting and name. `lenient` makes failures warnings."""
     folders = plugin_dir.split(":") if plugin_dir else _plugin_folders(slurm.prefix)
     problems = [
         *(f"{setting} names {path}, which {why}" for setting, path, user in programs if (why := _unfit(path, user))),
@@ -49,8 +49,9 @@ def _plugin_folders(prefix: str) -> list[str]:
 
 
 def _unloadable(name: str, folders: list[str]) -> str:
-    path = next(filter(os.path.exists, (f"{folder}/{name}" for folder in folders)), None)
+    file = f"{name.replace('/', '_')}.so"
+    path = next(filter(os.path.exists, (f"{folder}/{file}" for folder in folders)), None)
     if path is None:
-        return f"{name}, which is not in {' or '.join(folders)}" if folders else ""
+        return f"{name}, and there is no {file} in {' or '.join(folders)}" if folders else ""
     missing = [line.split()[0] for line in attempt(["ldd", path]).stdout.splitlines() if "=> not found" in line]
     return f"{name}, which lacks {', '.join(missing)}" if missing else ""

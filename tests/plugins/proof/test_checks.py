@@ -56,8 +56,9 @@ def test_a_program_that_cannot_run_is_named(check, tmp_path, text, mode, cause):
 
 def test_plugins_are_looked_for_beside_the_ones_that_slurm_needs(check, tmp_path):
     fit = [["Prolog", "/bin/true", "root"], ["Epilog", f"{tmp_path}/none/*", "root"]]
-    assert check(programs=fit, plugins=[["AuthType", "auth_munge.so"]]) == []
+    assert check(programs=fit, plugins=[["AuthType", "auth/munge"]]) == []
     with pytest.raises(
-        HostError, match=f"MpiDefault needs the plugin mpi_pmix_v3.so, which is not in {tmp_path}/lib/slurm"
+        HostError,
+        match=f"MpiDefault needs the plugin mpi/pmix_v3, and there is no mpi_pmix_v3.so in {tmp_path}/lib/slurm",
     ):
-        check(plugins=[["MpiDefault", "mpi_pmix_v3.so"]])
+        check(plugins=[["MpiDefault", "mpi/pmix_v3"]])

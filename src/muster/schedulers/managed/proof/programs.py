@@ -71,16 +71,16 @@ _PLUGINS: Mapping[str, tuple[frozenset[str], str]] = {
     "TLSType": (_ALL, "tls"),
     "TopologyPlugin": (_DAEMONS, "topology"),
 }
-"""Where each is loaded, and how its file's name starts."""
+"""Where each is loaded, and its kind."""
 
 
-def _plugin_files(setting: str, value: str, release: SlurmVersion) -> list[str]:
+def _plugin_names(setting: str, value: str, release: SlurmVersion) -> list[str]:
     """None for a setting that this release maps to another, or no longer reads."""
     option = lookup("slurm", setting)
     if option and any(since and release >= since for since in (option.outdated, option.ignored)):
         return []
     names = (name.strip().rpartition("/")[2] for name in value.split(","))
-    return [f"{_PLUGINS[setting][1]}_{name}.so" for name in names if name not in ("", "none")]
+    return [f"{_PLUGINS[setting][1]}/{name}" for name in names if name not in ("", "none")]
 
 
 def check(
@@ -121,6 +121,6 @@ def _request(
         [key, name]
         for key, value in settings.items()
         if key in _PLUGINS and _PLUGINS[key][0] & kinds
-        for name in _plugin_files(key, value, release)
+        for name in _plugin_names(key, value, release)
     ]
     return {"programs": programs, "plugins": plugins} if programs or plugins else {}
