@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from muster.cli.options import DryRun, Target, Wait
+from muster.cli.options import DryRun, SkipTestJobs, Target, Wait
 from muster.cli.playbook import finish, run_playbook
 from muster.errors import InputError
 
 
-def rotate_key(target: Target, dry_run: DryRun = False) -> None:
+def rotate_key(target: Target, dry_run: DryRun = False, skip_test_jobs: SkipTestJobs = False) -> None:
     """Replace the munge key on every host, and keep jobs alive."""
-    finish(run_playbook("rotate_key", target, plan_only=dry_run))
+    finish(run_playbook("rotate_key", target, plan_only=dry_run, skip_test_jobs=skip_test_jobs))
 
 
 def maintain(
@@ -26,6 +26,7 @@ def maintain(
     no_upgrade: Annotated[bool, typer.Option("--no-upgrade", help="Reboot, but update no packages.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Give up a maintenance that is under way.")] = False,
     dry_run: DryRun = False,
+    skip_test_jobs: SkipTestJobs = False,
 ) -> None:
     """Update and reboot compute nodes, a few at a time.
 
@@ -43,6 +44,7 @@ def maintain(
             no_upgrade=no_upgrade,
             cancel=cancel,
             plan_only=dry_run,
+            skip_test_jobs=skip_test_jobs,
         )
     )
 

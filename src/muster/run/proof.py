@@ -38,7 +38,8 @@ def _verdict(cluster_run: ClusterRun, plan_only: bool) -> tuple[bool | None, str
     if ran and not (note and note.is_due and not cluster_run.closing):
         return True, f"Proved: {_passed(ran, tests)}."
     if tests and not ran:
-        return False, f"Not proved: no test job could run on {_not_run(tests)}. A later apply tries again."
+        later = " A later apply tries again." if note else ""
+        return False, f"Not proved: no test job could run on {_not_run(tests)}.{later}"
     if note and (note.is_due or cluster_run.done):
         return (False if note.untested.startswith("Not proved") else None), note.untested
     return None, ""

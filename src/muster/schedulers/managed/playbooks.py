@@ -8,6 +8,7 @@ from muster.plan.options import Option
 from muster.plan.planner import Playbook
 from muster.schedulers.managed import apply
 from muster.schedulers.managed.operations import backup, maintain, restore, rotate_key, status
+from muster.schedulers.managed.proof.afterwards import tested_after
 
 
 def _reconcile(context: PlanContext) -> Plan:
@@ -20,7 +21,8 @@ def _restore(context: PlanContext) -> Plan:
     return restore.plan(context) or apply.plan(context)
 
 
-_APPLY = (Option("test_cloud", is_flag=True), Option("skip_test_jobs", is_flag=True))
+_SKIP_TEST_JOBS = Option("skip_test_jobs", is_flag=True)
+_APPLY = (Option("test_cloud", is_flag=True), _SKIP_TEST_JOBS)
 _STATUS = (Option("nodes", is_flag=True), Option("jobs", is_flag=True))
 _MAINTAIN = (
     Option("nodes", limits=True, elsewhere="choose hosts with Ansible's --limit"),
@@ -34,8 +36,8 @@ PLAYBOOKS = {
     "site": Playbook(apply.plan, makes_machines=True, options=_APPLY),
     "reconcile": Playbook(_reconcile, makes_machines=True, options=_APPLY),
     "status": Playbook(status.plan, options=_STATUS, read_only=True),
-    "maintain": Playbook(maintain.plan, options=_MAINTAIN),
-    "rotate_key": Playbook(rotate_key.plan),
+    "maintain": Playbook(tested_after("reboot", maintain.plan), options=(*_MAINTAIN, _SKIP_TEST_JOBS)),
+    "rotate_key": Playbook(tested_after("rotate-key", rotate_key.plan), options=(_SKIP_TEST_JOBS,)),
     "backup": Playbook(backup.plan, controller_only=True, options=(Option("to"),), read_only=True),
     "restore": Playbook(_restore, options=(*_RESTORE, *_APPLY)),
 }

@@ -4,6 +4,7 @@ from itertools import count
 import pytest
 
 from muster.render.nodes import NODES_OWN_DRAIN
+from tests.support.model_proof import BREAKS_JOBS
 from tests.support.model_site import pending, said, steps
 
 ALL_ONCE = dict.fromkeys(("n1", "n2", "n3", "n4"), 1)
@@ -22,6 +23,13 @@ def test_every_node_is_rebooted_once_a_few_at_a_time(site, batch):
     assert maintain(site, batch=batch)["exit_code"] == 0
     assert site.reboots == ALL_ONCE and site.most_drained == batch
     assert site.slurm.drained == {} and is_over(site)
+
+
+def test_a_batch_that_runs_no_job_afterwards_stops_the_rest(site):
+    site.hosts["n2"].write("/etc/broken", BREAKS_JOBS.encode())
+    outcome = maintain(site, batch=1)
+    assert outcome["exit_code"] == 1 and "the test job on n2 failed" in said(outcome, "errors")
+    assert site.tested == ["n1", "n2"] and set(site.reboots) == {"n1", "n2"}
 
 
 def test_a_busy_node_goes_last_and_a_later_run_goes_on(site):

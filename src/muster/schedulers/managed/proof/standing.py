@@ -8,7 +8,7 @@ from typing import NamedTuple
 from muster.plan.context import PlanContext
 from muster.plan.model import RestorePoint, Work
 from muster.plan.transition import Transition
-from muster.schedulers.managed.proof import record
+from muster.schedulers.managed.proof import record, testing
 from muster.schedulers.managed.proof.targets import Target
 from muster.schedulers.managed.proof.trial import Trial
 from muster.slurm.model import SlurmConfig
@@ -48,7 +48,7 @@ class Standing:
 
     @property
     def runs_tests(self) -> bool:
-        return self.context.cluster.config.test_jobs is not None and not self.context.options.flag("skip_test_jobs")
+        return testing.is_on(self.context)
 
     @property
     def can_try_first(self) -> bool:

@@ -18,6 +18,10 @@ NEEDED = {"needed_for_proof": True}
 RELEASE: Operation = {"op": "release_nodes"}
 
 
+def is_on(context: PlanContext) -> bool:
+    return context.cluster.config.test_jobs is not None and not context.options.flag("skip_test_jobs")
+
+
 def step(targets: Sequence[Target], name: str = "") -> Step:
     """The name tells a later round that this test was made."""
     return Step(TEST_JOB, name, f"test jobs on {fold(target.node for target in targets)}" if targets else "")
