@@ -77,7 +77,7 @@ SYSTEMS = debian-12 debian-13
 soak: $(READY)
 	@$(AS_ROOT) python -m tests.system.soak --changes $(CHANGES) --systems $(SYSTEMS) $(if $(SEED),--seed $(SEED)) \
 		$(if $(MINUTES),--minutes $(MINUTES)) $(if $(KEEP_GOING),--keep-going) $(if $(FOLDER),--folder $(FOLDER)) \
-		$(if $(REPLAY),--replay $(REPLAY))
+		$(if $(LABS),--labs $(LABS)) $(if $(REPLAY),--replay $(REPLAY))
 
 short-soak: $(READY)
 	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/soak

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import yaml
@@ -24,6 +25,7 @@ def _arguments():
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--changes", type=int, default=1000, help="on all systems together")
     parser.add_argument("--systems", nargs="+", choices=site.SYSTEMS, default=list(site.SYSTEMS))
+    parser.add_argument("--labs", type=int, default=1, help="for each system, with the seeds that follow --seed")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="begin no step after this long")
     parser.add_argument("--keep-going", action="store_true", help="after a finding, go on with a new lab")
     parser.add_argument("--folder", type=Path, help="for the logs and findings")
@@ -31,10 +33,10 @@ def _arguments():
     return parser.parse_args()
 
 
-def _walk(folder, system, arguments):
+def _walk(folder, system, seed, arguments):
     deadline = time.monotonic() + 60 * arguments.minutes
-    changes = -(-arguments.changes // len(arguments.systems))
-    with closing(Soak(folder, system, arguments.seed)) as soak:
+    changes = -(-arguments.changes // (len(arguments.systems) * arguments.labs))
+    with closing(Soak(folder, system, seed)) as soak:
         if changes:
             soak.build()
             soak.walk(changes, arguments.keep_going, lambda: time.monotonic() > deadline or (folder / "stop").exists())
@@ -58,7 +60,8 @@ def main():
         labs = [multiprocessing.Process(target=_replay, args=(folder, arguments.replay))]
     else:
         print(f"Seed {arguments.seed}. To end early: touch {folder}/stop", flush=True)
-        labs = [multiprocessing.Process(target=_walk, args=(folder, name, arguments)) for name in arguments.systems]
+        walks = product(arguments.systems, range(arguments.seed, arguments.seed + arguments.labs))
+        labs = [multiprocessing.Process(target=_walk, args=(folder, *walk, arguments)) for walk in walks]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for lab in labs:
         lab.start()

@@ -63,7 +63,7 @@ class Log:
                 if "status" in line:
                     fault = f" [{line['fault']}]" if line["fault"] else ""
                     result = f"{line['outcome']} in {line['seconds']} s, {line['verdict']}"
-                    print(f"{self._system} {self._number}: {line['edit']}{fault}: {result}", flush=True)
+                    print(f"{self._system} {self._seed}/{self._number}: {line['edit']}{fault}: {result}", flush=True)
 
 
 def counts(folder):

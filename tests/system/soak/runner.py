@@ -30,7 +30,7 @@ class Step(NamedTuple):
 class Soak:
     def __init__(self, folder, system, seed, fault_share=0.25):
         self.system, self.seed, self._fault_share = system, seed, fault_share
-        self.path = folder / system / "config.yml"
+        self.path = folder / f"{system}-seed{seed}" / "config.yml"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         for name, text in site.FILES.items():
             self.path.with_name(name).write_text(text)
