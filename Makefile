@@ -11,7 +11,7 @@ SCENARIOS := cloud.debian-13 safety.debian-13 changes.debian-12 services.debian-
 	mpi.debian-12 azure.debian-12 gpu.debian-13
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
 
-.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs benchmarks $(ALL_SCENARIOS)
+.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs rpm benchmarks $(ALL_SCENARIOS)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
@@ -87,6 +87,9 @@ gpu-image: $(READY)
 
 nfs: $(READY)
 	$(AS_ROOT) env MUSTER_LONG=1 pytest -p no:cacheprovider tests/system/nfs
+
+rpm: $(READY)
+	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/rpm
 
 benchmarks: $(READY)
 	python -m benchmarks.offline

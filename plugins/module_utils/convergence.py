@@ -138,7 +138,7 @@ class _Convergence:
             self.manifest.units_before_install = sorted(units.packaged())
             self.manifest.save()
             try:
-                manager.install(missing)
+                manager.install(missing, _slurm_choice(wanted, installed))
             finally:
                 self._note_installed_units()
                 # The disk may be full, and the install's error is the one to show.
@@ -265,6 +265,15 @@ class _Convergence:
             self.changes.append(f"unmasked {name}")
         units.command("enable", name)
         self.changes.append(f"enabled {name}")
+
+
+def _slurm_choice(wanted: list[dict[str, Any]], installed: dict[str, dict[str, Any]]) -> packages.SlurmChoice:
+    held = [package for package in wanted if package["hold"]]
+    return packages.SlurmChoice(
+        missing=[package["name"] for package in held if package["name"] not in installed],
+        installed={item["name"]: installed[item["name"]]["version"] for item in held if item["name"] in installed},
+        release=next((package.get("release", "") for package in held), ""),
+    )
 
 
 def _union(old: Record, new: Record) -> Record:

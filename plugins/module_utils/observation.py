@@ -13,18 +13,20 @@ from .proof import snapshots
 from .slurm import Slurm
 
 _CHECK_SECONDS = 120
+_SLURM_VERSION = re.compile(r"(\d+:)?\d\d\.\d\d")
+"""Debian's package `slurm` is a network monitor."""
 
 
-def _slurm_version(request: dict[str, Any], installed: dict[str, Any]) -> dict[str, str | None]:
-    """The Slurm that is here, or else the one that the package manager would bring."""
-    names = request["slurm_packages"]
-    version = next((installed[name]["version"] for name in names if name in installed), None)
+def _slurm_version(request: dict[str, Any], installed: dict[str, Any]) -> dict[str, Any]:
+    """The Slurm that is here, or else the versions that the package manager would bring."""
+    versions = (installed[name]["version"] for name in request["slurm_packages"] if name in installed)
+    version = next(filter(_SLURM_VERSION.match, versions), None)
     for program in () if version else ("sbin/slurmctld", "sbin/slurmd", "bin/sinfo"):
         path = f"{request['slurm']['prefix']}/{program}"
         if os.path.exists(path) and (found := re.search(r"\d+\.\d+\.\S+", attempt([path, "-V"], timeout=30).stdout)):
-            return {"installed": found[0], "offered": None}
-    offers = () if version else map(packages.manager().offered, request["offer_packages"])
-    return {"installed": version, "offered": next(filter(None, offers), None)}
+            return {"installed": found[0], "offered": {}}
+    offers = {} if version else packages.manager().offered(request["offer_packages"])
+    return {"installed": version, "offered": {name: at for name, at in offers.items() if _SLURM_VERSION.match(at)}}
 
 
 def observe(request: dict[str, Any]) -> dict[str, Any]:

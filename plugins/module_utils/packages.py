@@ -1,11 +1,12 @@
-"""apt and dnf."""
+"""apt and dnf. Each is asked what a transaction would do, and one that takes anything away is refused."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from . import files
 from .process import HostError, attempt, run
@@ -15,6 +16,17 @@ _DPKG_JOURNAL = "/var/lib/dpkg/updates"
 _VERSION_LOCKS = "/etc/dnf/plugins/versionlock.list"
 _APT_ENV = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
 _APT = ("apt-get", "-q", "-y", "-o", "DPkg::Lock::Timeout=600", "-o", "Dpkg::Options::=--force-confold")
+_APT_SIMULATION = ("--simulate", "--ignore-hold", "--allow-change-held-packages", "--allow-downgrades")
+_DNF_SECTIONS = {"Removing": "remove", "Downgrading": "downgrade", "Upgrading": "upgrade"}
+_UNLOCKED = "--disableplugin=versionlock"
+
+
+class Change(NamedTuple):
+    """What a transaction does to a package that is installed."""
+
+    action: str
+    """remove, downgrade or upgrade."""
+    name: str
 
 
 class Apt:
@@ -25,9 +37,10 @@ class Apt:
         rows = (line.split("\t") for line in shown.splitlines())
         return {name: {"version": version, "held": state[0] == "h"} for name, version, state in rows if state[1] == "i"}
 
-    def offered(self, name: str) -> str | None:
-        found = re.search(r"Candidate: (\d\S*)", attempt(["apt-cache", "policy", "--", name]).stdout)
-        return found[1] if found else None
+    def offered(self, names: Sequence[str]) -> dict[str, str]:
+        """The version that an install would bring, of each that has one."""
+        shown = attempt(["apt-cache", "policy", "--", *names]).stdout if names else ""
+        return dict(re.findall(r"^(\S+):\n.*\n +Candidate: (\d\S*)", shown, re.MULTILINE))
 
     def _refresh(self) -> None:
         if os.listdir(_DPKG_JOURNAL):
@@ -35,9 +48,25 @@ class Apt:
         # One dead repository must not stop an install that does not need it.
         attempt([*_APT, "update"], env=_APT_ENV)
 
-    def install(self, names: Sequence[str]) -> None:
+    def _changes(self, specs: Sequence[str]) -> Iterator[Change]:
+        """None if apt cannot do it at all, which the real run then says."""
+        shown = attempt([*_APT, "install", "--no-install-recommends", *_APT_SIMULATION, *specs], env=_APT_ENV).stdout
+        yield from (Change("remove", name) for name in re.findall(r"^(?:Remv|Purg) ([^\s:]+)", shown, re.MULTILINE))
+        for name, old, new in re.findall(r"^Inst ([^\s:]+)\S* \[(\S+)\] \((\S+)", shown, re.MULTILINE):
+            is_older = not attempt(["dpkg", "--compare-versions", new, "lt", old]).returncode
+            yield Change("downgrade" if is_older else "upgrade", name)
+
+    def install(self, names: Sequence[str], slurm: SlurmChoice | None = None) -> None:
         self._refresh()
-        run([*_APT, "install", "--no-install-recommends", *names], env=_APT_ENV, doing=f"install {', '.join(names)}")
+        slurm, doing = slurm or SlurmChoice(), f"install {', '.join(names)}"
+        # The pin file chooses the release.
+        listed = attempt(["apt-cache", "madison", "--", *slurm.missing]).stdout if slurm.is_partly_here else ""
+        versions = slurm.matching(re.findall(r"^ *(\S+) \| +(\S+) \|", listed, re.MULTILINE))
+        specs = [f"{name}={versions[name]}" if name in versions else name for name in names]
+        _refuse_losses(doing, self._changes(specs), slurm.installed)
+        run([*_APT, "install", "--no-install-recommends", "--no-remove", *specs], env=_APT_ENV, doing=doing)
+        if virtual := sorted(set(names) - self.installed(names).keys()):
+            raise HostError(f"{virtual[0]} is only a name that other packages provide; name one of those instead")
 
     def upgrade(self) -> None:
         self._refresh()
@@ -46,11 +75,13 @@ class Apt:
     def move(self, names: Sequence[str], version: str, download: bool) -> None:
         """Take held packages to another release, which the pin makes the candidate, or only download that."""
         self._refresh()
+        offered, doing = self.offered(names), f"get Slurm {version}"
         for name in names:
-            if not re.match(rf"(\d+:)?{re.escape(version)}\b", offered := self.offered(name) or "nothing"):
-                raise HostError(f"{name} is offered as {offered}; give packages.slurm a repository with {version}")
-        options = ["--no-install-recommends", "--allow-change-held-packages", *(["-d"] if download else [])]
-        run([*_APT, "install", *options, *names], env=_APT_ENV, doing=f"get Slurm {version}")
+            if not _is_release(found := offered.get(name, "nothing"), version):
+                raise HostError(f"{name} is offered as {found}; give packages.slurm a repository with {version}")
+        _refuse_losses(doing, self._changes(names))
+        options = ["--no-install-recommends", "--no-remove", "--allow-change-held-packages"]
+        run([*_APT, "install", *options, *(["-d"] if download else []), *names], env=_APT_ENV, doing=doing)
         self.hold(names, True)
 
     def hold(self, names: Sequence[str], held: bool) -> None:
@@ -60,36 +91,108 @@ class Apt:
 
 class Dnf:
     def installed(self, names: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """As for dnf itself, a name is installed if a package provides it. `provider` then names that package."""
         wanted = sorted(set(names))
-        shown = attempt(["rpm", "--query", "--queryformat", "%{NAME}\\t%{VERSION}\\n", *wanted]).stdout
+        listing = "[%{PROVIDENAME}\\t%{=NAME}\\t%{=VERSION}-%{=RELEASE}\\n]"
+        shown = attempt(["rpm", "--query", "--queryformat", listing, "--whatprovides", *wanted]).stdout
         locks = files.read_text(_VERSION_LOCKS)
-        rows = (line.split("\t") for line in shown.splitlines() if "\t" in line)
-        return {
-            name: {"version": version, "held": bool(re.search(rf"^{re.escape(name)}-\d+:", locks, re.MULTILINE))}
-            for name, version in rows
-        }
+        found: dict[str, dict[str, Any]] = {}
+        for name, package, version in (line.split("\t") for line in shown.splitlines() if "\t" in line):
+            if name in wanted and (name == package or name not in found):
+                held = bool(re.search(rf"^{re.escape(package)}-\d+:", locks, re.MULTILINE))
+                found[name] = {"version": version, "held": held, **({} if name == package else {"provider": package})}
+        return found
 
-    def offered(self, name: str) -> str | None:
-        query = ["dnf", "-q", "--cacheonly", "repoquery", "--latest-limit=1", "--queryformat", "%{version}", name]
-        return next(iter(attempt(query).stdout.split()), None)
+    def _listed(self, names: Sequence[str], *options: str) -> list[tuple[str, str]]:
+        query = ["dnf", "-q", *options, "--queryformat", "%{name} %{version}-%{release}\\n", *names]
+        return re.findall(r"^(\S+) (\S+)$", attempt(query).stdout, re.MULTILINE) if names else []
 
-    def install(self, names: Sequence[str]) -> None:
+    def offered(self, names: Sequence[str]) -> dict[str, str]:
+        return dict(self._listed(names, "--cacheonly", "repoquery", "--latest-limit=1"))
+
+    def _changes(self, specs: Sequence[str]) -> Iterator[Change]:
+        # It also refreshes the lists, which dnf otherwise believes for two days.
+        shown = attempt(["dnf", "--refresh", "--assumeno", _UNLOCKED, "install", *specs]).stdout
+        action = None
+        for line in shown.splitlines():
+            if replaced := re.match(r" +replacing +(\S+)\.\w+", line):
+                yield Change("remove", replaced[1])
+            elif re.match(r"\S", line):
+                action = _DNF_SECTIONS.get(line.split()[0].rstrip(":")) if line.endswith(":") else None
+            elif action and (row := re.match(r" (\S+)", line)):
+                yield Change(action, row[1])
+
+    def install(self, names: Sequence[str], slurm: SlurmChoice | None = None) -> None:
+        slurm = slurm or SlurmChoice()
         # A *-release package brings the repository that the others come from.
         sources = [name for name in names if name.endswith("-release")]
         for batch in filter(None, (sources, [name for name in names if name not in sources])):
-            run(["dnf", "-q", "-y", "install", *batch], doing=f"install {', '.join(batch)}")
+            doing, own = f"install {', '.join(batch)}", [name for name in batch if name in slurm.missing]
+            listed = self._listed(own, "--refresh", "repoquery") if slurm.installed or slurm.release else []
+            versions = slurm.matching(listed)
+            for name, version in listed if slurm.release and not slurm.installed else ():
+                if _is_release(version, slurm.release):
+                    versions[name] = f"{slurm.release}.*"
+            if slurm.release and listed and not (slurm.installed or versions):
+                name, version = listed[-1]
+                raise HostError(
+                    f"{name} is offered as {version}; give packages.slurm a repository with {slurm.release}"
+                )
+            specs = [f"{name}-{versions[name]}" if name in versions else name for name in batch]
+            _refuse_losses(doing, self._changes(specs), slurm.installed)
+            run(["dnf", "-q", "-y", "install", *specs], doing=doing)
 
     def upgrade(self) -> None:
-        run(["dnf", "-q", "-y", "upgrade"], doing="upgrade the packages")
+        run(["dnf", "-q", "-y", "--refresh", "upgrade"], doing="upgrade the packages")
 
     def move(self, names: Sequence[str], version: str, download: bool) -> None:
-        install = ["dnf", "-q", "-y", "--disableplugin=versionlock", "install", *(f"{n}-{version}.*" for n in names)]
-        run([*install, *(["--downloadonly"] if download else [])], doing=f"get Slurm {version}")
+        specs, doing = [f"{name}-{version}.*" for name in names], f"get Slurm {version}"
+        _refuse_losses(doing, self._changes(specs))
+        run(["dnf", "-q", "-y", _UNLOCKED, "install", *specs, *(["--downloadonly"] if download else [])], doing=doing)
         for held in () if download else (False, True):
             self.hold(names, held)
 
     def hold(self, names: Sequence[str], held: bool) -> None:
-        run(["dnf", "-q", "versionlock", "add" if held else "delete", *names])
+        installed = self.installed(names)
+        packages = [installed.get(name, {}).get("provider", name) for name in names]
+        run(["dnf", "-q", "versionlock", "add" if held else "delete", *packages])
+
+
+class SlurmChoice(NamedTuple):
+    """Slurm's packages must all be one build, so those that are missing have to match those that are here."""
+
+    missing: Sequence[str] = ()
+    installed: Mapping[str, str] = {}
+    """With their versions."""
+    release: str = ""
+    """The one that the file asks for."""
+
+    @property
+    def is_partly_here(self) -> bool:
+        return bool(self.missing and self.installed)
+
+    def matching(self, listed: Iterable[tuple[str, str]]) -> dict[str, str]:
+        return {name: version for name, version in listed if version in self.installed.values()}
+
+
+def _is_release(version: str, release: str) -> bool:
+    return bool(re.match(rf"(\d+:)?{re.escape(release)}\b", version))
+
+
+def _refuse_losses(doing: str, changes: Iterable[Change], slurm: Collection[str] = ()) -> None:
+    """Slurm is upgraded only in its own order, so `slurm` has to stay as it is."""
+    refused: dict[str, list[str]] = defaultdict(list)
+    for action, name in dict.fromkeys(changes):
+        if action != "upgrade" or name in slurm:
+            refused[action].append(name)
+    if refused:
+        losses = " and ".join(f"{action} {', '.join(names)}" for action, names in refused.items())
+        remedy = (
+            "give packages.slurm a repository that still has the installed version, or upgrade Slurm first"
+            if list(refused) == ["upgrade"]
+            else "name packages that fit those that are there, or make that change by hand"
+        )
+        raise HostError(f"did not {doing}, as that would {losses}; {remedy}")
 
 
 def manager() -> Apt | Dnf:

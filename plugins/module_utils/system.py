@@ -12,6 +12,8 @@ from . import files, gpus
 
 _UPKEEP = {"chrony": ("chronyd", "ntpd", "openntpd", "phc2sys", "systemd-timesyncd"), "logrotate": ("logrotate",)}
 """Packages, each with the programs that do its job."""
+_SIGNS = {"debian": "/etc/debian_version", "fedora": "/usr/bin/dnf"}
+"""What a system is like, if it does not say."""
 _PROGRAM_FOLDERS = ("/usr/sbin", "/usr/local/sbin", "/usr/lib/systemd", "/lib/systemd")
 
 
@@ -20,6 +22,7 @@ def describe() -> dict[str, Any]:
     release = {key: value.strip("\"'") for key, _, value in lines}
     return {
         "id": release.get("ID", ""),
+        "like": [*release.get("ID_LIKE", "").split(), *(like for like, path in _SIGNS.items() if os.path.exists(path))],
         "version": release.get("VERSION_ID", ""),
         "title": release.get("PRETTY_NAME", "an unknown system"),
         "hostname": os.uname().nodename.partition(".")[0],

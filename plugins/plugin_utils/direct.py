@@ -16,10 +16,18 @@ _MARK = "MUSTER-RESULT "
 _NOT_FOUND = 127
 # The request holds secrets, so it travels on standard input and as data, which no traceback quotes.
 _START = 'import json, sys; job = json.load(sys.stdin.buffer); exec(job["sources"]["direct_entry"]); serve(**job)'
+# On EL 8, python3 is 3.6, and later ones lie beside it.
+_WITH_LATER_PYTHON = """import os, sys
+if sys.version_info < (3, 9):
+    folder = os.path.dirname(sys.executable)
+    for path in filter(os.path.exists, (folder + "/python3.%d" % minor for minor in range(19, 8, -1))):
+        os.execv(path, [path, "-I", "-S", "-c", sys.argv[1]])
+    sys.exit("its Python is 3.%d; install python3.11, or set ansible_python_interpreter" % sys.version_info[1])
+exec(sys.argv[1])"""
 
 
 def command(python: str) -> str:
-    return shlex.join([python, "-I", "-S", "-c", _START])
+    return shlex.join([python, "-I", "-S", "-c", _WITH_LATER_PYTHON, _START])
 
 
 def payload(module: str, request: str) -> bytes:

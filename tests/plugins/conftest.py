@@ -8,10 +8,10 @@ from tests.plugins.host import Host
 
 _STAND_INS = {
     "accounts": ("groupadd", "useradd", "usermod", "gpasswd"),
-    "packages": ("apt-get", "dpkg", "dpkg-query", "dnf", "rpm"),
+    "packages": ("apt-cache", "apt-get", "dpkg", "dpkg-query", "dnf", "rpm"),
     "systemctl": ("systemctl", "journalctl"),
 }
-_REAL = ("cp", "grep", "ln", "mkdir", "mv", "rm", "sed", "sh", "test", "touch")
+_REAL = ("cat", "cp", "grep", "ln", "mkdir", "mv", "rm", "sed", "sh", "sort", "test", "touch")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,9 @@ import hashlib
 import json
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 from plugins.plugin_utils import direct
 
@@ -44,3 +47,28 @@ def test_a_crash_does_not_quote_the_request():
 
 def test_a_host_without_python_is_told_the_way_out():
     assert send({}, python="/nonexistent/python3")["msg"].startswith("there is no /nonexistent/python3; install")
+
+
+def old_python(minor):
+    found = sorted(Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python3"))
+    return found[0] if found else pytest.skip(f"pyenv has no Python 3.{minor}")
+
+
+def test_the_agent_runs_on_the_oldest_python_that_it_promises(tmp_path):
+    python = old_python(9)
+    assert "reply" in send(about(tmp_path), python=str(python))
+    root = Path(direct.__file__).parents[1]
+    modules = [
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for path in root.glob("module_utils/**/*.py")
+        if path.name != "entry.py"
+    ]
+    subprocess.run([python, "-B", "-c", f"import {', '.join(modules)}"], cwd=root, check=True)
+
+
+def test_beside_too_old_a_python_a_later_one_is_found_or_asked_for(tmp_path):
+    python = tmp_path / "python3"
+    python.symlink_to(old_python(6))
+    assert send(about(tmp_path), python=str(python))["msg"].startswith("its Python is 3.6; install python3.11")
+    (tmp_path / "python3.11").symlink_to(Path(sys.executable).resolve())
+    assert "reply" in send(about(tmp_path), python=str(python))

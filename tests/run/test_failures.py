@@ -79,7 +79,7 @@ def test_memory_that_moves_a_little_changes_nothing(site):
 @pytest.mark.parametrize(
     ("host", "file", "message"),
     [
-        ({"system": {"id": "debian", "version": "11", "title": "Debian 11"}}, {}, "n1: Debian 11 is not supported"),
+        ({"system": {"id": "sles", "version": "15", "title": "SLES 15"}}, {}, "n1: SLES 15 is not supported"),
         ({"version": "20.11.4"}, {}, "n1: Slurm 20.11 is too old"),
         ({"version": "24.11.5"}, {}, "n1: Slurm 24.11 cannot talk to the controller's 22.05; upgrade the controller"),
         ({}, {"packages": {"slurm": {"version": "24.11"}}}, "the file asks for Slurm 24.11"),

@@ -53,13 +53,16 @@ class ModelHost:
         self.version, self.hostname, self.reachable = version, None, True
         self.paths, self.blocks, self.texts, self.packages, self.users, self.groups = {}, {}, {}, {}, {}, {}
         self.units, self.checks, self.roles, self.pending_restarts, self.controllers = {}, {}, {}, {}, []
-        self.restarts, self.snapshots = 0, {}
+        self.restarts, self.snapshots, self.repository = 0, {}, ["slurm-wlm-basic-plugins", "slurm-libs"]
+
+    def offered(self):
+        return {} if self.packages else dict.fromkeys(self.repository, self.version)
 
     def observe(self, name):
         return {
             "system": self.system | {"hostname": self.hostname or name, "time": time.time()},
             "hardware": {"gpus": [], "cgroup": "v2"} | self.hardware,
-            "slurm": {"installed": self.version if self.packages else None, "offered": self.version},
+            "slurm": {"installed": self.version if self.packages else None, "offered": self.offered()},
             "snapshots": {name: stage for name, (stage, _) in self.snapshots.items()},
             "manifest": {"roles": self.roles, "owed": self.pending_restarts, "controllers": self.controllers},
             **{

@@ -15,9 +15,11 @@ from muster.plan.observed import Answer, HostView, Job, Live, Observed
 from muster.plan.options import Options
 from muster.plan.state import State
 from muster.platforms.debian import DEBIAN_13
+from muster.platforms.platform import Packaging
 from muster.render.facts import Facts, Hardware, Host
 from muster.render.hosts import host_state
 from muster.render.layout import SLURM_FILES, config_dir
+from muster.render.packages import packaging_for
 from muster.render.resources import RoleState
 from muster.site.model import Cluster
 from muster.slurm.hostlist import fold
@@ -133,6 +135,7 @@ class PlanContext:
         return Facts(
             version=self.slurm_of(controller) if controller else self.cluster.config.packages.slurm.version or DEFAULT,
             hardware=self.hardware.by_node,
+            slurm_maker=self.packaging_of(controller).maker if controller else "",
             hostnames={name: own for name, own in observed.hostnames.items() if own != name},
             uids={name: user["uid"] for name, user in reply["users"].items()},
             gids={name: group["gid"] for name, group in reply["groups"].items()},
@@ -148,7 +151,15 @@ class PlanContext:
         """The release that a host has, or else will get."""
         slurm = self.cluster.config.packages.slurm
         coming = slurm.version if slurm.repository or slurm.prefix else None
-        return view.installed_slurm or coming or view.offered_slurm or (view.platform or DEBIAN_13).slurm
+        names = (*(name for names in slurm.names.values() for name in names), self.packaging_of(view).base)
+        return view.installed_slurm or coming or view.offered_slurm(names) or (view.platform or DEBIAN_13).slurm
+
+    def packaging_of(self, view: HostView) -> Packaging:
+        """Whose packages a host has, or else will get: the controller's, if they can be had."""
+        platform, controller = view.platform or DEBIAN_13, self.observed.hosts.get(self.cluster.controller)
+        maker = controller.installed_packaging.maker if controller and controller.installed_packaging else ""
+        is_offered = view.offered_slurm([platform.packaging_of(maker).base]) is not None
+        return view.installed_packaging or packaging_for(self.cluster, platform, maker, is_offered)
 
     @cached_property
     def reachable(self) -> Mapping[str, HostView]:
@@ -173,9 +184,10 @@ class PlanContext:
                 group, hardware = group and groups(group), hardware and machines(hardware)
             key = own, id(group), id(hardware), id(view)
             if key not in classes:
-                platform, slurm = view.platform or DEBIAN_13, self.slurm_of(view)
-                host = Host(cluster, facts, cluster.kinds(name), own, platform, slurm, group, hardware)
-                wants = own, id(group), id(hardware), platform, slurm
+                platform, slurm, packaging = view.platform or DEBIAN_13, self.slurm_of(view), self.packaging_of(view)
+                kinds = cluster.kinds(name)
+                host = Host(cluster, facts, kinds, own, platform, slurm, group, hardware, packaging=packaging)
+                wants = own, id(group), id(hardware), platform, slurm, packaging
                 if wants not in rendered:
                     # What the file declares has failed, and no daemon must be restarted for it.
                     rendered[wants] = {} if self.rollback_to else host_state(host)

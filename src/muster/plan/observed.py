@@ -1,13 +1,13 @@
 """What the hosts and the controller reported."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from muster.plan.state import State
-from muster.platforms import find_platform
-from muster.platforms.platform import Platform
+from muster.platforms import find_platform, known_platform
+from muster.platforms.platform import Packaging, Platform
 from muster.render.facts import Hardware
 from muster.slurm.hostlist import expand
 from muster.slurm.output import OUT_OF_SERVICE
@@ -114,7 +114,21 @@ class HostView:
 
     @cached_property
     def platform(self) -> Platform | None:
-        return find_platform(self.reply["system"]["id"], self.reply["system"]["version"])
+        system = self.reply["system"]
+        return find_platform(system["id"], system["version"], system.get("like", ()))
+
+    @property
+    def has_known_system(self) -> bool:
+        return bool(known_platform(self.reply["system"]["id"], self.reply["system"]["version"]))
+
+    @cached_property
+    def installed_packaging(self) -> Packaging | None:
+        """By the packages' own names: one maker's may provide another's."""
+        own = {name for name, found in self.reply["packages"].items() if "provider" not in found}
+        packagings = self.platform.packagings if self.platform else ()
+        with_base = (packaging for packaging in packagings if packaging.base in own)
+        with_any = (packaging for packaging in packagings if not own.isdisjoint(packaging.names))
+        return next(with_base, None) or next(with_any, None)
 
     @cached_property
     def hardware(self) -> Hardware:
@@ -124,9 +138,10 @@ class HostView:
     def installed_slurm(self) -> SlurmVersion | None:
         return _release(self.reply["slurm"]["installed"])
 
-    @cached_property
-    def offered_slurm(self) -> SlurmVersion | None:
-        return _release(self.reply["slurm"]["offered"])
+    def offered_slurm(self, names: Iterable[str]) -> SlurmVersion | None:
+        """The release that the first of these packages to be offered would bring. None on a host that has Slurm."""
+        offered = self.reply["slurm"]["offered"]
+        return _release(next((offered[name] for name in names if name in offered), None))
 
     @property
     def pending_restarts(self) -> Mapping[str, str]:

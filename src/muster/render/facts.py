@@ -9,7 +9,7 @@ from muster.config.sections.gpus import Gpus
 from muster.config.sections.hosts import HostKind
 from muster.config.sections.nodes import NodeGroup
 from muster.platforms.debian import DEBIAN_13
-from muster.platforms.platform import Platform
+from muster.platforms.platform import Packaging, Platform
 from muster.render.devices import Gpu
 from muster.site.model import Cluster
 from muster.slurm.model import SlurmConfig
@@ -59,6 +59,8 @@ class Facts:
     has_firewall: bool = False
     """Whether ufw or firewalld is on, on any host."""
     lab: bool = False
+    slurm_maker: str = ""
+    """Of the controller's packages."""
 
     def secret(self, name: str) -> bytes:
         """Empty until it is made, as in a plan for bare hosts."""
@@ -104,6 +106,8 @@ class Host:
     """On a host with no name, the memory is 0 and `group` lacks the keys that only slurm.conf needs."""
     cloud: bool = False
     """A virtual machine of a cloud queue."""
+    packaging: Packaging | None = None
+    """Whose packages of Slurm it has or gets. None for a host that has not been observed."""
 
     @property
     def configless(self) -> bool:

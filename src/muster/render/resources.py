@@ -41,6 +41,8 @@ class Package:
 
     name: str
     hold: bool = False
+    release: str = ""
+    """For dnf, which has no pins: the release of Slurm to install."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from muster.run.state import ClusterRun, Run
 from muster.site.model import Cluster
 
 _FAMILIES = tuple({row.family: row for row in PLATFORMS}.values())
+_PACKAGINGS = tuple(packaging for family in _FAMILIES for packaging in family.packagings)
 _PURPOSES = ("controller", "compute", "login")
 
 
@@ -48,12 +49,14 @@ def host_request(cluster: Cluster, kinds: frozenset[HostKind]) -> dict[str, Any]
         probe["files"].add(cached_copy(cluster))
     slurm = cluster.config.packages.slurm
     packages = [name for names in slurm.names.values() for name in names]
-    packages += [family.slurm_packages[purpose][0] for purpose in _PURPOSES for family in _FAMILIES]
-    packages = [] if slurm.prefix else [name for name in packages if "slurm" in name]
+    offers = [*packages, *(packaging.base for packaging in _PACKAGINGS)]
+    packages += [packaging.packages[purpose][0] for purpose in _PURPOSES for packaging in _PACKAGINGS]
+    probe["packages"].update(name for packaging in _PACKAGINGS for name in packaging.names)
+    probe["packages"].update(name for row in PLATFORMS for name in row.base_packages)
     return {
         "probe": {kind: sorted(names) for kind, names in probe.items()},
-        "slurm_packages": packages,
-        "offer_packages": packages,
+        "slurm_packages": [] if slurm.prefix else [name for name in packages if "slurm" in name],
+        "offer_packages": [] if slurm.prefix else [name for name in offers if "slurm" in name],
         "slurm": slurm_paths(cluster),
         "controller": None,
     }

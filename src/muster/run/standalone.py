@@ -39,7 +39,7 @@ class Standalone:
         """The steps, and the request for the converge module."""
         view = HostView(reply)
         if view.platform is None:
-            raise MusterError(f"{reply['system']['title']} is not supported")
+            raise MusterError(f"{reply['system']['title']} is not supported: it has neither apt nor dnf")
         observed = Observed({self.host: view}, secrets=self._secrets(secrets, decrypt))
         state = self._state(PlanContext(self.cluster, observed, Options()))
         steps = [*drift(self.role, state, view), *leftovers(self.role, state, view)]

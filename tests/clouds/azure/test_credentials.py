@@ -68,6 +68,7 @@ def test_planning_and_the_lab_import_no_sdk():
     code = (
         "import sys, muster.lab.site; from muster.registry import REGISTRY; REGISTRY.import_all()\n"
         "for subject in REGISTRY.subjects: subject.lab_hooks()\n"
-        "REGISTRY.subjects[-1].provider(); print({'azure', 'httpx'} & set(sys.modules))"
+        "[cloud.provider() for cloud in REGISTRY.subjects if cloud.name == 'azure'][0]\n"
+        "print({'azure', 'httpx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -21,7 +21,8 @@ additional_clusters: [{name: south, controller: ctl2, queues: [{name: q, nodes: 
 """
 HOST = {
     "system": {"id": "debian", "version": "12"},
-    "slurm": {"installed": "22.05", "offered": None},
+    "slurm": {"installed": "22.05", "offered": {}},
+    "packages": {},
     "users": {},
     "groups": {},
 }

@@ -61,10 +61,10 @@ class Nodes:
 
     def set_up(self, queue: Queue, vm: Vm, joining: bool, node_list: str) -> None:
         """`node_list` changes when slurmd has to restart in order to learn of other nodes."""
-        release = self._ssh(queue, vm, '. /etc/os-release && printf "%s\\n" "$ID" "$VERSION_ID"', "")
+        release = self._ssh(queue, vm, '. /etc/os-release && printf "%s\\n" "$ID" "$VERSION_ID" "$ID_LIKE"', "")
         # A login script may print lines of its own first.
-        system, version = ["", "", *release.splitlines()][-2:]
-        platform = find_platform(system, version)
+        system, version, like = ["", "", "", *release.splitlines()][-3:]
+        platform = find_platform(system, version, like.split())
         if platform is None:
             raise SetupError(f"Muster does not support the image's system, {system} {version}")
         roles = queue.setup["roles"][platform.name]
@@ -81,7 +81,7 @@ class Nodes:
             "node_list": node_list,
             "slurm": self._slurm_paths,
         }
-        self._ssh(queue, vm, shlex.join(["python3", "-I", "-c", _LOADER]), json.dumps(request))
+        self._ssh(queue, vm, shlex.join([platform.python, "-I", "-c", _LOADER]), json.dumps(request))
 
     def answers(self, address: str) -> bool:
         try:

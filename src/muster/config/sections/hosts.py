@@ -19,6 +19,7 @@ from muster.config.types import (
 
 UnixId = Annotated[int, Field(ge=1, le=2**32 - 2)]
 HostKind = Literal["controller", "login", "compute"]
+_Purpose = Literal["controller", "login", "compute", "slurmdbd", "slurmrestd", "pam_slurm_adopt"]
 
 
 class Ssh(Section):
@@ -44,8 +45,8 @@ class SlurmPackages(Section):
     version: Version | None = None
     """The release, such as 24.11. Default: the one that the hosts have or are offered."""
     repository: Repository | None = None
-    names: dict[Annotated[HostKind, AnyCase], Many[PackageName]] = Field(default_factory=dict)
-    """The packages for each kind of host, where the repository's names differ from the distribution's."""
+    names: dict[Annotated[_Purpose, AnyCase], Many[PackageName]] = Field(default_factory=dict)
+    """The packages for each kind of host or program. Default: from the maker of those that the host has."""
     prefix: AbsolutePath | None = None
     """Where a self-built Slurm lies on every host. No Slurm package is installed."""
     config_dir: AbsolutePath | None = None

@@ -10,7 +10,7 @@ from muster.plan.model import Plan, combine
 from muster.schedulers.managed import proof, safety
 from muster.schedulers.managed.operations import upgrade
 from muster.schedulers.managed.plan import consent, failover
-from muster.schedulers.managed.plan.preflight import controller_errors, preflight
+from muster.schedulers.managed.plan.preflight import controller_errors, preflight, system_warnings
 from muster.schedulers.managed.plan.slurm import plan_slurm
 from muster.schedulers.managed.plan.transition import transition
 
@@ -32,7 +32,8 @@ def _changes(context: PlanContext) -> Plan:
         return combine([consent.plan(context, moving), first])
     if not moving.kept.nodes:
         return Plan(errors=("no node can be reached, and Slurm needs one",))
-    own = Plan((*secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)))
+    work = *secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)
+    own = Plan(work, warnings=tuple(system_warnings(context)))
     subjects = lost_hardware_plan(context), *(planner.plan(context, moving) for planner in planners)
     slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
     whole = combine([consent.plan(context, moving), own, *slurm, *subjects, upgrade.nodes_then_clients(context)])

@@ -25,10 +25,13 @@ from muster.subjects.accounting.settings import (
     slurmdbd_conf,
     slurmdbd_port,
 )
+from muster.subjects.daemons.logs import log_rotation
 from muster.subjects.munge import resources as munge
 from muster.subjects.rest.resources import token_settings
 
 PASSWORD = "database"
+_SMALLEST_POOL, _ADVISED_POOL = 128, 4096
+"""Megabytes of MariaDB's buffer pool: its own default, and the least that SchedMD advises."""
 _CLIENT_CONF = "/etc/muster/accounting/slurm.conf"
 _TIMEOUT_SECONDS = 90
 # A server that does not answer may hold anything, so it is left as it is.
@@ -83,6 +86,7 @@ def _slurmdbd_files(host: Host, accounting: Accounting) -> tuple[File, ...]:
     return (
         File(slurmdbd_conf(cluster), _conf(settings), 0o600, user, user, restarts=("slurmdbd",)),
         File("/etc/systemd/system/slurmdbd.service", unit, restarts=("slurmdbd",)),
+        *log_rotation(host, "slurmdbd", settings.get("LogFile", "")),
     )
 
 
@@ -98,11 +102,14 @@ def _client_files(cluster: Cluster) -> tuple[File, ...]:
 
 
 def _tuning(host: Host) -> File:
-    """About a twentieth of the memory, in steps so coarse that a new kernel does not restart the database."""
-    share = host.hardware.memory // 20 if host.hardware else 0
-    pool = max(size for size in (0, 512, 1024, 2048, 4096) if size <= share) or 128
+    """The sizes double from step to step, so that a new kernel does not restart the database."""
+    memory = host.hardware.memory if host.hardware else 0
+    # Jobs get all but a twentieth of a node, and a lab's hosts share one machine.
+    is_shared = "compute" in host.kinds or host.facts.lab
+    share = max(memory // 20, 0 if is_shared else min(memory // 3, _ADVISED_POOL), _SMALLEST_POOL)
+    pool = 1 << (share.bit_length() - 1)
     folder = host.platform.choose({"debian": "/etc/mysql/mariadb.conf.d", "el": "/etc/my.cnf.d"})
-    text = fill("accounting/mariadb.cnf", pool=pool, log=min(pool // 4, 256))
+    text = fill("accounting/mariadb.cnf", pool=pool, log=pool // 4)
     return File(f"{folder}/60-muster.cnf", text, restarts=("mariadb",))
 
 

@@ -22,13 +22,13 @@ def _state(host: Host) -> RoleState | None:
     # A backup mounts the primary's folder, and must not make one of its own.
     own = () if is_backup else (Directory(state, 0o755, user, user, as_found=True),)
     quick_stop = (File(_BACKUP_DROP_IN, fill("daemons/backup-controller.conf")),) if is_backup else ()
-    service = returning.resources(host.cluster)
+    service = returning.resources(host)
     return RoleState(
         packages=slurm_packages(host, "controller"),
         directories=(*own, *log_directory(host, "SlurmctldLogFile")),
         files=(
             unit_file(host, "slurmctld", user=user),
-            *log_rotation(host, "slurmctld", "SlurmctldLogFile"),
+            *log_rotation(host, "slurmctld", layout.slurm_path(host.cluster, "SlurmctldLogFile")),
             *quick_stop,
             *service.files,
         ),

@@ -23,10 +23,11 @@ def _arguments(host: Host) -> list[str]:
 def _state(host: Host) -> RoleState | None:
     if "compute" not in host.kinds:
         return None
+    log = layout.slurm_path(host.cluster, "SlurmdLogFile")
     return RoleState(
         packages=slurm_packages(host, "compute"),
         directories=log_directory(host, "SlurmdLogFile"),
-        files=(unit_file(host, "slurmd", _arguments(host)), *log_rotation(host, "slurmd", "SlurmdLogFile")),
+        files=(unit_file(host, "slurmd", _arguments(host)), *log_rotation(host, "slurmd", log)),
         units=(Unit("slurmd", running=False),),
     )
 

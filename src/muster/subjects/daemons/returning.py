@@ -3,22 +3,24 @@
 from pathlib import Path
 
 from muster.render import layout
+from muster.render.facts import Host
 from muster.render.host_programs import LIBRARY, package_files
 from muster.render.resources import File, RoleState, Unit
 from muster.render.templates import fill
-from muster.site.model import Cluster
 
 UNIT = "muster-return-to-service"
 _SOURCE = Path(__file__).with_name("host") / "return_to_service.py"
 
 
-def resources(cluster: Cluster) -> RoleState:
+def resources(host: Host) -> RoleState:
     """None for a site that has said itself when nodes return."""
+    cluster = host.cluster
     if cluster.config.defaults != "muster" or layout.own_setting(cluster, "ReturnToService"):
         return RoleState()
     text = fill(
         f"daemons/{UNIT}.service",
         library=LIBRARY,
+        python=host.platform.python,
         scontrol=f"{layout.prefix(cluster)}/bin/scontrol",
         slurm_conf=layout.slurm_conf(cluster),
         slurm_user=layout.slurm_user(cluster),

@@ -1,6 +1,7 @@
 """The cluster's ports, on hosts whose ufw or firewalld is on."""
 
 from collections.abc import Iterator
+from shlex import quote
 
 from muster.render.facts import Facts, Host
 from muster.render.host_programs import LIBRARY
@@ -38,13 +39,24 @@ def _rule(port: str, source: str) -> Command:
     return Command(name, check, run, undo)
 
 
+def _peers(host: Host) -> list[str]:
+    """Some hosts that it talks to, by which it finds the firewalld zone that the cluster's traffic meets."""
+    cluster = host.cluster
+    names = list(cluster.config.controller)
+    if "controller" in host.kinds:
+        names += cluster.config.login[:1]
+        names += [min(queue.nodes) for queue in cluster.queues if queue.nodes and not queue.vm_size]
+    return sorted({quote(cluster.addresses.get(name, name)) for name in names})
+
+
 def _state(host: Host) -> RoleState | None:
     if not (policy := _policy(host.cluster, host.facts)):
         return None
     rules = [(str(port), source) for port in _ports(host) for source in policy.sources or ("any",)]
     rules += [("any", source) for source in policy.trusted]
+    script = fill("firewall/firewall", peers=_peers(host), python=host.platform.python)
     return RoleState(
-        files=(File(_PROGRAM, fill("firewall/firewall"), 0o755),),
+        files=(File(_PROGRAM, script, 0o755),),
         commands=tuple(_rule(*rule) for rule in dict.fromkeys(rules)),
     )
 

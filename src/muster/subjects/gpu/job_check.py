@@ -32,6 +32,7 @@ def check_files(host: Host) -> Iterator[File]:
     text = fill(
         "gpu/check",
         library=_FOLDER,
+        python=host.platform.python,
         slurm_conf=slurmd_conf(host),
         scontrol=f"{layout.prefix(host.cluster)}/bin/scontrol",
         node=host.slurm_name,

@@ -25,7 +25,7 @@ OWN_DRAIN = "health check:"
 _FOLDER = f"{LIBRARY}/health"
 _SLURMD_HOOK = f"{_FOLDER}/act"
 _SOURCE = Path(__file__).with_name("host") / "health_check.py"
-_GPU_CHECK = ["env", f"PYTHONPATH={LIBRARY}", "python3", "-BSm", "health.gpu_check", "--allow-busy"]
+_GPU_CHECK = ("-BSm", "health.gpu_check", "--allow-busy")
 
 
 def _mounts(host: Host, health: Health) -> list[str]:
@@ -36,10 +36,11 @@ def _state(host: Host) -> RoleState | None:
     cluster, health = host.cluster, health_of(host.cluster)
     if health is None or "compute" not in host.kinds:
         return None
+    python = host.platform.python
     scripts = {f"{_FOLDER}/scripts/{index}": name for index, name in enumerate(health.scripts)}
     programs = [[posixpath.basename(name), [path]] for path, name in scripts.items()]
     if health.gpus and host_cards(host):
-        programs.insert(0, ["GPU", _GPU_CHECK])
+        programs.insert(0, ["GPU", ["env", f"PYTHONPATH={LIBRARY}", python, *_GPU_CHECK]])
     settings = {
         "node": host.slurm_name,
         "scontrol": f"{layout.prefix(cluster)}/bin/scontrol",
@@ -57,8 +58,8 @@ def _state(host: Host) -> RoleState | None:
             *package_files("health", _SOURCE, job_check.SOURCE),
             *(File(script, cluster.assets[name], 0o700) for script, name in scripts.items()),
             File(path, json.dumps(settings, indent=1) + "\n"),
-            File(PROGRAM, fill("health/check", library=LIBRARY, settings=path, act=False), 0o755),
-            File(_SLURMD_HOOK, fill("health/check", library=LIBRARY, settings=path, act=True), 0o755),
+            File(PROGRAM, fill("health/check", library=LIBRARY, python=python, settings=path, act=False), 0o755),
+            File(_SLURMD_HOOK, fill("health/check", library=LIBRARY, python=python, settings=path, act=True), 0o755),
         )
     )
 

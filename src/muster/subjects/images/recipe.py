@@ -108,7 +108,7 @@ def _bare_host(cluster: Cluster, image: Image, facts: Facts, slurm: SlurmVersion
     gpus = Gpus.model_construct(vendor=image.gpu, driver=image.driver) if image.gpu else None
     return Host(
         bare,
-        Facts(slurm, uids=uids, gids=gids, observations=facts.observations),
+        Facts(slurm, uids=uids, gids=gids, observations=facts.observations, slurm_maker=facts.slurm_maker),
         frozenset({"compute"}),
         platform=_platform_of(image),
         slurm=slurm,

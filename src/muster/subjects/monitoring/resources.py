@@ -19,7 +19,7 @@ _METRICS = "muster-metrics"
 _METRICS_SOURCE = Path(__file__).with_name("host") / "queue_metrics.py"
 _LONGEST_SCRAPE = 25
 _SERVER_PACKAGE = {"debian": "prometheus", "el": "golang-github-prometheus"}
-_EXPORTER_PACKAGE = {"debian": "prometheus-node-exporter", "el": "golang-github-prometheus-node-exporter"}
+_EXPORTER_PACKAGE = {"debian": "prometheus-node-exporter", "el": "node-exporter"}
 
 
 def server_host(cluster: Cluster) -> str | None:
@@ -74,11 +74,13 @@ def _server(host: Host, monitoring: Monitoring, server: Prometheus) -> RoleState
     )
 
 
-def _queue_metrics(cluster: Cluster, port: int) -> RoleState:
+def _queue_metrics(host: Host, port: int) -> RoleState:
+    cluster = host.cluster
     unit = fill(
         f"monitoring/{_METRICS}.service",
         user=layout.slurm_user(cluster),
         library=LIBRARY,
+        python=host.platform.python,
         arguments=[cluster.name, port, layout.prefix(cluster), layout.slurm_conf(cluster)],
     )
     modules = package_files("metrics", _METRICS_SOURCE, restarts=(_METRICS,))
@@ -99,7 +101,7 @@ def _state(host: Host) -> RoleState | None:
         packages = (Package(host.platform.choose(_EXPORTER_PACKAGE)),)
         parts.append(RoleState(packages=packages, units=(Unit("prometheus-node-exporter"),)))
     if monitoring.queue_metrics and "controller" in host.kinds:
-        parts.append(_queue_metrics(cluster, monitoring.queue_metrics_port))
+        parts.append(_queue_metrics(host, monitoring.queue_metrics_port))
     if monitoring.prometheus and host.name == server_host(cluster):
         parts.append(_server(host, monitoring, monitoring.prometheus))
     return combined(*parts)

@@ -20,7 +20,7 @@ def _state(host: Host) -> RoleState:
     if apt and packages.slurm.version and not packages.slurm.prefix:
         pin = fill("packages/apt-pin", version=packages.slurm.version)
         sources.append(File("/etc/apt/preferences.d/muster-slurm", pin))
-    names = (*host.platform.repository_packages, *packages.extra)
+    names = (*host.platform.base_packages, *packages.extra)
     return RoleState(sources=tuple(sources), packages=tuple(map(Package, names)))
 
 

@@ -76,7 +76,7 @@ def _state(host: Host) -> RoleState | None:
     waits = fill("storage/after-shares.conf", program=PROGRAM, settings=SETTINGS)
     files = [
         *package_files("shares", Path(__file__).with_name("host") / "shares.py"),
-        File(PROGRAM, fill("storage/muster-shares", library=LIBRARY), 0o755),
+        File(PROGRAM, fill("storage/muster-shares", library=LIBRARY, python=host.platform.python), 0o755),
         File(f"{_UNITS}/{_SERVICE}.service", fill("storage/muster-shares.service", program=PROGRAM, settings=SETTINGS)),
         *(File(f"{_UNITS}/{name}.service.d/muster-shares.conf", waits) for name in _waiting_daemons(host, mounted)),
         *settings,

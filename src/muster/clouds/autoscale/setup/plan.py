@@ -7,10 +7,10 @@ from typing import Any
 from muster.clouds import destroy
 from muster.clouds.autoscale.setup.names import PROGRAM, SERVICE
 from muster.clouds.autoscale.setup.power import runs_cloud_nodes
-from muster.clouds.autoscale.setup.resources import STATE_KEY, backends
+from muster.clouds.autoscale.setup.resources import PYTHON, STATE_KEY, backends
 from muster.clouds.queues import scaled_queues
 from muster.plan import operations
-from muster.plan.context import PlanContext
+from muster.plan.context import HostClass, PlanContext
 from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work
 from muster.plan.planner import Planner, Playbook
 from muster.plan.transition import Transition
@@ -60,7 +60,18 @@ def running_images(context: PlanContext) -> RunningImages:
     return RunningImages(status.get("images", {}), has_heard or not backends(context.cluster, context.facts))
 
 
-PLANNER = Planner("cloud", _plan, _queries, playbooks={"destroy": Playbook(destroy.plan, controller_only=True)})
+def _preflight(context: PlanContext) -> list[str]:
+    def lacks_python(hosts: HostClass) -> Iterator[str]:
+        platform = hosts.host.platform
+        if "controller" in hosts.host.kinds and not platform.choose(PYTHON):
+            yield f"cloud queues need Python 3.11 on a controller, which {platform.name} lacks; use a later release"
+
+    return context.about_hosts(lacks_python) if scaled_queues(context.cluster) else []
+
+
+PLANNER = Planner(
+    "cloud", _plan, _queries, preflight=_preflight, playbooks={"destroy": Playbook(destroy.plan, controller_only=True)}
+)
 
 
 def autoscaler_status(context: PlanContext) -> Mapping[str, Any]:

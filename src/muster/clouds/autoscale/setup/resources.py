@@ -20,9 +20,12 @@ STATE_KEY = "autoscaler"
 _SETTINGS = f"{power.HOME}/autoscale.json"
 _ARCHIVE = f"{power.HOME}/autoscale.zip"
 _VENV = f"{power.HOME}/venv"
+PYTHON = {"debian": "/usr/bin/python3", "ubuntu-22.04": None, "el": "/usr/bin/python3.11", "el-10": "/usr/bin/python3"}
+"""Python 3.11 or later, for which the system also packages cryptography."""
 _PACKAGES = {
     "debian": ("python3-venv", "openssh-client", "python3-cryptography"),
     "el": ("python3.11", "openssh-clients", "python3.11-cryptography"),
+    "el-10": ("openssh-clients", "python3-cryptography"),
 }
 
 
@@ -43,7 +46,7 @@ def _secrets(cluster: Cluster) -> dict[str, Secret | Generated]:
 
 
 def _install(host: Host) -> Command:
-    script = fill("cloud/install.sh", python=host.platform.python, venv=_VENV, archive=_ARCHIVE)
+    script = fill("cloud/install.sh", python=host.platform.choose(PYTHON), venv=_VENV, archive=_ARCHIVE)
     works = f"cmp {_ARCHIVE} {_VENV}/installed.zip && {_VENV}/bin/python -I -c 'import muster'"
     return Command(
         f"install the autoscaler in {_VENV}",
@@ -91,4 +94,16 @@ def _partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings
     return {**power.partition_options(cluster, queue, facts), **queue_images.partition_options(cluster, queue, facts)}
 
 
-ROLE = Role("cloud", _state, power.slurm_settings, _partition_options, _secrets, touches_jobs=False)
+def _watched_packages(cluster: Cluster) -> set[str]:
+    return {name for names in _PACKAGES.values() for name in names} if backends(cluster, Facts()) else set()
+
+
+ROLE = Role(
+    "cloud",
+    _state,
+    power.slurm_settings,
+    _partition_options,
+    _secrets,
+    watched_packages=_watched_packages,
+    touches_jobs=False,
+)

@@ -64,7 +64,7 @@ def _system(context: PlanContext, hosts: HostClass) -> Iterator[str]:
     is_upgrade = view.installed_slurm and slurm.version and own < slurm.version and not slurm.prefix
     if view.platform is None:
         supported = ", ".join(row.name for row in PLATFORMS)
-        yield f"{view.reply['system']['title']} is not supported; reinstall it with one of {supported}, or later"
+        yield f"{view.reply['system']['title']} is not supported: it has neither apt nor dnf. Muster knows {supported}"
     elif slurm.prefix and not view.installed_slurm:
         yield f"there is no Slurm under {slurm.prefix}; install it there, or remove packages.slurm.prefix"
     elif own < OLDEST:
@@ -76,6 +76,15 @@ def _system(context: PlanContext, hosts: HostClass) -> Iterator[str]:
     elif not can_join(own, controller):
         remedy = "upgrade the controller first" if own > controller else "upgrade this host"
         yield f"Slurm {own} cannot talk to the controller's {controller}; {remedy}, or {elsewhere}"
+
+
+def system_warnings(context: PlanContext) -> list[str]:
+    def unknown(hosts: HostClass) -> Iterator[str]:
+        if not hosts.view.has_known_system:
+            title, nearest = hosts.view.reply["system"]["title"], hosts.host.platform.name
+            yield f"Muster does not know {title}, and treats it as {nearest}"
+
+    return context.about_hosts(unknown)
 
 
 def _hardware(context: PlanContext) -> Iterator[tuple[str, list[str]]]:
