@@ -23,7 +23,17 @@ releases:
         - >-
           A node that is down, drained or marked `out_of_service` gives a warning and fails no run. See
           docs/dead-nodes.md.
+        - >-
+          A host keeps its Slurm packages, whether Debian's, SchedMD's, EPEL's or OpenHPC's, and no install removes or
+          downgrades a package. Ubuntu 22.04 and EL 8 and 10 are known, and any other system with apt or dnf gets a warning.
       minor_changes:
+        - >-
+          New defaults give jobs the node's limit on locked memory, make `scontrol reboot` work, start the daemons after
+          SSSD and size MariaDB as SchedMD advises. The first apply restarts those daemons, under running jobs. See
+          docs/defaults.md.
+        - >-
+          Import keeps repeated `Prolog` and `Epilog` lines, `PowerAction` lines and what dynamic nodes read, and lists how
+          its result differs from the source. The new keys are `gres_conf` and `power_actions`.
         - >-
           `--allow-mass-removal` is also needed for users, shares, accounts, QOS, node arrays and scale sets, and for all
           of two or more.
@@ -42,6 +52,9 @@ releases:
           `MUSTER_PUBLIC_ANSIBLE_API=1` always does.
         - Muster depends on psutil, trustme and webencodings.
       bugfixes:
+        - dnf installs the release in `packages.slurm.version`, sees new packages, and counts a provided name as installed.
+        - firewalld's ports open in the zone that the cluster's traffic meets.
+        - On cgroup v2, `slurmstepd infinity` no longer counts as a job in the way of a driver swap.
         - >-
           `ReturnToService` is 1, so a node that you set down stays down after a boot. The first apply reconfigures Slurm
           for that, and starts the service `muster-return-to-service`, which resumes the nodes that Slurm itself set down.

@@ -3,4 +3,5 @@
 name: hosts
 controller: ctl
 queues:
-  - {name: all, nodes: [n1, solo]}
+  - {name: all, nodes: [n1, solo, smd]}
+accounting: true

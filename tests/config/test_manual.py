@@ -9,9 +9,10 @@ from jsonschema import Draft202012Validator
 
 from muster.config.schema import json_schema
 from muster.registry import REGISTRY
+from muster.render.facts import Facts
 from muster.render.offline import render_site
 from muster.site.load import load
-from tools import config_reference
+from tools import config_reference, defaults_page
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = {
@@ -44,6 +45,19 @@ def test_the_example_file_is_valid_with_and_without_its_commented_keys():
 
 def test_the_reference_is_current():
     assert config_reference.PAGE.read_text() == config_reference.page(), "run python tools/config_reference.py"
+
+
+def test_the_page_of_defaults_is_current_and_has_every_option_that_an_example_gets_unasked():
+    page = defaults_page.PAGE.read_text()
+    assert page == defaults_page.page(), "run python tools/defaults_page.py"
+    # Each of these is the value of one key of config.yml.
+    asked = (
+        "MaxTime DefaultTime DefCpuPerGPU DefMemPerGPU DisableRootJobs KillOnBadExit Epilog TaskProlog CliFilterPlugins"
+    )
+    for name, text in EXAMPLES.items():
+        for cluster in load(text.encode(), name, read_file=stand_in).clusters:
+            options = () if cluster.scheduler_is_external else dict(defaults_page.unasked(cluster, Facts()))
+            assert [key for key in options if f"`{key}` " not in page and key not in asked.split()] == [], name
 
 
 @pytest.mark.parametrize(

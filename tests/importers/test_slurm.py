@@ -8,9 +8,11 @@ from muster.errors import InputError
 from muster.importers.slurm import import_slurm
 from muster.importers.slurm.files import SiteFiles
 from muster.render.facts import Facts, Hardware
+from muster.render.offline import render_site
 from muster.schedulers.managed.render.slurm import slurm_config
 from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.site.load import load
+from muster.slurm.catalog import lookup
 from muster.slurm.costs import Cost, setting_cost
 from muster.slurm.reader import read_config
 from muster.slurm.shape import shape
@@ -104,7 +106,9 @@ def assert_same_cluster(path, expected=None):
         for key in (old.keys() | new.keys()) - {"ClusterName"}:
             if old.get(key) != new.get(key):
                 assert key in "".join(imported.remarks)
-                assert setting_cost(scope, key, old.get(key), new.get(key), OLDEST) < Cost.ENDS_JOBS, key
+                # No Slurm has ever run with an option that it does not know.
+                cost = setting_cost(scope, key, old.get(key), new.get(key), OLDEST)
+                assert cost < Cost.ENDS_JOBS or not lookup(scope, key), key
     assert after.settings["ClusterName"] == before.settings["ClusterName"].lower()
     return imported, after
 
@@ -279,3 +283,66 @@ def gres_for_gpus(path: Path):
         lines = (f"NodeName={names} Name=gpu File=/dev/nvidia[0-{count - 1}]" for names, count in counts.items())
         yield from ((str(file), file.read_text()) for file in path.parent.glob("*.conf"))
         yield f"{path.parent}/gres.conf", "\n".join(lines)
+
+
+def test_repeated_scripts_all_survive_in_their_order(write):
+    path = write(slurm=SMALL + "Prolog=/b/first\nEpilog=/x,y\nprolog=/a/second.d/*")
+    imported = import_slurm(path)
+    assert ("  Prolog: [/b/first, /a/second.d/*]\n" in imported.text, imported.remarks) == (True, ())
+    text = render_site(load(imported.text.encode()))["north/slurm.conf"]
+    assert "\nProlog=/b/first\nProlog=/a/second.d/*\nEpilog=/x,y\n" in text
+    with pytest.raises(InputError, match=r"slurm.Prolog: Slurm before 24.05 runs only one Prolog"):
+        load(imported.text.encode(), versions=OLDEST)
+    assert rendered(import_slurm(path, OLDEST), OLDEST).settings["Prolog"] == "/a/second.d/*"
+
+
+def test_what_dynamic_nodes_read_survives(write):
+    gres = "NodeName=g1,d[1-2] Name=nic Count=2\nAutoDetect=nvml\nName=shard Count=8\n"
+    more = "MaxNodeCount=99 GresTypes=gpu,nic,shard TopologyPlugin=topology/tree\nNodeName=g1 Gres=gpu:2,nic:2,shard:8"
+    imported, _ = assert_same_cluster(write(slurm=SMALL + more, gres=gres, topology="SwitchName=s Nodes=n1,d[1-2]"))
+    files = render_site(load(imported.text.encode()))
+    assert imported.remarks == ()
+    assert files["north/gres.conf"].splitlines()[1:] == [
+        "NodeName=d[1-2] Name=nic Count=2",
+        "AutoDetect=nvml",
+        "Name=shard Count=8",
+        "NodeName=g1 Name=nic Count=2",
+    ]
+    assert "Nodes=d[1-2],n1" in files["north/topology.conf"]
+
+
+def test_what_a_setting_names_survives(write):
+    lines = "PowerAction=wake Program=/bin/wake location=slurmctld\nResumeProgram=wake SuspendExcNodes=low:1,n4\n"
+    imported = import_slurm(write(slurm=f"{SMALL}{lines}NodeSet=low Nodes=n[1-2]"))
+    text = render_site(load(imported.text.encode()))["north/slurm.conf"]
+    assert "\nSuspendExcNodes=n[1-2]:1,n4\nPowerAction=wake Location=slurmctld Program=/bin/wake\n" in text
+
+
+@pytest.mark.parametrize(
+    ("lines", "difference"),
+    [
+        ("SchedulerPort=7321", "SchedulerPort was 7321, and is unset"),
+        ("DefaultStoragePass=s3cret", "DefaultStoragePass was a password, and is unset"),
+        ("NodeName=m[1-2] Homemade=1", "node m[1-2]: Homemade was 1, and is unset"),
+        ("PartitionName=q MaxTime=5 DefaultTime=9", "partition q: DefaultTime was 00:09:00, and is unset"),
+    ],
+)
+def test_the_import_lists_how_its_result_differs(write, lines, difference):
+    remarks = import_slurm(write(slurm=SMALL + lines)).remarks
+    assert [remark for remark in remarks if "differs" in remark] == [f"differs from the source: {difference}"]
+    assert "s3cret" not in "".join(remarks)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (SMALL.replace("=ctl", "=ctl.") + "SlurmctldHost=spare", 2),
+        (SMALL.replace("north", "no/rth"), 1),
+        (SMALL + "PartitionName=a%b Nodes=n1\nPartitionName=q", 5),
+        (SMALL + "NodeName=m%1 CPUs=2\nNodeName=z", 5),
+        (SMALL + "NodeName=m NodeAddr=a%b\nNodeName=z NodeAddr=zz", 5),
+    ],
+)
+def test_what_config_yml_cannot_say_is_named_by_its_line(write, text, line):
+    with pytest.raises(InputError, match=rf"import again:\n  \S+/slurm.conf:{line}: "):
+        import_slurm(write(slurm=text))

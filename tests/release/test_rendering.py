@@ -13,8 +13,13 @@ from tests.release.interface import SITE
 from tests.release.released import CHECKOUT, Tree
 
 EXAMPLES = ("config.yml.example", "demo/config.yml", "inventories/examples/*/config.yml", "molecule/*/config.yml")
-CORRECTED = "\nReturnToService=2\n", "\nReturnToService=1\n"
-"""The one default that has changed: 2 put a node back in service that the admin had set down."""
+CORRECTED = (
+    "\nReturnToService=2\n",
+    "\nReturnToService=1\nRebootProgram=/sbin/reboot\nPropagateResourceLimitsExcept=MEMLOCK\n",
+)
+"""The defaults that have changed. docs/defaults.md has their reasons."""
+RESTORED = {("docker-cluster", "gres.conf"): "AutoDetect=nvml\nName=gpu Type=nvidia\n"}
+"""The lines of published sites that the release's import lost."""
 PUBLIC_KEY = f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{'A' * 43} admin\n"
 
 
@@ -50,7 +55,8 @@ def expect_the_same(release, examples):
         assert "refused" not in released | today, (source, released.get("refused"), today.get("refused"))
         assert sorted(today) == sorted(released), source
         for name, text in released.items():
-            assert today[name] in (text, text.replace(*CORRECTED)), f"{name} of {source}"
+            restored = RESTORED.get((source.parent.name, Path(name).name), "")
+            assert today[name] in (text + restored, text.replace(*CORRECTED) + restored), f"{name} of {source}"
         return {Path(name).name for name in released}
 
     return expect

@@ -112,14 +112,14 @@ def test_switches(site):
 def test_what_is_not_kept_is_noted():
     config, reading = read_with_notes(
         files(
-            slurm="Prolog=/a\nProlog=/b\nNodeName=n1\nFrontendName=f\nInclude conf.d/*.conf",
+            slurm="MailProg=/a\nMailProg=/b\nNodeName=n1\nFrontendName=f\nInclude conf.d/*.conf",
             gres="NodeName=n[1-3] Name=io",
             topology="BlockName=b Nodes=n1",
         )
     )
-    assert config.settings == {"Prolog": "/b"}
+    assert config.settings == {"MailProg": "/b"}
     assert [note.removeprefix("/etc/slurm/").split()[:3] for note in reading.notes] == [
-        ["slurm.conf:2:", "Prolog", "is"],
+        ["slurm.conf:2:", "MailProg", "is"],
         ["slurm.conf:4:", "the", "FrontendName"],
         ["slurm.conf:5:", "Include", "conf.d/*.conf"],
         ["gres.conf:1:", "n[2-3]", "is"],

@@ -1,8 +1,13 @@
+from pathlib import Path
+
 import pytest
 
-_INSTALL = """
+_SCHEDMDS = Path(__file__).with_name("schedmd_packages.sh")
+_USERS = """
 getent passwd slurm || { groupadd --gid 778 slurm; useradd --uid 777 --gid slurm slurm; useradd --uid 3003 ada; }
 test -x /usr/sbin/slurmd && exit
+"""
+_INSTALL = """
 apt-get update
 DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends munge slurmctld slurmd slurm-client
 systemctl disable --now slurmctld slurmd
@@ -17,7 +22,7 @@ def by_hand(site):
     def run(host, script, stdin=None):
         if host not in installed:
             installed.add(host)
-            run(host, _INSTALL)
+            run(host, _USERS + (_SCHEDMDS.read_text() if host == "smd" else _INSTALL))
         done = site.lab.run(host, ["sh", "-ec", script], input=stdin, timeout=240)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

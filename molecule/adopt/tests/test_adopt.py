@@ -40,13 +40,19 @@ rm -f /var/tmp/go-*
 install -d -m 700 -o slurm /srv/state
 install -o slurm /dev/null /var/log/slurmctld.log
 """
+UBUNTU = """printf 'ID=ubuntu\\nVERSION_ID="22.04"\\nPRETTY_NAME="Ubuntu 22.04"\\n' > /etc/os-release"""
+PROLOGS = """
+for name in first second; do
+  printf '#!/bin/sh\\necho %s >> /var/tmp/prologs\\n' $name | install /dev/stdin /etc/slurm/$name
+done
+"""
 CGROUPS = "test -e /sys/fs/cgroup/cgroup.controllers || echo v1"
 KEPT = "sha256sum /etc/munge/munge.key; id slurm; id munge; stat -c '%a %U' /srv/state"
 
 
-def set_up(site, by_hand, folder, controller, node, more=""):
+def set_up(site, by_hand, folder, controller, node, more="", lines=""):
     """Starts the cluster, and leaves a copy of its files in the folder."""
-    files = {"slurm.conf": SLURM_CONF.format(controller=controller), "nodes.conf": NODES_CONF.format(node=node)}
+    files = {"slurm.conf": SLURM_CONF.format(controller=controller) + lines, "nodes.conf": NODES_CONF.format(node=node)}
     files["cgroup.conf"] = "CgroupPlugin=cgroup/v1\n" if "v1" in by_hand(node, CGROUPS) else ""
     hosts = "".join(f"{address} {name}\n" for name, address in site.lab.hosts().items())
     for host in {controller, node}:
@@ -99,3 +105,32 @@ def test_a_self_built_slurm_is_adopted_as_it_is(site, by_hand, tmp_path):
     adopt_under_jobs(site, by_hand, ["solo"])
     programs = by_hand("solo", "for name in slurmctld slurmd; do readlink /proc/$(pgrep -ox $name)/exe; done")
     assert programs.split() == ["/opt/slurm/sbin/slurmctld", "/opt/slurm/sbin/slurmd"]
+
+
+def test_a_site_on_schedmds_packages_and_ubuntu_stays_on_them(site, by_hand, tmp_path):
+    def packages():
+        return dict(map(str.split, by_hand("smd", "dpkg-query --show '*slurm*' | grep '[0-9]$'").splitlines()))
+
+    prologs = ["first", "second"] if by_hand("smd", "slurmd -V") >= "slurm-wlm 24.05" else ["first"]
+    lines = "".join(f"Prolog=/etc/slurm/{name}\n" for name in prologs)
+    set_up(site, by_hand, tmp_path, "smd", "smd", UBUNTU + PROLOGS, lines)
+    before = packages()
+    import_site(site, tmp_path)
+    adopt_under_jobs(site, by_hand, ["smd"])
+    assert packages() == before
+    by_hand("smd", "rm /var/tmp/prologs; srun true")
+    assert by_hand("smd", "cat /var/tmp/prologs").split() == prologs
+
+    with site.editing() as config:
+        config["packages"] = {"extra": ["slurm-client"]}
+    assert "as that would remove slurm-smd" in site.apply(expect=1).output
+    assert packages() == before
+
+    with site.editing() as config:
+        del config["packages"]
+        config["accounting"] = True
+    site.apply()
+    assert packages() == before | {"slurm-smd-slurmdbd": before["slurm-smd"]}
+    job = site.submit("true")
+    eventually(lambda: by_hand("smd", f"sacct -nXP -j {job} -o state").strip() == "COMPLETED", "the job's record")
+    assert by_hand("smd", "mysql -Ne 'select @@innodb_snapshot_isolation'").strip() == "0"

@@ -1,6 +1,6 @@
 import re
 
-from tests.support.site import run
+from tests.support.site import eventually, run
 
 HOSTS = ("ctl", "login", "n1", "n2")
 
@@ -57,3 +57,23 @@ def test_lab_exec_passes_arguments_output_and_status_through(site):
         "muster", "lab", "exec", site.path, "n1", "--user", "ada", "--", "sh", "-c", script, "-", "a b", "$x", expect=7
     )
     assert done.stdout == "ada|a b|$x|"
+
+
+def test_a_job_gets_the_nodes_limit_on_locked_memory_and_not_the_shells(site):
+    slurmd = site.host("n1").check_output("prlimit --pid $(pgrep -ox slurmd) --memlock --raw --noheadings -o SOFT")
+    in_job = "ulimit -S -l 64; srun -w n1 prlimit --memlock --raw --noheadings -o SOFT"
+    assert site.host("login", "ada").check_output(in_job) == slurmd != str(64 * 1024)
+
+
+def test_scontrol_reboots_a_node(site):
+    def boot():
+        return site.lab.run("n2", ["cat", "/proc/sys/kernel/random/boot_id"]).stdout
+
+    before = boot()
+    # A lab host's uptime is the machine's, so slurmd has to be told that it has booted.
+    site.host("n2").check_output("echo SLURMD_OPTIONS=-b > /etc/default/slurmd")
+    site.controller.check_output("scontrol reboot n2")
+    eventually(lambda: boot() not in ("", before), "the reboot")
+    site.await_node("n2", "idle")
+    site.host("n2").check_output("echo > /etc/default/slurmd; systemctl restart slurmd")
+    assert site.host("login", "ada").check_output("srun -w n2 hostname") == "n2"

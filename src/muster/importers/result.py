@@ -1,7 +1,7 @@
 """An import's config.yml as text, checked as any other would be."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from io import StringIO
 from typing import Any
@@ -11,6 +11,7 @@ import yaml
 from muster.config.problems import ConfigError
 from muster.errors import InputError
 from muster.site.load import load
+from muster.site.model import Site
 
 _ONE_LINE = 100
 _SPACED = frozenset({"nodes", "topology", "queues", "slurm", "cgroup", "images", "storage", "users", "cyclecloud"})
@@ -55,14 +56,23 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value not in (None, "", [], {})}
 
 
-def finish(config: Mapping[str, Any], remarks: Iterable[str], source: str) -> Imported:
+def checked_text(
+    config: Mapping[str, Any], source: str, place_of: Callable[[str, str], str] = lambda key_path, cause: ""
+) -> tuple[str, Site]:
+    """`place_of` gives the file and line of the source that a refused key came from, if it knows them."""
     text = "".join(_section(key, value) for key, value in given(config).items())
     try:
-        load(text.encode(), "imported")
+        return text, load(text.encode(), "imported")
     except ConfigError as error:
-        errors = (message for message in str(error).splitlines() if ": warning: " not in message)
-        causes = "".join(f"\n  {re.sub(r'^imported:[0-9]+: ', '', message)}" for message in errors)
+        causes = ""
+        for message in (message for message in str(error).splitlines() if ": warning: " not in message):
+            cause = re.sub(r"^imported:[0-9]+: ", "", message)
+            place = place_of(cause.partition(": ")[0], cause)
+            causes += f"\n  {place}: {cause}" if place else f"\n  {cause}"
         raise InputError(
             f"{source}: config.yml cannot express this site; mend it there and import again:{causes}"
         ) from None
-    return Imported(text, tuple(dict.fromkeys(remarks)))
+
+
+def finish(config: Mapping[str, Any], remarks: Iterable[str], source: str) -> Imported:
+    return Imported(checked_text(config, source)[0], tuple(dict.fromkeys(remarks)))

@@ -11,6 +11,10 @@ def passed_through(cluster: Cluster, option: str) -> Iterator[tuple[str, str]]:
     return ((key, value) for key, value in cluster.config.slurm.items() if canonical("slurm", key) == option)
 
 
+def allows_dynamic_nodes(cluster: Cluster) -> bool:
+    return any(passed_through(cluster, "MaxNodeCount"))
+
+
 def is_taken(cluster: Cluster, option: str) -> bool:
     """Whether `slurm:` fills this hook with a script of the admin's own."""
     values = [value for _, value in passed_through(cluster, option)]

@@ -28,6 +28,7 @@ class Option:
     under_jobs: str = "idle"
     floor: str = ""
     off: str = ""
+    repeats: SlurmVersion | None = None
 
 
 def lookup(scope: Scope, key: str) -> Option | None:
@@ -54,8 +55,8 @@ def _catalog() -> dict[str, dict[str, Option]]:
 
 def _option(name: str, kind: str, cost: str, under_jobs: str, *remarks: str) -> Option:
     fields = dict(remark.split("=", 1) for remark in remarks)
-    since, outdated, ignored, removed = (
+    since, outdated, ignored, removed, repeats = (
         SlurmVersion.parse(fields.pop(event)) if event in fields else None
-        for event in ("since", "outdated", "ignored", "removed")
+        for event in ("since", "outdated", "ignored", "removed", "repeats")
     )
-    return Option(name, kind, cost, since, outdated, ignored, removed, under_jobs=under_jobs, **fields)
+    return Option(name, kind, cost, since, outdated, ignored, removed, under_jobs=under_jobs, repeats=repeats, **fields)

@@ -58,6 +58,14 @@ class SlurmConfig:
     """Under topology/block, the blocks."""
     cgroup: Settings = field(default_factory=dict)
     block_sizes: str = ""
+    shared_gres: tuple[Pairs, ...] = ()
+    """The gres.conf lines that dynamic nodes read. A defined node's `gres` starts with those that apply to it too."""
+    power_actions: tuple[Pairs, ...] = ()
+
+
+def has_dynamic_nodes(settings: Settings) -> bool:
+    """Whether nodes that no line defines may join."""
+    return "MaxNodeCount" in settings
 
 
 def uses_blocks(settings: Settings) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from muster.slurm.catalog import Option, Scope, lookup, options_of
 from muster.slurm.grammar import KEY, quote
-from muster.slurm.values import expected_instead, slurm_value
+from muster.slurm.values import expected_instead, lines_of, slurm_value
 from muster.slurm.version import DEFAULT, NEWEST_KNOWN, OLDEST, RELEASES, SlurmVersion
 
 __all__ = ["LIST_OPTIONS", "Finding", "Scope", "canonical", "check", "slurm_value"]
@@ -120,6 +120,8 @@ def _check_known(scope: Scope, option: Option, value: str, version: SlurmVersion
         return Finding("error", f"{name} needs Slurm {option.since} or later; {_before(scope, option, version)}")
     if name == "FastSchedule" and value != "1":
         return Finding("error", f"Slurm {option.ignored} and later refuse FastSchedule={value}; remove it")
+    if option.repeats and version < option.repeats and len(lines_of(name, value)) > 1:
+        return Finding("error", f"Slurm before {option.repeats} runs only one {name}; name one, which calls the others")
     if wanted := expected_instead(option, value):
         return Finding("error", f"{name} takes {wanted}, not {value!r}")
     if option.ignored and version >= option.ignored:

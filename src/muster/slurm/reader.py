@@ -1,17 +1,17 @@
 """Read a site's slurm.conf, gres.conf, cgroup.conf and topology.conf into one SlurmConfig."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from muster.slurm.grammar import Line, read_lines
-from muster.slurm.hostlist import MAX_HOSTS
-from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, uses_blocks
+from muster.slurm.hostlist import MAX_HOSTS, fold
+from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, has_dynamic_nodes, uses_blocks
 from muster.slurm.reading import Reading, brief, require_new
-from muster.slurm.side_files import read_topology, with_gres
+from muster.slurm.side_files import read_topology, with_dynamic_gres, with_gres
 
 _OLD_CONTROLLER_KEYS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
-_LINES_NOT_KEPT = ("FrontendName", "PowerAction")
 
 
 def read_config(files: Mapping[str, str], directory: str = "/etc/slurm") -> SlurmConfig:
@@ -37,8 +37,12 @@ def read_with_notes(
         for key, value in reading.spelt("cgroup", line):
             reading.set(cgroup, key, value, line)
     controllers = conf.take_controllers()
-    nodes = with_gres(conf.nodes, lines("gres.conf"), reading)
-    switches, block_sizes = read_topology(lines("topology.conf"), nodes, uses_blocks(conf.settings), reading)
+    is_dynamic, partitions = has_dynamic_nodes(conf.settings), conf.partitions()
+    conf.resolve_sets_in_settings(partitions)
+    gres = conf.nodes, lines("gres.conf"), reading
+    nodes, shared_gres = with_dynamic_gres(*gres) if is_dynamic else (with_gres(*gres), ())
+    known = None if is_dynamic else nodes
+    switches, block_sizes = read_topology(lines("topology.conf"), known, uses_blocks(conf.settings), reading)
     hostnames = {name: host for name, host in conf.hostnames.items() if host != name}
     return SlurmConfig(
         settings=conf.settings,
@@ -46,10 +50,12 @@ def read_with_notes(
         nodes=nodes,
         addresses={name: at for name, at in conf.addresses.items() if at != hostnames.get(name, name)},
         hostnames=hostnames,
-        partitions=conf.partitions(),
+        partitions=partitions,
         switches=switches,
         cgroup=cgroup,
         block_sizes=block_sizes,
+        shared_gres=shared_gres,
+        power_actions=tuple(conf.power_actions),
     ), reading
 
 
@@ -69,6 +75,7 @@ class _SlurmConf:
     partition_lines: dict[str, tuple[Line, dict[str, str]]] = field(default_factory=dict)
     node_set_lines: dict[str, tuple[Line, dict[str, str]]] = field(default_factory=dict)
     down_lines: list[tuple[Line, str, dict[str, str]]] = field(default_factory=list)
+    power_actions: list[Pairs] = field(default_factory=list)
 
     def read(self, line: Line) -> None:
         spelt = self.reading.spelt
@@ -82,7 +89,10 @@ class _SlurmConf:
                 self.node_set_lines[value] = line, {name.lower(): text for name, text in line.pairs[index:]}
             elif key == "DownNodes":
                 self.down_lines.append((line, value, dict(spelt("node", line, index))))
-            elif key in _LINES_NOT_KEPT:
+            elif key == "PowerAction":
+                self.reading.define("power action", [value], line)
+                self.power_actions.append(((key, value), *sorted((k.title(), v) for k, v in line.pairs[index:])))
+            elif key == "FrontendName":
                 self.reading.note(line, f"the {key} line is left out")
             else:
                 self._add_setting(line, key, value)
@@ -91,7 +101,9 @@ class _SlurmConf:
 
     def _add_setting(self, line: Line, key: str, value: str) -> None:
         if key == "SlurmctldHost":
-            self.controllers += self.reading.names(line, value)
+            hosts = self.reading.names(line, value)
+            self.reading.define("controller", (host.partition("(")[0] for host in hosts), line)
+            self.controllers += hosts
         else:
             self.reading.set(self.settings, key, value, line)
 
@@ -106,6 +118,7 @@ class _SlurmConf:
             raise line.error(f"a node cannot be called {hostlist!r}; choose another name")
         if len(self.nodes) + len(names) > MAX_HOSTS:
             raise line.error(f"more than {MAX_HOSTS:,} nodes are defined")
+        self.reading.define("node", names, line)
         options = self.node_defaults | own
         for key, by_node in (("NodeAddr", self.addresses), ("NodeHostname", self.hostnames)):
             if key in options:
@@ -136,6 +149,7 @@ class _SlurmConf:
             self.partition_defaults.update(own)
             return
         require_new("partition", name, self.partition_lines, line)
+        self.reading.define("partition", [name], line)
         self.partition_lines[name] = line, self.partition_defaults | own
 
     def mark_down_nodes(self) -> None:
@@ -168,9 +182,19 @@ class _SlurmConf:
             partitions[name] = Partition(members[hostlist], rest, self._open_sets(hostlist))
         return partitions
 
+    def resolve_sets_in_settings(self, partitions: Mapping[str, Partition]) -> None:
+        """SuspendExcNodes may name node sets, of which only those that are open to dynamic nodes keep their line."""
+        if not (value := self.settings.get("SuspendExcNodes")):
+            return
+        kept = {name for partition in partitions.values() for name, _ in partition.sets}
+        for name, rest in self.node_set_lines.items():
+            if name not in kept:
+                value = re.sub(rf"(?<![^,]){re.escape(name)}(?![^,:])", fold(self._node_set(name, *rest)), value)
+        self.settings["SuspendExcNodes"] = value
+
     def _open_sets(self, hostlist: str) -> Pairs:
         """Without dynamic nodes, which MaxNodeCount makes room for, a set is no more than its present members."""
-        if "MaxNodeCount" not in self.settings:
+        if not has_dynamic_nodes(self.settings):
             return ()
         features = {name: options.get("feature", "") for name, (_, options) in self.node_set_lines.items()}
         items = dict.fromkeys("ALL" if item.upper() == "ALL" else item for item in hostlist.split(","))

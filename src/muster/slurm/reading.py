@@ -1,9 +1,9 @@
 """What the readers of Slurm's files share: notes, limits, and errors that name their line."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from muster.slurm.catalog import Scope, options_of
+from muster.slurm.catalog import Scope, lookup, options_of
 from muster.slurm.grammar import Line
 from muster.slurm.hostlist import MAX_MENTIONS, expand, fold
 
@@ -17,9 +17,14 @@ class Reading:
     places: dict[tuple[Scope, str], str] = field(default_factory=dict)
     """Where each option was last set."""
     mentions: int = 0
+    definitions: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Where each controller, node, partition and switch is defined, by kind and name."""
 
     def note(self, line: Line, remark: str) -> None:
         self.notes.append(f"{line.place}: {remark}")
+
+    def define(self, kind: str, names: Iterable[str], line: Line) -> None:
+        self.definitions.update(dict.fromkeys(((kind, name) for name in names), line.place))
 
     def spelt(self, scope: Scope, line: Line, start: int = 0) -> Iterator[tuple[str, str]]:
         known = options_of(scope)
@@ -29,7 +34,10 @@ class Reading:
             yield name, value
 
     def set(self, settings: dict[str, str], key: str, value: str, line: Line) -> None:
-        if settings.get(key, value) != value:
+        option = lookup("slurm", key)
+        if key in settings and option and option.repeats and value.startswith("/"):
+            value = f"{settings[key]},{value}"
+        elif settings.get(key, value) != value:
             self.note(line, f"{key} is set again; only its last value is kept")
         settings[key] = value
 
@@ -43,9 +51,14 @@ class Reading:
             raise line.error(f"the ranges so far come to more than {MAX_MENTIONS:,} names")
         return names
 
-    def known_nodes(self, line: Line, hostlist: str, nodes: Collection[str]) -> tuple[str, ...]:
-        """Stale names are no error: Slurm skips them in gres.conf, and reads topology.conf only when told to."""
+    def known_nodes(self, line: Line, hostlist: str, nodes: Collection[str] | None) -> tuple[str, ...]:
+        """Stale names are no error: Slurm skips them in gres.conf, and reads topology.conf only when told to.
+
+        `nodes` is None where any name may be a dynamic node's.
+        """
         names = dict.fromkeys(self.names(line, hostlist))
+        if nodes is None:
+            return tuple(names)
         if undefined := [name for name in names if name not in nodes]:
             self.note(line, f"{brief(undefined)} is left out, since no NodeName line defines it")
         return tuple(name for name in names if name in nodes)

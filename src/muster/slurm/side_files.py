@@ -1,11 +1,12 @@
 """Read gres.conf and topology.conf, which refer to slurm.conf's nodes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from muster.slurm.grammar import Line
-from muster.slurm.model import NodeDefinition, Switch
+from muster.slurm.hostlist import fold
+from muster.slurm.model import NodeDefinition, Pairs, Switch
 from muster.slurm.reading import Reading, require_new
 
 
@@ -17,7 +18,7 @@ class _GresLine(NamedTuple):
     """None if it has no NodeName."""
 
 
-def _gres_line(line: Line, nodes: Collection[str], reading: Reading) -> _GresLine:
+def _gres_line(line: Line, nodes: Collection[str] | None, reading: Reading) -> _GresLine:
     options = dict(reading.spelt("gres", line))
     hostlists = [options.pop(key) for key in list(options) if key.lower() == "nodename"]
     if not hostlists and "Name" not in options and "AutoDetect" not in options:
@@ -25,15 +26,45 @@ def _gres_line(line: Line, nodes: Collection[str], reading: Reading) -> _GresLin
     return _GresLine(line, options, reading.known_nodes(line, hostlists[-1], nodes) if hostlists else None)
 
 
-def with_gres(nodes: dict[str, NodeDefinition], lines: Iterable[Line], reading: Reading) -> dict[str, NodeDefinition]:
-    """Attach gres.conf's lines. A line's index stands for it, so that equal nodes are worked out once."""
+def with_gres(
+    nodes: Mapping[str, NodeDefinition], lines: Iterable[Line], reading: Reading
+) -> Mapping[str, NodeDefinition]:
     entries = [_gres_line(line, nodes, reading) for line in lines]
+    attached, unused = _attach(nodes, [(entry.options, entry.nodes) for entry in entries])
+    for index in sorted(unused):
+        reading.note(entries[index].line, "this line is left out, since it applies to no node that slurm.conf defines")
+    return attached
+
+
+def with_dynamic_gres(
+    nodes: Mapping[str, NodeDefinition], lines: Iterable[Line], reading: Reading
+) -> tuple[Mapping[str, NodeDefinition], tuple[Pairs, ...]]:
+    """Where dynamic nodes may join: the nodes with their lines, and the lines that those others read."""
+    entries = [_gres_line(line, None, reading) for line in lines]
+    shared = []
+    for entry in entries:
+        undefined = fold(name for name in entry.nodes or () if name not in nodes)
+        if undefined or entry.nodes is None:
+            shared.append(tuple(({"NodeName": undefined} if undefined else {}).items()) + tuple(entry.options.items()))
+    own, _ = _attach(nodes, [(entry.options, entry.nodes) for entry in entries if entry.nodes is not None])
+    return with_shared_gres(own, shared), tuple(shared)
+
+
+def with_shared_gres(nodes: Mapping[str, NodeDefinition], lines: Iterable[Pairs]) -> Mapping[str, NodeDefinition]:
+    """Puts the lines that name no node before the own lines of each node that they apply to."""
+    return _attach(nodes, [(options, None) for options in map(dict, lines) if "NodeName" not in options])[0]
+
+
+def _attach(
+    nodes: Mapping[str, NodeDefinition], entries: Sequence[tuple[dict[str, str], tuple[str, ...] | None]]
+) -> tuple[Mapping[str, NodeDefinition], set[int]]:
+    """Also gives the general lines that no node took. An index stands for a line, so equal nodes are done once."""
     if not entries:
-        return nodes
-    general = [index for index, entry in enumerate(entries) if entry.nodes is None]
+        return nodes, set()
+    general = [index for index, (_, names) in enumerate(entries) if names is None]
     named: defaultdict[str, list[int]] = defaultdict(list)
-    for index, entry in enumerate(entries):
-        for name in entry.nodes or ():
+    for index, (_, names) in enumerate(entries):
+        for name in names or ():
             named[name].append(index)
     shared: dict[NodeDefinition, NodeDefinition] = {}
     worked_out: dict[tuple[int, ...], NodeDefinition] = {}
@@ -43,16 +74,15 @@ def with_gres(nodes: dict[str, NodeDefinition], lines: Iterable[Line], reading: 
         own = named.get(name, [])
         key = (id(definition), *own)
         if key not in worked_out:
-            detects = any("AutoDetect" in entries[index].options for index in own)
-            applying = [index for index in general if _applies(entries[index].options, definition, detects)]
+            own_lines = (*map(dict, definition.gres), *(entries[index][0] for index in own))
+            detects = any("AutoDetect" in options for options in own_lines)
+            applying = [index for index in general if _applies(entries[index][0], definition, detects)]
             unused.difference_update(applying)
-            gres = tuple(tuple(entries[index].options.items()) for index in sorted(own + applying))
-            complete = NodeDefinition(definition.options, gres)
+            gres = tuple(tuple(entries[index][0].items()) for index in sorted(own + applying))
+            complete = NodeDefinition(definition.options, gres + definition.gres)
             worked_out[key] = shared.setdefault(complete, complete)
         attached[name] = worked_out[key]
-    for index in sorted(unused):
-        reading.note(entries[index].line, "this line is left out, since it applies to no node that slurm.conf defines")
-    return attached
+    return attached, unused
 
 
 def _applies(options: dict[str, str], node: NodeDefinition, has_own_autodetect: bool) -> bool:
@@ -64,7 +94,7 @@ def _applies(options: dict[str, str], node: NodeDefinition, has_own_autodetect: 
 
 
 def read_topology(
-    lines: Iterable[Line], nodes: Collection[str], blocks: bool, reading: Reading
+    lines: Iterable[Line], nodes: Collection[str] | None, blocks: bool, reading: Reading
 ) -> tuple[dict[str, Switch], str]:
     """The switches or the blocks, and BlockSizes."""
     switches: dict[str, Switch] = {}
@@ -80,6 +110,7 @@ def read_topology(
         if name is None:
             continue
         require_new(kind, name, switches, line)
+        reading.define("switch", [name], line)
         if ("nodes" in options) == ("switches" in options):
             raise line.error(f"the {kind} {name} needs either Nodes or Switches, and not both")
         for key, _ in line.pairs:

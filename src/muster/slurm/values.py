@@ -37,6 +37,12 @@ def slurm_value(scope: Scope, key: str, value: str) -> str:
     return value
 
 
+def lines_of(key: str, value: str) -> list[str]:
+    """The value of each line of a slurm.conf option. One that repeats is kept as its absolute paths, with commas."""
+    option = lookup("slurm", key)
+    return re.split(",(?=/)", value) if option and option.repeats else [value]
+
+
 def expected_instead(option: Option, value: str) -> str:
     """What Slurm wants in place of this value; empty when the value will do."""
     if option.name in _FORMS:

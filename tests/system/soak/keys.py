@@ -17,6 +17,7 @@ LEFT_OUT = {
         "a second cluster needs more hosts": ["additional_clusters"],
         "a lab puts its own in their place": ["ssh", "addresses", "packages.proxy"],
         "the soak has no repository of its own": ["packages.slurm.repository", "packages.slurm.names"],
+        "the soak has no dynamic nodes, and no Slurm 26.05": ["gres_conf", "power_actions"],
         "the soak has no certificate": ["rest.tls"],
     }.items()
     for key in keys

@@ -12,6 +12,7 @@ from muster.config.types import (
     Hosts,
     Many,
     Mark,
+    Name,
     OnOrOff,
     Section,
     SlurmOptions,
@@ -31,6 +32,15 @@ class TestJobs(Section):
     """Who submits them. Default: nobody, and root where the queues refuse nobody."""
     options: Many[Annotated[str, matching(r"--[a-z][a-z-]+(=[^\x00-\x1f\x7f]*)?", "an option such as --qos=test")]] = ()
     """More options for sbatch and srun, where your rules ask for them."""
+
+
+class PowerAction(Section):
+    """A PowerAction line of slurm.conf, from Slurm 26.05. ResumeProgram and the like may name it."""
+
+    name: Name
+    location: Annotated[Literal["slurmctld", "slurmd"], AnyCase]
+    """The daemon that runs it."""
+    program: Annotated[str, matching(r"/[^\"\x00-\x1f\x7f]*", "an absolute path")]
 
 
 class ClusterSection(Section):
@@ -58,6 +68,9 @@ class ClusterSection(Section):
     """Any option of slurm.conf."""
     cgroup: Annotated[SlurmOptions, Mark.IGNORED_IF_EXTERNAL] = Field(default_factory=dict)
     """Any option of cgroup.conf."""
+    gres_conf: Annotated[tuple[SlurmOptions, ...], Mark.IGNORED_IF_EXTERNAL] = ()
+    """Lines of gres.conf for dynamic nodes. One without a NodeName is read by every node."""
+    power_actions: Annotated[tuple[PowerAction, ...], Mark.IGNORED_IF_EXTERNAL] = ()
     packages: Annotated[Packages, Mark.INHERITED] = Packages.model_construct()
     reconcile: Reconcile = Reconcile.model_construct()
     test_jobs: Annotated[TestJobs | None, OnOrOff, Mark.IGNORED_IF_EXTERNAL] = TestJobs.model_construct()

@@ -4,13 +4,16 @@ import os
 from pathlib import Path
 
 from muster.errors import InputError
-from muster.importers.result import Imported, finish, given
+from muster.importers.result import Imported, checked_text, given
 from muster.importers.slurm import hosts
 from muster.importers.slurm.files import SiteFiles
 from muster.importers.slurm.nodes import node_groups
 from muster.importers.slurm.options import Carrier, earliest_release
+from muster.importers.slurm.places import place_of
 from muster.importers.slurm.queues import queues
+from muster.importers.slurm.self_check import self_check
 from muster.slurm.reader import read_with_notes
+from muster.slurm.values import lines_of
 from muster.slurm.version import DEFAULT, OLDEST, SlurmVersion
 
 UNNAMED = "cluster"
@@ -52,8 +55,24 @@ def import_slurm(
         "nodes": list(node_groups(config, carrier)),
         "topology": hosts.topology(config, remarks),
         "queues": list(queues(config, carrier)),
-        "slurm": given({"SlurmctldHost": written}) | settings,
+        "slurm": given({"SlurmctldHost": written}) | {key: _listed(key, value) for key, value in settings.items()},
         "cgroup": carrier.options("cgroup", config.cgroup),
+        "gres_conf": [line for pairs in config.shared_gres if (line := _gres_line(dict(pairs), carrier))],
+        "power_actions": [
+            {"name": name, **{key.lower(): value for key, value in rest}} for (_, name), *rest in config.power_actions
+        ],
     }
-    shown = (remark.replace(f"{main.parent}/", "") for remark in (*files.remarks, *remarks, *files.unread()))
-    return finish(values, shown, str(path))
+    text, site = checked_text(values, str(path), lambda key_path, cause: place_of(key_path, cause, values, reading))
+    remarks += [*files.unread(), *self_check(config, site.clusters[0], carrier.target)]
+    shown = (remark.replace(f"{main.parent}/", "") for remark in (*files.remarks, *remarks))
+    return Imported(text, tuple(dict.fromkeys(shown)))
+
+
+def _listed(key: str, value: str) -> str | list[str]:
+    lines = lines_of(key, value)
+    return lines if len(lines) > 1 else value
+
+
+def _gres_line(options: dict[str, str], carrier: Carrier) -> dict[str, str]:
+    nodes = given({"NodeName": options.pop("NodeName", None)})
+    return nodes | carried if (carried := carrier.options("gres", options)) else {}

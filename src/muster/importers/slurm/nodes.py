@@ -30,7 +30,8 @@ def node_groups(config: SlurmConfig, carrier: Carrier) -> Iterator[dict[str, Any
     guessed: list[str] = []
     for (_, renamed), names in alike.items():
         node, folded = config.nodes[names[0]], fold(names)
-        lines = (tuple(carrier.options("gres", dict(line)).items()) for line in node.gres)
+        own = [line for line in node.gres if line not in config.shared_gres]
+        lines = (tuple(carrier.options("gres", dict(line)).items()) for line in own)
         carried = NodeDefinition(tuple(carrier.options("node", dict(node.options)).items()), tuple(filter(None, lines)))
         keys = _keys(carried, types)
         # GPUs without device files cannot work, so the nodes must have a gres.conf that was not copied.

@@ -8,6 +8,7 @@ from muster.slurm.catalog import Scope, lookup
 from muster.slurm.model import Settings, SlurmConfig
 from muster.slurm.options import check
 from muster.slurm.reading import Reading
+from muster.slurm.values import lines_of
 from muster.slurm.version import DEFAULT, OLDEST, RELEASES, SlurmVersion
 
 _SUCCESSORS: Mapping[tuple[str, str], tuple[str, str]] = {
@@ -22,6 +23,8 @@ def _all_options(config: SlurmConfig) -> Iterator[tuple[Scope, str, str]]:
     yield from (("slurm", *pair) for pair in config.settings.items())
     yield from (("cgroup", *pair) for pair in config.cgroup.items())
     yield from (("partition", *pair) for queue in config.partitions.values() for pair in queue.options.items())
+    yield from (("slurm", *line[0]) for line in config.power_actions)
+    yield from (("gres", *pair) for line in config.shared_gres for pair in line)
     for node in {id(node): node for node in config.nodes.values()}.values():
         yield from (("node", *pair) for pair in node.options)
         yield from (("gres", *pair) for line in node.gres for pair in line)
@@ -53,6 +56,10 @@ class Carrier:
 
     def _translated(self, key: str, value: str, settings: Settings) -> Settings:
         successor = _SUCCESSORS.get((key, value.lower()))
+        option = lookup("slurm", key)
+        if option and option.repeats and self.target < option.repeats and len(lines := lines_of(key, value)) > 1:
+            self.remark("slurm", key, f"only the last {key} is kept, as Slurm {self.target} runs no other")
+            return {key: lines[-1]}
         if key == "Licenses" and "*" in value:
             successor = key, value.replace("*", ":")
         elif key in ("DefaultStorageHost", "DefaultStoragePort"):

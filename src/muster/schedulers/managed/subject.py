@@ -11,7 +11,7 @@ class SafetySubject(Subject):
     under_jobs: ClassVar = {
         KeyRule.SAFE: """
             version metadata queues.metadata ssh.{user,port,key} login reconcile.keep packages.{proxy,extra}
-            test_jobs.{user,options}
+            test_jobs.{user,options} power_actions.{name,location,program}
             nodes.out_of_service packages.slurm.names packages.slurm.repository.{url,suite,components,key,trusted}
 
             queues.{spot,max_price,retry_time,startup} queues.disk.{size,type,ephemeral}
@@ -45,7 +45,7 @@ class SafetySubject(Subject):
             queues.backend queues.cyclecloud.array {,queues.}azure.subnet
         """,
         KeyRule.STARTED: "cyclecloud.{cluster,scheduler} azure.{subscription,resource_group,region}",
-        KeyRule.IDLE: "packages.slurm.{prefix,config_dir}",
+        KeyRule.IDLE: "packages.slurm.{prefix,config_dir} gres_conf",
     }
 
     def planners(self) -> Planners:

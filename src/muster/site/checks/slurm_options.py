@@ -6,7 +6,9 @@ from muster.config.problems import KeyPath, Problem
 from muster.config.sections.cluster import ClusterSection
 from muster.config.sections.nodes import NodeGroup
 from muster.site.model import Cluster
+from muster.site.slurm_options import allows_dynamic_nodes
 from muster.slurm import options
+from muster.slurm.hostlist import expand, fold
 from muster.slurm.model import uses_blocks
 from muster.slurm.values import slurm_value
 from muster.slurm.version import OLDEST, SlurmVersion
@@ -23,6 +25,7 @@ _OWNED: Mapping[options.Scope, Mapping[str, str]] = {
         "nodename": "nodes",
         "nodeset": "node_sets",
         "partitionname": "queues",
+        "poweraction": "power_actions",
         "slurmctldhost": "controller",
     },
     "node": {"nodename": "names", "nodeaddr": "addresses", "nodehostname": "hostnames"},
@@ -52,9 +55,29 @@ def _check_group(group: NodeGroup, path: KeyPath, version: SlurmVersion | None) 
         if set(value).intersection(_LIST_MARKS.get(key.lower(), "")):
             yield Problem((*path, "slurm", key), "takes one value here; give each node a group of its own")
     for number, line in enumerate(group.gres_conf or ()):
-        yield from check_options("gres", line, (*path, "gres_conf", number), version)
-        if not {"name", "autodetect"}.intersection(map(str.lower, line)):
-            yield Problem((*path, "gres_conf", number), "needs a Name or an AutoDetect; add one")
+        yield from _check_gres_line(line, (*path, "gres_conf", number), version)
+
+
+def _check_gres_line(line: Mapping[str, str], path: KeyPath, version: SlurmVersion | None) -> Iterator[Problem]:
+    yield from check_options("gres", line, path, version)
+    if not {"name", "autodetect"}.intersection(map(str.lower, line)):
+        yield Problem(path, "needs a Name or an AutoDetect; add one")
+
+
+def _check_shared_gres(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
+    if cluster.config.gres_conf and not allows_dynamic_nodes(cluster):
+        yield Problem(("gres_conf",), "is for dynamic nodes; set MaxNodeCount under slurm:, or move it to a node group")
+    for number, line in enumerate(cluster.config.gres_conf):
+        named = {key: value for key, value in line.items() if key.lower() == "nodename"}
+        yield from _check_gres_line(
+            {key: line[key] for key in line if key not in named}, ("gres_conf", number), version
+        )
+        for key, hostlist in named.items():
+            try:
+                if declared := [name for name in expand(hostlist) if name in cluster.nodes]:
+                    yield Problem(("gres_conf", number, key), f"{fold(declared)} is not dynamic; use its node group")
+            except ValueError as error:
+                yield Problem(("gres_conf", number, key), str(error))
 
 
 def _check_cpus(group: NodeGroup, path: KeyPath) -> Iterator[Problem]:
@@ -87,6 +110,9 @@ def check(cluster: Cluster, version: SlurmVersion | None) -> Iterator[Problem]:
     settings = {key: value for key, value in config.slurm.items() if key != exempt}
     yield from check_options("slurm", settings, ("slurm",), version)
     yield from _check_blocks(config, version)
+    yield from _check_shared_gres(cluster, version)
+    if config.power_actions and (finding := options.check("slurm", "PowerAction", "any", version)):
+        yield Problem(("power_actions",), finding.message, finding.level)
     yield from check_options("cgroup", config.cgroup, ("cgroup",), version)
     for index, group in enumerate(config.nodes):
         yield from _check_group(group, ("nodes", index), version)

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.nodes import SwitchSection
 from muster.site.model import Cluster
+from muster.site.slurm_options import allows_dynamic_nodes
 from muster.site.topology import ROOT, UNPLACED, adds_switches, has_cloud_queues
 from muster.slurm.hostlist import fold
 
@@ -13,6 +14,11 @@ from muster.slurm.hostlist import fold
 def check(cluster: Cluster) -> Iterator[Problem]:
     config, topology = cluster.config, cluster.config.topology
     static_nodes = cluster.nodes.keys() - cluster.cloud_nodes.keys()
+    if allows_dynamic_nodes(cluster):
+        # Any other name may be that of a node which has yet to join.
+        named = {node for switch in topology.switches for node in switch.nodes}
+        named.update(node for block in topology.blocks for node in block.nodes)
+        static_nodes |= named - cluster.nodes.keys()
     yield from _check_switches(topology.switches, static_nodes)
     for index, switch in enumerate(topology.switches):
         if switch.name in (UNPLACED, ROOT) and adds_switches(config):

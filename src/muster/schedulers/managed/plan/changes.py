@@ -27,6 +27,11 @@ def changes(before: SlurmConfig, after: SlurmConfig, version: SlurmVersion) -> l
         found.append(
             Change(Step("change-topology", "topology.conf", "switches or their nodes differ"), Cost.RECONFIGURE)
         )
+    if before.shared_gres != after.shared_gres:
+        step = Step("change-setting", "gres.conf", "the lines for dynamic nodes differ")
+        found.append(Change(step, node_list_cost(version)))
+    if before.power_actions != after.power_actions:
+        found.append(Change(Step("change-setting", "PowerAction", "its lines differ"), Cost.RECONFIGURE))
     found += _settings("slurm", _with_controllers(before), _with_controllers(after), version)
     if after.controllers[:1] and before.controllers and after.controllers[0] not in before.controllers:
         step = Step("change-controller", after.controllers[0], "every slurmd has to learn where it is")

@@ -36,6 +36,7 @@ def intermediate_config(
     }
     in_use = distinct_definitions(old_nodes, running.nodes)
     old_gres = gres_types(in_use) if any(node.get("Gres") for node in in_use) else {}
+    dynamic = (name for switch in desired.switches.values() for name in switch.nodes if name not in desired.nodes)
     return replace(
         desired,
         settings=merge_settings(desired.settings, old_gres),
@@ -43,7 +44,7 @@ def intermediate_config(
         addresses=per_node(desired.addresses, running.addresses),
         hostnames=per_node(desired.hostnames, running.hostnames),
         partitions=partitions,
-        switches=pruned(_with_old_places(desired.switches, running.switches, undeclared), nodes),
+        switches=pruned(_with_old_places(desired.switches, running.switches, undeclared), {*nodes, *dynamic}),
     )
 
 

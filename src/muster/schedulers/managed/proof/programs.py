@@ -8,6 +8,7 @@ from muster.plan.model import NO_ROLE, HostTask, OnHosts, Stage
 from muster.render import layout
 from muster.slurm.catalog import lookup
 from muster.slurm.model import SlurmConfig
+from muster.slurm.values import lines_of
 from muster.slurm.version import SlurmVersion
 
 _CONTROLLER, _NODES = frozenset({"controller"}), frozenset({"compute"})
@@ -114,7 +115,8 @@ def _request(
         [key, path, _PROGRAMS[key][1] or layout.slurm_user(context.cluster)]
         for key, value in settings.items()
         if key in _PROGRAMS and _PROGRAMS[key][0] & kinds
-        for path in value.split()[:1]
+        for line in lines_of(key, value)
+        for path in line.split()[:1]
         if path.startswith("/")
     ]
     plugins = [

@@ -11,6 +11,7 @@ from muster.schedulers.managed.render.partitions import partition
 from muster.site.model import Cluster
 from muster.slurm.model import NodeDefinition, Partition, Settings, SlurmConfig
 from muster.slurm.shape import resources
+from muster.slurm.side_files import with_shared_gres
 
 # Defaults that moved between releases are written out, so that an upgrade changes nothing.
 _SETTINGS = {
@@ -28,7 +29,9 @@ _SETTINGS = {
     "TreeWidth": "16",
     # With 2, any registration would lift a DOWN that the admin set.
     "ReturnToService": "1",
+    "RebootProgram": "/sbin/reboot",
 }
+_NODES_MEMLOCK = {"PropagateResourceLimitsExcept": "MEMLOCK"}
 _CGROUP = {
     "ConstrainCores": "yes",
     "ConstrainRAMSpace": "yes",
@@ -49,7 +52,9 @@ def _base_settings(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> Set
     config = cluster.config
     blocks = {"TopologyPlugin": "topology/block"} if config.topology.blocks else {}
     if config.defaults == "muster":
-        return {**_SETTINGS, **blocks, **gres_types(distinct_definitions(nodes, nodes))}
+        # Slurm would let this win over the admin's own list.
+        memlock = {} if layout.own_setting(cluster, "PropagateResourceLimits") else _NODES_MEMLOCK
+        return {**_SETTINGS, **memlock, **blocks, **gres_types(distinct_definitions(nodes, nodes))}
     tree = {"TopologyPlugin": "topology/tree"} if any(queue.placement_groups for queue in cluster.queues) else {}
     with_resources = (name for name, group in cluster.nodes.items() if group.gpus or group.gres)
     types = sorted(_resource_names(distinct_definitions(with_resources, nodes)))
@@ -127,14 +132,20 @@ def slurm_config(cluster: Cluster, facts: Facts) -> SlurmConfig:
     addresses = {
         name: at for name, at in cluster.addresses.items() if name in nodes and at != hostnames.get(name, name)
     }
+    shared_gres = tuple(tuple(in_slurms_spelling("gres", line).items()) for line in config.gres_conf)
     return SlurmConfig(
         settings=settings,
         controllers=controllers,
-        nodes=nodes,
+        nodes=with_shared_gres(nodes, shared_gres),
         addresses=addresses,
         hostnames=hostnames,
         partitions=_partitions(cluster, facts, settings),
         switches=cluster.switches,
         cgroup={**_base_cgroup(cluster, facts), **in_slurms_spelling("cgroup", config.cgroup)},
         block_sizes=",".join(map(str, config.topology.block_sizes)),
+        shared_gres=shared_gres,
+        power_actions=tuple(
+            (("PowerAction", action.name), ("Location", action.location), ("Program", action.program))
+            for action in config.power_actions
+        ),
     )

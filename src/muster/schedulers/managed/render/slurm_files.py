@@ -7,6 +7,7 @@ from muster.render.templates import fill
 from muster.slurm.grammar import quote
 from muster.slurm.hostlist import expand, fold, natural_key
 from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, uses_blocks
+from muster.slurm.values import lines_of
 
 _AlikeNodes = dict[tuple[NodeDefinition, bool, bool], list[str]]
 """The nodes that can share a line: by definition, whether they have a NodeAddr, and whether a NodeHostname."""
@@ -40,14 +41,17 @@ def _node_lines(config: SlurmConfig, alike: _AlikeNodes) -> list[str]:
     return [lines[folded] for folded in sorted(lines, key=lambda folded: (natural_key(folded), folded))]
 
 
-def _gres_lines(alike: _AlikeNodes) -> Iterator[str]:
+def _gres_lines(config: SlurmConfig, alike: _AlikeNodes) -> Iterator[str]:
+    yield from map(_line, config.shared_gres)
     sharing: dict[tuple[Pairs, ...], list[str]] = defaultdict(list)
     for (definition, _, _), names in alike.items():
         if definition.gres:
             sharing[definition.gres] += names
     entries = {fold(names): gres for gres, names in sharing.items()}
     for folded in sorted(entries, key=natural_key):
-        yield from (_line([("NodeName", folded), *entry]) for entry in entries[folded])
+        yield from (
+            _line([("NodeName", folded), *entry]) for entry in entries[folded] if entry not in config.shared_gres
+        )
 
 
 def _switch_lines(config: SlurmConfig) -> Iterator[str]:
@@ -76,15 +80,14 @@ def _partition_lines(config: SlurmConfig) -> Iterator[str]:
 
 def slurm_files(config: SlurmConfig) -> dict[str, str]:
     alike = _alike_nodes(config)
-    nodes, gres = _node_lines(config, alike), list(_gres_lines(alike))
-    settings = list(config.settings.items())
+    nodes, gres = _node_lines(config, alike), list(_gres_lines(config, alike))
+    settings = [(key, line) for key, value in config.settings.items() for line in lines_of(key, value)]
     # Right after ClusterName.
     settings[1:1] = [("SlurmctldHost", host) for host in config.controllers]
+    lines = [*(_line([pair]) for pair in settings), *map(_line, config.power_actions)]
     partitions = list(_partition_lines(config))
     return {
-        "slurm.conf": fill(
-            "slurm/slurm.conf", settings=[_line([pair]) for pair in settings], nodes=nodes, partitions=partitions
-        ),
+        "slurm.conf": fill("slurm/slurm.conf", settings=lines, nodes=nodes, partitions=partitions),
         "gres.conf": fill("slurm/lines.conf", lines=gres),
         "cgroup.conf": fill("slurm/lines.conf", lines=[_line([pair]) for pair in config.cgroup.items()]),
         "topology.conf": fill("slurm/lines.conf", lines=list(_switch_lines(config))),

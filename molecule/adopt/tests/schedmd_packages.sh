@@ -1,0 +1,43 @@
+# Debian's builds of Slurm under SchedMD's names and conflicts, in a repository on this host. The repository also has a
+# later version of each, as it would after a release.
+mkdir -p /srv/smd /tmp/debs
+cd /tmp/debs
+apt-get -qq update
+version=$(apt-cache policy slurmd | sed -n 's/ *Candidate: \([0-9.]*\).*/\1/p')
+
+repack() {
+    name=$1 needs=$2
+    shift 2
+    mkdir -p "$name/DEBIAN"
+    apt-get -qq download "$@"
+    libraries=$(for package; do
+        dpkg-deb --extract "$package"_*.deb "$name"
+        dpkg-deb --field "$package"_*.deb Depends
+    done | tr , '\n' | grep -v slurm | paste -sd ,)
+    for own in "$version-1" "$version-2"; do
+        cat >"$name/DEBIAN/control" <<END
+Package: $name
+Version: $own
+Architecture: $(dpkg --print-architecture)
+Maintainer: Tests <tests@example.org>
+Depends: ${needs:+$needs (= $own),} $libraries
+Conflicts: $(echo "$@" | tr ' ' ,)
+Description: Slurm
+END
+        file=${name}_$own.deb
+        dpkg-deb -Znone --build "$name" "/srv/smd/$file" >/dev/null
+        cat "$name/DEBIAN/control"
+        printf 'Filename: ./%s\nSize: %s\n' "$file" "$(stat -c %s "/srv/smd/$file")"
+        printf 'SHA256: %s\n\n' "$(sha256sum <"/srv/smd/$file" | cut -d ' ' -f 1)"
+    done >>/srv/smd/Packages
+}
+
+repack slurm-smd '' slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
+repack slurm-smd-client slurm-smd slurm-client
+for daemon in slurmctld slurmd slurmdbd; do repack slurm-smd-$daemon slurm-smd $daemon; done
+echo 'deb [trusted=yes] file:/srv/smd ./' >/etc/apt/sources.list.d/smd.list
+apt-get -qq update
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+    $(printf "slurm-smd%s=$version-1 " '' -client -slurmctld -slurmd)
+install -d /etc/slurm
+install -d -o slurm /var/log/slurm
