@@ -11,7 +11,7 @@ from typing import Any
 from muster.text import count
 
 LEASE = 30 * 60
-"""Seconds of silence after which a holder on another machine counts as dead."""
+"""Seconds without a sign of life after which a holder on another machine counts as dead."""
 
 
 def _machine() -> str:

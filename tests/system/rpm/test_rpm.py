@@ -11,7 +11,7 @@ from muster.render.templates import fill
 from plugins.plugin_utils import direct
 
 PYTHON = "/usr/bin/python3"
-TOOLS = ["dnf", "dnf-plugins-core", "rpm", "createrepo-c", "firewalld"]
+TOOLS = ["dnf", "dnf-plugins-core", "rpm", "createrepo-c", "firewalld", "netbase"]
 PREPARE = f"""
 apt-get -qq update
 DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends {" ".join(TOOLS)} >/dev/null
@@ -111,8 +111,9 @@ def test_a_name_that_a_package_provides_counts_as_installed_and_a_new_package_is
     host.publish(("first", "1"))
     host.converge(Package("first"))
     host.publish(("node-exporter", "1", "Provides: older-name"))
-    assert host.converge(Package("older-name", hold=True)) == ["installed older-name", "held older-name"]
-    assert host.converge(Package("older-name", hold=True)) == []
+    wanted = Package("first"), Package("older-name", hold=True)
+    assert host.converge(*wanted) == ["installed older-name", "held older-name"]
+    assert host.converge(*wanted) == []
 
 
 def test_nothing_is_replaced_or_downgraded_and_slurm_is_not_dragged_along(host):
@@ -137,9 +138,7 @@ def test_firewalld_opens_the_port_in_the_zone_that_the_cluster_meets(host, bindi
         return not host.lab.run("peer", ["timeout", "3", "bash", "-c", f"</dev/tcp/{addresses['el']}/6818"]).returncode
 
     addresses = host.lab.hosts()
-    host.sh(
-        "systemctl restart firewalld; firewall-cmd --state || { journalctl -u firewalld | tail -20 | cut -c1-300; exit 1; }"
-    )
+    host.sh("systemctl restart firewalld; firewall-cmd --state")
     host.sh("systemctl is-active listener || systemd-run --unit listener python3 -m http.server -d /media 6818")
     host.sh(f"firewall-cmd --zone=internal {binding.format(peer=addresses['peer'])}")
     host.sh("install /dev/stdin /tmp/firewall", fill("firewall/firewall", peers=[addresses["peer"]], python=PYTHON))

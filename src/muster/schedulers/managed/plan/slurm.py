@@ -171,7 +171,7 @@ class _Planner:
         return Switch(self.context, old, new, config, cost, why, nodes_affected=nodes_affected)
 
     def _record(self, config: SlurmConfig) -> Operation:
-        """What is declared or adopted is in Muster's charge until it is gone."""
+        """Muster manages what is declared or adopted until it is gone."""
         transition, context = self.transition, self.context
         managed, leaving, desired = context.state.managed, transition.leaving, context.desired
         if context.rollback_to:
