@@ -26,11 +26,13 @@ JSON Schema for editors.
 | size | `192G`, `4096M`, or a number of megabytes |
 | time span | `96h`, `1d12h`, `90s`, `unlimited`, or Slurm's `4-00:00:00`. A bare number is minutes. |
 | secret | `{env: NAME}`, `{file: PATH}` or an Ansible Vault string |
-| Slurm options | By Slurm's own names. A list is joined with commas, or gives several lines of `Prolog` and the like; `true` and `false` become what it takes. |
+| Slurm options | By Slurm's own names. A list is joined with commas; `true` and `false` become what it takes. |
 
 Values are read as they are typed, so `22.05`, `no`, `010` and `96:00:00` need no quotes. Keys ignore case. Anchors and
 `<<` work, and top-level keys that start with `x-` are skipped, to hold them. Most lists of plain values also take a
 single one. Paths of local files start at the folder of config.yml.
+
+A list under `Prolog`, `Epilog`, `PrologSlurmctld` or `EpilogSlurmctld` gives a line for each script, from Slurm 24.05.
 
 `user` may also be spelt `username`, and `credential` may be spelt `credentials`. Setting both is an error.
 """
