@@ -144,6 +144,11 @@ def test_a_vm_that_reboots_returns_to_service_by_itself(site, clouds, busy):
     eventually(lambda: restarts(site, job) > before, "the job's requeue")
     eventually(lambda: not site.node_state(node).startswith("down"), f"{node} being in service")
     site.await_state(job, "RUNNING")
+    # Slurm does not repeat a launch that the next test's reconfigure cuts short.
+    (vm,) = (
+        site.host(machine.host) for machine in machines(clouds["az"]) if machine.name.endswith(site.job(job, "%B"))
+    )
+    eventually(lambda: vm.run(f"pgrep -f '^slurmstepd: .{job}.batch'").succeeded, "the script")
 
 
 def test_a_change_reaches_busy_vms_and_drains_them(site, clouds, busy):

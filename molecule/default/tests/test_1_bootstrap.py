@@ -74,6 +74,6 @@ def test_scontrol_reboots_a_node(site):
     site.host("n2").check_output("echo SLURMD_OPTIONS=-b > /etc/default/slurmd")
     site.controller.check_output("scontrol reboot n2")
     eventually(lambda: boot() not in ("", before), "the reboot")
-    site.await_node("n2", "idle")
+    eventually(lambda: site.node_state("n2").startswith("idle "), "n2's return")
     site.host("n2").check_output("echo > /etc/default/slurmd; systemctl restart slurmd")
     assert site.host("login", "ada").check_output("srun -w n2 hostname") == "n2"

@@ -121,3 +121,16 @@ def test_a_removed_user_is_locked_and_a_removed_file_undone(site, tmp_path):
     site.declare(a="n[1-2]", b="n3")
     assert steps(site.apply()) == [("remove-file", "/etc/motd"), ("lock-user", "ada")]
     assert site.plan()["steps"] == []
+
+
+def test_a_queues_default_memory_rises_only_once_its_nodes_have_it(site):
+    def declare(cpus):
+        site.declare({"nodes": [{"names": "n[1-2]", "cpus": cpus, "memory": "8G"}]}, a="n[1-2]", b="n3")
+        site.apply()
+        return site.slurm.config.partitions["a"].options["DefMemPerCPU"]
+
+    assert declare(16) == "512"
+    job = site.slurm.submit("a")
+    assert declare(2) == "512"
+    site.slurm.finish(job)
+    assert declare(2) == "4096"

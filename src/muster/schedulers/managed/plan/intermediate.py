@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from muster.render.options import merge_settings
 from muster.render.queues import distinct_definitions
+from muster.schedulers.managed.render.partitions import memory_per_cpu
 from muster.schedulers.managed.render.slurm import gres_types
 from muster.slurm.editing import pruned
-from muster.slurm.model import Partition, SlurmConfig, Switch
+from muster.slurm.model import NodeDefinition, Partition, SlurmConfig, Switch
 
 
 def intermediate_config(
@@ -34,6 +35,11 @@ def intermediate_config(
         name: replace(queue, nodes=tuple(node for node in (*queue.nodes, *old_members.get(name, ())) if node in nodes))
         for name, queue in {**desired.partitions, **old_queues}.items()
     }
+    waiting = {*old_nodes, *(node for members in old_members.values() for node in members)}
+    for name, queue in desired.partitions.items():
+        if not waiting.isdisjoint(partitions[name].nodes):
+            wanted = memory_per_cpu(distinct_definitions(queue.nodes, desired.nodes))
+            partitions[name] = _with_fitting_memory(partitions[name], nodes, wanted, running.partitions.get(name))
     in_use = distinct_definitions(old_nodes, running.nodes)
     old_gres = gres_types(in_use) if any(node.get("Gres") for node in in_use) else {}
     dynamic = (name for switch in desired.switches.values() for name in switch.nodes if name not in desired.nodes)
@@ -46,6 +52,17 @@ def intermediate_config(
         partitions=partitions,
         switches=pruned(_with_old_places(desired.switches, running.switches, undeclared), {*nodes, *dynamic}),
     )
+
+
+def _with_fitting_memory(
+    queue: Partition, nodes: Mapping[str, NodeDefinition], coming_share: int, before: Partition | None
+) -> Partition:
+    """A default that suits the nodes as they will be is not raised above what they have now."""
+    wanted, old = (options.get("DefMemPerCPU", "") for options in (queue.options, before.options if before else {}))
+    if not wanted.isdigit() or int(wanted) > coming_share:
+        return queue
+    most = max(memory_per_cpu(distinct_definitions(queue.nodes, nodes)), int(old) if old.isdigit() else 0)
+    return replace(queue, options={**queue.options, "DefMemPerCPU": str(most)}) if 0 < most < int(wanted) else queue
 
 
 def _with_old_places(new: Mapping[str, Switch], old: Mapping[str, Switch], nodes: set[str]) -> dict[str, Switch]:

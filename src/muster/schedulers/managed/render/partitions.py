@@ -13,7 +13,7 @@ from muster.slurm.times import format_slurm_time
 _MEMORY_DEFAULTS = frozenset({"DefMemPerCPU", "DefMemPerNode"})
 
 
-def _memory_per_cpu(definitions: Iterable[NodeDefinition]) -> int:
+def memory_per_cpu(definitions: Iterable[NodeDefinition]) -> int:
     """A CPU's share on the queue's leanest node; 0 where the memory of a node is not known."""
     shares = [(number(node, "RealMemory") - number(node, "MemSpecLimit")) // layout(node).cpus for node in definitions]
     return max(0, min(shares, default=0))
@@ -34,7 +34,7 @@ def partition(
         if seconds is not None:
             options[key] = format_slurm_time(None if seconds == UNLIMITED else seconds)
     given = {**from_roles, **in_slurms_spelling("partition", config.slurm)}
-    share = _memory_per_cpu(distinct_definitions(queue.nodes, nodes))
+    share = memory_per_cpu(distinct_definitions(queue.nodes, nodes))
     if not share and before and (kept := before.options.get("DefMemPerCPU", "")).isdigit():
         share = int(kept)
     if share and not _MEMORY_DEFAULTS.intersection([*given, *settings]):
