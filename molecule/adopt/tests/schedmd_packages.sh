@@ -14,6 +14,8 @@ repack() {
         dpkg-deb --extract "$package"_*.deb "$name"
         dpkg-deb --field "$package"_*.deb Depends
     done | tr , '\n' | grep -v slurm | paste -sd ,)
+    # Debian's scripts would link these under their usual names.
+    for program in "$name"/usr/sbin/*-wlm; do [ ! -e "$program" ] || mv "$program" "${program%-wlm}"; done
     for own in "$version-1" "$version-2"; do
         cat >"$name/DEBIAN/control" <<END
 Package: $name

@@ -72,7 +72,10 @@ class _Waves:
 
     @cached_property
     def _candidates(self) -> Candidates:
-        return Candidates(self.context, self.config)
+        """Slurm takes minutes to notice a slurmd that has stopped, and only the switch starts it."""
+        classes = self.context.host_classes if self.works[0].phase < Phase.SLURM else ()
+        stopped = {name for hosts in classes if not hosts.view.is_active("slurmd") for name in hosts.names}
+        return Candidates(self.context, self.config, without=stopped)
 
     @cached_property
     def canaries(self) -> list[Target]:
