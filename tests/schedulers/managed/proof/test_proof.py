@@ -227,3 +227,12 @@ def test_the_plan_names_what_cannot_be_put_back(site):
     note = said(site.plan(), "notes")
     assert "cannot be put back" in note and "add-user ada" in note and "install-package" in note
     assert "write-file" not in note
+
+
+def test_a_node_whose_slurmd_has_stopped_unnoticed_is_no_canary(bare):
+    declare(bare, "true")
+    bare.install()
+    bare.hosts["n1"].units["slurmd"]["active"] = False
+    declare(bare, "true again")
+    bare.tested.clear()
+    assert (bare.apply()["exit_code"], bare.tested) == (0, ["n2"])
