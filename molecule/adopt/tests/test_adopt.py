@@ -121,9 +121,10 @@ def test_a_site_on_schedmds_packages_and_ubuntu_stays_on_them(site, by_hand, tmp
     by_hand("smd", "rm /var/tmp/prologs; srun true")
     assert by_hand("smd", "cat /var/tmp/prologs").split() == prologs
 
+    # Only this host's repository has it, so the lab must not look for it in Debian's.
     with site.editing() as config:
-        config["packages"] = {"extra": ["slurm-client"]}
-    assert "as that would remove slurm-smd" in site.apply(expect=1).output
+        config["packages"] = {"slurm": {"names": {"login": ["slurm-smd-client", "rival"]}}}
+    assert "as that would remove slurm-smd-client;" in site.apply(expect=1).output
     assert packages() == before
 
     with site.editing() as config:

@@ -106,12 +106,16 @@ class _Test:
         options: list[str],
         batch: bool,
         filtered: bool,
+        holds_fewer_jobs: bool,
     ) -> None:
-        """`filtered`: a script of the admin's sees each job, and may refuse it in words of its own."""
+        """`filtered`: a script of the admin's sees each job, and may refuse it in words of its own.
+
+        `holds_fewer_jobs`: the change lowers MaxJobCount, so a full table of jobs is its fault.
+        """
         self._slurm, self._reserved_for = slurm, reserved_for
         self._node, self._queues, self._gpu, self._has_room = node, queues, gpu, has_room
         self._boot_seconds, self._users, self._options = boot_seconds, users, options
-        self._batch, self._filtered = batch, filtered
+        self._batch, self._filtered, self._holds_fewer_jobs = batch, filtered, holds_fewer_jobs
         self._earlier: set[str] = set()
 
     def finding(self) -> dict[str, Any]:
@@ -168,6 +172,8 @@ class _Test:
                 if not answer.returncode and "Preempts:" not in answer.stderr:
                     return user, options
                 refusals.append(error_text(answer).replace("\n", "; "))
+        if self._holds_fewer_jobs and any("temporarily" in said for said in refusals):
+            raise _Failed("Slurm takes no new job, as it remembers more than MaxJobCount, ended ones included")
         broken = [said for said in refusals if not _BY_RULE.search(said)]
         if broken and len(broken) == len(refusals) and not self._filtered:
             raise _Failed(f"Slurm refuses it: {broken[0]}")

@@ -10,6 +10,7 @@ from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 
 _USER = "nobody"
+_MAX_JOB_COUNT = 10_000
 _LAPSE_SECONDS = 30
 """After this much silence from the run, and half a second more for each host, reserved nodes take jobs again."""
 _CANARY_LAPSE_SECONDS = 120
@@ -55,6 +56,11 @@ def with_room(targets: Sequence[Target]) -> list[str]:
     return [target.node for target in targets if target.has_room]
 
 
+def _job_limit(config: SlurmConfig) -> int:
+    value = config.settings.get("MaxJobCount", "")
+    return int(value) if value.isdigit() else _MAX_JOB_COUNT
+
+
 def _request(context: PlanContext, config: SlurmConfig, targets: Sequence[Target], batch: bool) -> dict[str, Any]:
     settings, user = context.cluster.config.test_jobs, _own_user(context)
     return {
@@ -63,6 +69,7 @@ def _request(context: PlanContext, config: SlurmConfig, targets: Sequence[Target
         "options": list(settings.options) if settings else [],
         "batch": batch,
         "filtered": any(config.settings.get(key) for key in ("JobSubmitPlugins", "CliFilterPlugins")),
+        "holds_fewer_jobs": bool(context.running and _job_limit(config) < _job_limit(context.running)),
     }
 
 
