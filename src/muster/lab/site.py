@@ -82,6 +82,7 @@ def _packages(cluster: Cluster) -> Iterator[str]:
     }
     # What only the admin's own repository has cannot be downloaded from the distribution.
     own = {name for names in cluster.config.packages.slurm.names.values() for name in names}
+    own.update(name for packaging in DEBIAN_13.packagings[1:] for name in packaging.names)
     for name in {*samples.values(), cluster.controller}:
         host = Host(
             cluster, facts, cluster.kinds(name), name, group=cluster.nodes.get(name), cloud=name in cluster.cloud_nodes
