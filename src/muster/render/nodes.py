@@ -91,4 +91,7 @@ def define(group: NodeGroup, hardware: Hardware | None, cloud: bool, as_written:
         "State": "CLOUD" if cloud else None,
     }
     pairs = {key: str(value) for key, value in options.items() if value} | own
+    if pairs.get("State", "").upper() in ("", "UNKNOWN", "CLOUD"):
+        # At each start slurmctld would put it in place of a drain's reason, and nobody could tell whose drain it is.
+        pairs.pop("Reason", None)
     return NodeDefinition(tuple(pairs.items()), lines)

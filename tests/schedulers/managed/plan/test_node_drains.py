@@ -244,3 +244,10 @@ def test_a_queue_whose_nodes_were_never_seen_does_not_become_the_default(site):
     site.write({"nodes": [{"names": "n4", "out_of_service": "not delivered"}], "queues": queues})
     succeeds(site.apply())
     assert site.slurm.partitions["a"]["Default"] == "YES"
+
+
+def test_a_reason_in_the_file_is_written_only_for_a_node_that_it_takes_out(bare):
+    nodes = [{"names": "n1", "slurm": {"Reason": "old"}}, {"names": "n2", "slurm": {"Reason": "fan", "State": "DOWN"}}]
+    bare.declare({"nodes": nodes}, a="n[1-2]")
+    bare.apply()
+    assert [bare.slurm.config.nodes[name].get("Reason") for name in ("n1", "n2")] == ["", "fan"]
