@@ -54,6 +54,15 @@ def test_a_prolog_that_fails_is_caught_on_one_node_and_all_else_is_put_back(site
     assert_works(site)
 
 
+def test_a_new_queue_whose_own_prolog_fails_is_taken_back(site):
+    site.path.with_name("hook").write_text("#!/bin/sh\nexit 1\n")
+    with site.editing() as config:
+        config["queues"].append({"name": "own", "nodes": "n2", "prolog": "hook"})
+    assert "the test job on n2 failed: in own, " in site.apply(expect=1).stderr
+    assert site.queues() == {"a": "up"}
+    assert_works(site)
+
+
 def test_a_queue_whose_defaults_fit_no_node_is_taken_back(site):
     with site.editing() as config:
         config["queues"].append({"name": "huge", "nodes": "n1", "slurm": {"DefMemPerNode": 10**8}})
@@ -83,11 +92,9 @@ def test_a_full_cluster_is_not_proved_and_the_next_apply_finds_the_failing_epilo
 
 
 def test_a_limit_on_jobs_that_the_ended_ones_already_exceed_is_taken_back(site):
-    text = site.path.read_text()
     assert_works(site)
     site.await_no_jobs()
     with site.editing() as config:
         config["slurm"]["MaxJobCount"] = 1
     assert "more than MaxJobCount" in site.apply(expect=1).stderr
-    site.path.write_text(text)
     assert_works(site)

@@ -60,14 +60,14 @@ class _Listed(NamedTuple):
 
 
 def run(slurm: Slurm, targets: list[dict[str, Any]], fatal: bool = True, **settings: Any) -> list[dict[str, Any]]:
-    """A finding for each target. If a job fails and that is `fatal`, raises HostError."""
+    """The findings for each target. If a job fails and that is `fatal`, raises HostError."""
     reserved_for = reservation.users(slurm)
     tests = [_Test(slurm, reserved_for, **target, **settings) for target in targets]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        running = [pool.submit(test.finding) for test in tests]
+        running = [pool.submit(test.findings) for test in tests]
         while wait_for(running, _RENEW_SECONDS).not_done:
             reservation.extend(slurm, 3 * _RENEW_SECONDS)
-    findings = [test.result() for test in running]
+    findings = [finding for test in running for finding in test.result()]
     if fatal and (failed := failure(findings)):
         raise HostError(failed)
     return findings
@@ -102,6 +102,7 @@ class _Test:
         gpu: bool,
         has_room: bool,
         boot_seconds: int,
+        own_queues: list[str],
         users: list[str],
         options: list[str],
         batch: bool,
@@ -116,9 +117,20 @@ class _Test:
         self._node, self._queues, self._gpu, self._has_room = node, queues, gpu, has_room
         self._boot_seconds, self._users, self._options = boot_seconds, users, options
         self._batch, self._filtered, self._holds_fewer_jobs = batch, filtered, holds_fewer_jobs
+        self._own_queues, self._queue_used = own_queues, ""
         self._earlier: set[str] = set()
 
-    def finding(self) -> dict[str, Any]:
+    def findings(self) -> list[dict[str, Any]]:
+        found = [self._finding()]
+        for queue in [queue for queue in self._own_queues if queue != self._queue_used] if "user" in found[0] else ():
+            self._queues = [queue]
+            own = self._finding()
+            found.append(own | {key: f"in {queue}, {own[key]}" for key in ("not_run", "failed") if key in own})
+            if "failed" in own:
+                break
+        return found
+
+    def _finding(self) -> dict[str, Any]:
         before = self._node_now()
         if before["states"] & slurm_output.OUT_OF_SERVICE:
             return {"node": self._node, "not_run": "it is out of service"}
@@ -170,6 +182,7 @@ class _Test:
                 options = [*own, *reserved, f"--partition={queue}", *self._options, f"--job-name={reservation.NAME}"]
                 answer = self._as(user, "srun", "--test-only", *options, "true")
                 if not answer.returncode and "Preempts:" not in answer.stderr:
+                    self._queue_used = queue
                     return user, options
                 refusals.append(error_text(answer).replace("\n", "; "))
         if self._holds_fewer_jobs and any("temporarily" in said for said in refusals):

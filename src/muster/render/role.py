@@ -1,6 +1,6 @@
 """A subject's part in the hosts and in slurm.conf."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,6 +60,8 @@ class Role:
     """`--tags slurm` runs it too."""
     touches_jobs: bool = True
     """A change to its resources goes to a few nodes first, and is proved with test jobs."""
+    own_queues: Callable[[Cluster, Facts], Mapping[str, Hashable]] = lambda cluster, facts: {}
+    """Queues whose jobs run something that other queues' do not, each with what. Test jobs go through them too."""
     can_roll_back: bool = True
     is_foundation: bool = False
     """What it installs can change what a host reports, so hosts are observed again before the other roles."""

@@ -52,6 +52,11 @@ def queue_hooks(cluster: Cluster, facts: Facts) -> Mapping[str, Hooks]:
     return dict(sorted((leaving | {name: hooks for name, hooks in declared.items() if hooks != plain}).items()))
 
 
+def queue_scripts(cluster: Cluster, facts: Facts) -> Mapping[str, tuple[str, str]]:
+    found = queue_hooks(cluster, facts).items()
+    return {name: (hooks.prolog, hooks.epilog) for name, hooks in found if hooks.prolog or hooks.epilog}
+
+
 def hook_settings(cluster: Cluster, facts: Facts) -> Settings:
     every = [_hooks(cluster), *queue_hooks(cluster, facts).values()]
     checks = checks_gpus(cluster) and has_gpu_nodes(cluster, facts)

@@ -8,7 +8,7 @@ from muster.plan.model import OnController, Operation, Phase, Stage, Work
 from muster.plan.observed import hosts_in
 from muster.schedulers.managed.proof import programs, record, testing
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
-from muster.schedulers.managed.proof.targets import Candidates, Target
+from muster.schedulers.managed.proof.targets import Candidates, Target, own_queues
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 
@@ -25,7 +25,8 @@ def needs_test(context: PlanContext, switch: Work) -> bool:
     """A backup controller restarts for every change of a queue."""
     backups = set(context.cluster.config.controller[1:])
     own = (step for step in switch.steps if not (step.hosts and backups.issuperset(step.hosts)))
-    return any(step.action not in _QUEUES_ALONE for step in own)
+    brings_scripts = own_queues(context).keys() & set(_targets_of(switch, "add-queue"))
+    return bool(brings_scripts) or any(step.action not in _QUEUES_ALONE for step in own)
 
 
 def _targets_of(switch: Work, *actions: str) -> list[str]:

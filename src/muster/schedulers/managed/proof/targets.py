@@ -1,7 +1,7 @@
 """The nodes that get a test job: one of each kind, and the least busy."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,13 @@ class Target(NamedTuple):
     has_room: bool
     """Without it, Slurm is only asked whether it would take the job."""
     boot_seconds: int = 0
+    own_queues: tuple[str, ...] = ()
+    """Those with scripts of their own, each of which gets test jobs too."""
+
+
+def own_queues(context: PlanContext) -> dict[str, Hashable]:
+    found = (role.own_queues(context.cluster, context.facts) for role in context.cluster.registry.roles)
+    return {name: scripts for queues in found for name, scripts in queues.items()}
 
 
 def _has_gpu(node: NodeDefinition) -> bool:
@@ -62,8 +69,17 @@ class Candidates:
             for name in queued.intersection(hosts.names):
                 node = self._live(name)
                 if node.states <= _TAKES_JOBS and not ("RESERVED" in node.states and name in reserved):
-                    found[name] = kind, self._config.nodes[name].get("Gres")
+                    found[name] = kind, self._config.nodes[name].get("Gres"), frozenset(self._scripts.get(name, ()))
         return dict(sorted(found.items()))
+
+    @cached_property
+    def _scripts(self) -> Mapping[str, Mapping[Hashable, str]]:
+        """For each node, the queues' own scripts that run on it, each with one queue that has it."""
+        found: dict[str, dict[Hashable, str]] = defaultdict(dict)
+        for queue, scripts in own_queues(self._context).items():
+            for name in self._open[queue].nodes if queue in self._open else ():
+                found[name].setdefault(scripts, queue)
+        return found
 
     @cached_property
     def _jobs(self) -> Counter[str]:
@@ -83,7 +99,8 @@ class Candidates:
 
     def _target(self, name: str, boot_seconds: int = 0) -> Target:
         queues = [queue for queue, members in self._open.items() if name in members.nodes]
-        return Target(name, queues, _has_gpu(self._config.nodes[name]), self._live(name).has_room, boot_seconds)
+        own = tuple(self._scripts.get(name, {}).values())
+        return Target(name, queues, _has_gpu(self._config.nodes[name]), self._live(name).has_room, boot_seconds, own)
 
     def in_clouds(self) -> list[Target]:
         """One for each cloud queue, and only if the admin has asked: it may start a VM, or keep one running."""
