@@ -39,7 +39,8 @@ def make(slurm: Slurm, nodes: str, user: str, seconds: int, cluster: str) -> Non
     before = _record().get("guest", [])
     guest = [user, cluster] if cluster else before
     files.make_parents(_RECORD)
-    files.write([files.Content(_RECORD, json.dumps({"seconds": seconds, "guest": guest}).encode(), 0o600)])
+    record = {"seconds": seconds, "guest": guest, "user": user}
+    files.write([files.Content(_RECORD, json.dumps(record).encode(), 0o600)])
     if guest != before:
         _sacctmgr(slurm, "add", "account", NAME, f"Cluster={cluster}", "Fairshare=0")
         _sacctmgr(slurm, "add", "user", user, f"Account={NAME}", f"Cluster={cluster}", "Fairshare=0")
@@ -75,6 +76,9 @@ def end(slurm: Slurm) -> None:
     if not (record := _record()):
         return
     slurm.attempt("scancel", f"--reservation={NAME}")
+    # Slurm holds a job whose reservation has lapsed, and it would keep its node from ever changing.
+    for user in sorted({"root", record.get("user", "root")}):
+        slurm.attempt("scancel", f"--name={NAME}", f"--user={user}", "--state=PENDING")
     if not _scontrol(slurm, "delete", f"ReservationName={NAME}"):
         extend(slurm, 1)
     if record["guest"]:
