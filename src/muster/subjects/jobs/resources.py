@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from muster.render.facts import Facts, Host
+from muster.render.facts import Facts, Host, computed_once
 from muster.render.resources import RoleState
 from muster.render.role import Role
 from muster.site.model import Cluster, Queue
@@ -42,6 +42,11 @@ def _slurm_settings(cluster: Cluster, facts: Facts) -> Settings:
     }
 
 
+@computed_once
+def _has_preemption(cluster: Cluster, facts: Facts) -> bool:
+    return any(level.preemptible for level in (cluster_options(cluster), *map(queue_options, cluster.queues)))
+
+
 def _partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings:
     own = effective(cluster, queue)
     options = {
@@ -49,7 +54,7 @@ def _partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings
         "DefMemPerGPU": own.memory_per_gpu,
         "DisableRootJobs": "YES" if own.allow_root is False else None,
     }
-    if cluster_options(cluster).preemptible or any(queue_options(other).preemptible for other in cluster.queues):
+    if _has_preemption(cluster, facts):
         options["PriorityTier"] = priority_tier(cluster, queue)
         options["PreemptMode"] = "REQUEUE" if own.preemptible else "OFF"
     return {key: str(value) for key, value in options.items() if value}

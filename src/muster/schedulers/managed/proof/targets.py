@@ -66,11 +66,13 @@ class Candidates:
         for hosts in self._context.host_classes:
             host, hardware = hosts.host, hosts.view.hardware
             kind = host.platform.name, host.slurm, host.configless, hardware.cpus, hardware.cgroup
+            alike: dict[Hashable, Hashable] = {}  # By identity, so that thousands of nodes share a few kinds.
             for name in queued.intersection(hosts.names):
-                node = self._live(name)
-                if node.states <= _TAKES_JOBS and not ("RESERVED" in node.states and name in reserved):
-                    found[name] = kind, self._config.nodes[name].get("Gres"), frozenset(self._scripts.get(name, ()))
-        return dict(sorted(found.items()))
+                states, definition = self._live(name).states, self._config.nodes[name]
+                if states <= _TAKES_JOBS and not ("RESERVED" in states and name in reserved):
+                    key = id(definition), tuple(self._scripts.get(name, ()))
+                    found[name] = alike.get(key) or alike.setdefault(key, (kind, definition.get("Gres"), key[1]))
+        return {name: found[name] for name in sorted(found)}
 
     @cached_property
     def _scripts(self) -> Mapping[str, Mapping[Hashable, str]]:
