@@ -23,14 +23,16 @@ test: $(READY)
 test-all:
 	@$(MAKE) --no-print-directory test MUSTER_LONG=1 SCENARIOS="$(ALL_SCENARIOS)"
 
-# Property tests try fewer examples here than in `make test`, which runs `make unit QUICK=`.
+# Fewer examples, fewer moments to kill a run at, and no test marked slow. `make test` runs `make unit QUICK=`.
 QUICK = 1
+# Tests make and delete many small files, some of them programs.
+IN_MEMORY = $(shell findmnt -n -O +noexec /dev/shm >/dev/null || ! test -w /dev/shm || echo TMPDIR=/dev/shm)
 WORKERS = $(shell nproc)
 
 # Plugins are named, because pytest rewrites the assertions in every module of those that it finds by itself.
 unit: $(READY)
-	MUSTER_QUICK=$(QUICK) pytest -q --disable-plugin-autoload -p xdist -p hypothesispytest \
-		-n $(WORKERS) --maxprocesses=4 --dist=worksteal --ignore=tests/system
+	MUSTER_QUICK=$(QUICK) $(if $(QUICK),$(IN_MEMORY)) pytest -q --disable-plugin-autoload -p xdist -p hypothesispytest \
+		-n $(WORKERS) --maxprocesses=4 --dist=worksteal --ignore=tests/system $(if $(QUICK),-m 'not slow')
 
 lint: $(READY)
 	ruff check .

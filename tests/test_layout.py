@@ -49,6 +49,7 @@ print({name: host.texts.get("/etc/motd") for name, host in sorted(site.hosts.ite
 """
 
 
+@pytest.mark.slow
 def test_the_manuals_subject_works_as_it_is_written(tmp_path):
     page = (ROOT / "docs/contributing.md").read_text()
     shutil.copytree(PACKAGE, tmp_path / "src/muster")

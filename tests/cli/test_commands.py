@@ -68,6 +68,7 @@ def test_show_fills_in_defaults_and_masks_secrets(muster):
     assert "no cluster two" in muster("show", "config.yml", "--cluster", "two")[2]
 
 
+@pytest.mark.slow
 def test_a_playbook_passes_bad_input_back_with_its_status(muster):
     status, _, said = muster("apply", "config.yml", "--lab", config=SMALL)
     assert (status, said) == (2, "config.yml has no lab; start one with `muster lab up config.yml`\n")

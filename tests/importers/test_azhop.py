@@ -120,6 +120,7 @@ def test_bad_input_is_refused(imported, old, new, message):
         imported(SITE.replace(old, new))
 
 
+@pytest.mark.slow
 def test_damaged_files_are_imported_or_refused(imported):
     outcomes = set()
     for text in damaged(SITE, 150, "~\n #:[]{},-0$"):

@@ -268,6 +268,7 @@ def test_damaged_sites_are_imported_or_refused(write, name, times):
     assert outcomes == {True, False}
 
 
+@pytest.mark.slow
 def test_every_sample_site(shared):
     paths = sorted(shared.glob("samples/slurm-sites/*/slurm.conf"))
     assert len(paths) >= 10

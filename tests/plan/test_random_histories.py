@@ -1,15 +1,15 @@
 """Random edits, job arrivals, outages and kills, against a model of Slurm."""
 
-import os
 import random
 
 import pytest
 
+from tests.support.effort import QUICK
 from tests.support.model_site import CONF, Killed, ModelSite
 from tests.support.model_slurm import POISON
 
 NODES = [f"n{number}" for number in range(1, 7)]
-SEEDS = 1 if os.environ.get("MUSTER_QUICK") else 6
+SEEDS = 1 if QUICK else 6
 EDITS_PER_SEED = 25
 
 

@@ -91,6 +91,7 @@ def test_the_kinds_of_init(kind, tmp_path):
     assert "taken.yml" in call("init", kind, "--out", tmp_path / "taken.yml").error
 
 
+@pytest.mark.slow
 def test_the_inventory_plugin_and_the_offline_playbooks_take_their_variables(tmp_path):
     (tmp_path / "site.yml").write_text(yaml.safe_dump(SMALL | {"login": "door"}))
     (tmp_path / "muster.yml").write_text("plugin: muster.hpc.site\nconfig: site.yml\nlab: false\n")

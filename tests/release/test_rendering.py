@@ -62,9 +62,11 @@ def expect_the_same(release, examples):
     return expect
 
 
+@pytest.mark.slow
 def test_the_releases_examples(examples, expect_the_same):
     assert {"slurm.conf", "gres.conf", "cyclecloud.txt"} <= set().union(*map(expect_the_same, examples))
 
 
+@pytest.mark.slow
 def test_published_sites_once_imported(shared, expect_the_same):
     assert {"slurm.conf", "topology.conf"} <= set().union(*map(expect_the_same, samples_in(shared)))

@@ -101,6 +101,7 @@ def test_no_host_is_contacted(site):
     assert site.calls == []
 
 
+@pytest.mark.slow
 def test_ansible_playbook_tells_the_inventorys_variables_from_those_of_the_run(tmp_path):
     """With `lab`, and no lab, a run that is not refused stops before it contacts a host too."""
     (tmp_path / "config.yml").write_text("name: one\ncontroller: solo\nqueues: [{name: q, nodes: solo}]\n")

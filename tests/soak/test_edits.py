@@ -6,6 +6,8 @@ from copy import deepcopy
 from pathlib import Path
 from random import Random
 
+import pytest
+
 from tests.system.soak import edits, site
 from tests.system.soak.edits import Editor
 from tests.system.soak.keys import LEFT_OUT, all_keys, settable
@@ -29,6 +31,7 @@ def is_drawn(key):
     return len(said) == len(site.SYSTEMS)
 
 
+@pytest.mark.slow
 def test_every_key_and_option_is_drawn_or_left_out_with_a_reason():
     """Give a key that fails here values in values.py, or a reason in LEFT_OUT."""
     assert [key.path for key in settable() if not is_drawn(key)] == []

@@ -29,6 +29,7 @@ CLOUDS = {cloud.name: cloud for cloud in REGISTRY.providing(Cloud)}
 
 
 @pytest.mark.parametrize("name", CLOUDS)
+@pytest.mark.slow
 def test_every_module_of_the_archive_imports_and_the_wrapper_runs_it(tmp_path, monkeypatch, name):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     libraries = CLOUDS[name].provider().libraries

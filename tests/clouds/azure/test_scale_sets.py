@@ -81,6 +81,7 @@ def test_a_foreign_set_with_the_wanted_name_is_an_error(site):
     assert writes(site.control) == []
 
 
+@pytest.mark.slow
 def test_adding_and_removing_a_queue_15_times_leaves_the_declared_sets(site):
     site.declare("stays")
     for turn in range(15):

@@ -121,6 +121,7 @@ def test_nothing_is_deleted_while_slurm_is_silent(found):
     assert not removals(plan) and "does not answer" in plan.pending[0].reason
 
 
+@pytest.mark.slow
 def test_adding_and_removing_a_queue_15_times_leaves_the_declared_arrays(site):
     site.apply()
     for number in range(15):

@@ -131,6 +131,7 @@ def test_a_build_that_fails_leaves_nothing(cloud, fault, said):
     assert [cloud.in_azure(kind) for kind in ("virtualMachines", "disks", "Interfaces", "versions")] == [[]] * 4
 
 
+@pytest.mark.slow
 def test_a_build_that_passes_its_timeout_is_given_up(cloud):
     cloud.declare(NODE | {"timeout": "1s"})
     cloud.azure.inject(Fault.NEVER_BOOTS)

@@ -1,9 +1,9 @@
 import json
-from itertools import count
 
 import pytest
 
 from muster.render.nodes import NODES_OWN_DRAIN
+from tests.support.effort import moments
 from tests.support.model_proof import BREAKS_JOBS
 from tests.support.model_site import pending, said, steps
 
@@ -85,7 +85,7 @@ def test_a_node_that_is_unreachable_from_the_start_stops_no_other(site):
 
 
 def test_killed_anywhere_the_next_run_reboots_no_node_twice(site):
-    for moment in count():
+    for moment in moments():
         site.reboots.clear()
         site.kill_at(moment)
         if maintain(site, nodes="n[1-2]"):

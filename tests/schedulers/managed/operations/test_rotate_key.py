@@ -1,7 +1,6 @@
-from itertools import count
-
 import pytest
 
+from tests.support.effort import moments
 from tests.support.model_site import said, steps
 
 
@@ -21,7 +20,7 @@ def test_killed_anywhere_slurmctld_never_meets_two_keys_and_apply_finishes(site)
         assert len(site.keys) == 1 or not site.slurm.up
 
     job, halfway = site.slurm.submit("a"), 0
-    for moment in count():
+    for moment in moments():
         site.kill_at(moment, watch)
         if rotate(site):
             break

@@ -1,7 +1,6 @@
-from itertools import count
-
 import pytest
 
+from tests.support.effort import moments
 from tests.support.model_pair import ModelPair
 from tests.support.model_site import CONF, said, steps
 from tests.support.model_slurm import POISON
@@ -42,7 +41,7 @@ def test_a_stopped_backup_is_started_once(pair, queues, actions):
 
 
 def test_wherever_a_run_is_killed_the_backup_never_runs_on_other_files(pair):
-    for moment in count():
+    for moment in moments():
         pair.declare(a="n[1-2]", **{f"q{moment}": "n1"})
         pair.kill_at(moment)
         finished = pair.apply()

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.effort import STRIDE
 from tests.support.model_proof import BREAKS_JOBS
 from tests.support.model_site import CONF, said, steps
 
@@ -203,7 +204,7 @@ def test_a_node_that_was_broken_before_is_named_and_left_drained(site):
     assert list(site.slurm.drained) == ["n1"]
 
 
-@pytest.mark.parametrize("moment", range(0, 60, 3))
+@pytest.mark.parametrize("moment", range(0, 60, 3 * STRIDE))
 def test_after_a_kill_the_next_run_leaves_the_bad_change_nowhere(site, moment):
     good = site.files
     declare(site, BREAKS_JOBS, slurm={"KillWait": 20})

@@ -1,9 +1,9 @@
 import subprocess
-from itertools import count
 
 import pytest
 
 from muster.schedulers.managed.safety.saved_state import CARRY, CHECK
+from tests.support.effort import moments
 from tests.support.model_site import CONF, said, steps
 
 OLD, NEW = "/var/lib/slurm/slurmctld", "/srv/state"
@@ -50,7 +50,7 @@ def test_wherever_the_move_is_killed_the_controller_starts_on_the_latest_state(s
         site.scripts.clear()
 
     site.slurm.load = checked_load
-    for moment in count():
+    for moment in moments():
         site.change(slurm={"StateSaveLocation": f"/srv/{moment}"})
         site.kill_at(moment)
         finished = site.apply()
