@@ -218,7 +218,7 @@ class _Alike(Generic[T]):
         self._by_value: dict[str, T] = {}
 
     def __call__(self, value: T) -> T:
-        if id(value) not in self._by_identity:
+        if (found := self._by_identity.get(id(value))) is None:
             stripped = self._strip(value)
-            self._by_identity[id(value)] = self._by_value.setdefault(repr(stripped), stripped)
-        return self._by_identity[id(value)]
+            found = self._by_identity[id(value)] = self._by_value.setdefault(repr(stripped), stripped)
+        return found

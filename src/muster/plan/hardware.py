@@ -45,6 +45,8 @@ def settle_hardware(
 
 def _merge(group: NodeGroup, old: Hardware, new: Hardware) -> tuple[Hardware, list[str]]:
     """The new reading with whatever it has lost put back, and the words for each loss."""
+    if new == old:
+        return old, []
     merged, lost = new, []
     if new.cpus < old.cpus and not (group.sockets and group.cores_per_socket and group.threads_per_core):
         lost.append(f"{new.cpus} CPUs where it had {old.cpus}")

@@ -48,8 +48,8 @@ def host_cards(host: Host) -> list[Gpu]:
 
 @computed_once
 def has_gpu_nodes(cluster: Cluster, facts: Facts) -> bool:
-    alike = {(id(group), id(facts.hardware.get(name))): name for name, group in cluster.nodes.items()}
-    return any(slurm_cards(cluster.nodes[name], facts.hardware.get(name)) for name in alike.values())
+    nodes = ((group, facts.hardware.get(name)) for name, group in cluster.nodes.items())
+    return any(slurm_cards(group, hardware) for group, hardware in nodes if group.gpus or (hardware and hardware.gpus))
 
 
 def _cores(card: Gpu, group: NodeGroup, hardware: Hardware | None) -> str:

@@ -1,6 +1,7 @@
 """A node's definition, from what the file declares and what its host reported."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from muster.config.sections.nodes import NodeGroup
 from muster.render.facts import Facts, Hardware, computed_once
@@ -26,17 +27,23 @@ def usable_memory(total: int) -> int:
 @computed_once
 def node_definitions(cluster: Cluster, facts: Facts) -> Mapping[str, NodeDefinition]:
     """Equal definitions are one object, so that callers can group thousands of nodes by identity."""
-    by_source: dict[tuple[int, Hardware | None], NodeDefinition] = {}
+    models: dict[Hardware | None, int] = {None: 0}
+    model_of = {id(None): 0}
+    for found in facts.hardware.values():
+        if id(found) not in model_of:  # Hosts of one model differ a little in the memory that they report.
+            model_of[id(found)] = models.setdefault(replace(found, memory=0), len(models))
+    by_source: dict[tuple[int, int, int | None], NodeDefinition] = {}
     distinct: dict[NodeDefinition, NodeDefinition] = {}
     definitions = {}
     for name, group in cluster.nodes.items():
         cloud = name in cluster.cloud_nodes
         as_written = cluster.config.defaults == "slurm" and not cloud
         hardware = None if as_written else facts.hardware.get(name)
-        definition = by_source.get((id(group), hardware))
+        source = id(group), model_of[id(hardware)], _memory(group.memory, hardware)
+        definition = by_source.get(source)
         if definition is None:
             definition = define(group, hardware, cloud, as_written)
-            definition = by_source[id(group), hardware] = distinct.setdefault(definition, definition)
+            definition = by_source[source] = distinct.setdefault(definition, definition)
         definitions[name] = definition
     return definitions
 

@@ -31,10 +31,6 @@ class _Range(NamedTuple):
     high: int
     width: int
 
-    def __str__(self) -> str:
-        first = str(self.low).zfill(self.width)
-        return first if self.low == self.high else f"{first}-{str(self.high).zfill(self.width)}"
-
 
 class _Pattern(NamedTuple):
     """One item of a hostlist: its brackets, and the text before, between and after them."""
@@ -127,29 +123,30 @@ def fold(names: Iterable[str]) -> str:
             name = prefix + group[0]
             items.append((name, name))
             continue
-        ranges = sorted(_ranges(group))
-        first = prefix + str(ranges[0].low).zfill(ranges[0].width)
-        items += [
-            (first, f"{prefix}[{','.join(map(str, ranges[start : start + MAX_RANGE]))}]")
-            for start in range(0, len(ranges), MAX_RANGE)
-        ]
+        ranges = [text for _, _, _, text in sorted(_ranges(group))]
+        first = prefix + ranges[0].partition("-")[0]
+        for start in range(0, len(ranges), MAX_RANGE):
+            items.append((first, f"{prefix}[{','.join(ranges[start : start + MAX_RANGE])}]"))
     items.sort(key=lambda item: natural_key(item[0]))
     return ",".join(text for _, text in items)
 
 
-def _ranges(numbers: list[str]) -> Iterator[_Range]:
-    """Cover distinct numbers with ranges. 9 and 09 both run on into 10, but 9 does not run on into 010."""
+def _ranges(numbers: list[str]) -> Iterator[tuple[int, int, int, str]]:
+    """Cover distinct numbers with ranges: the ends and the width of each, to sort by, and its text.
+
+    9 and 09 both run on into 10, but 9 does not run on into 010.
+    """
     ordered = sorted(sorted(numbers), key=len)
-    low = high = int(ordered[0])
-    width = len(ordered[0])
+    first = last = ordered[0]
+    low = high = int(first)
     for digits in ordered[1:]:
         number = int(digits)
-        if number == high + 1 and (len(digits) == width or digits[0] != "0") and number - low < MAX_RANGE:
-            high = number
+        if number == high + 1 and (digits[0] != "0" or len(digits) == len(first)) and number - low < MAX_RANGE:
+            high, last = number, digits
         else:
-            yield _Range(low, high, width)
-            low, high, width = number, number, len(digits)
-    yield _Range(low, high, width)
+            yield low, high, len(first), first if low == high else f"{first}-{last}"
+            low, high, first, last = number, number, digits, digits
+    yield low, high, len(first), first if low == high else f"{first}-{last}"
 
 
 def natural_key(name: str) -> str:

@@ -19,7 +19,10 @@ class NodeDefinition:
     """Its gres.conf lines, without NodeName."""
 
     def get(self, key: str, default: str = "") -> str:
-        return next((value for name, value in self.options if name == key), default)
+        for name, value in self.options:
+            if name == key:
+                return value
+        return default
 
     def has_feature(self, feature: str) -> bool:
         return feature in self.get("Features").split(",")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from muster.plan.context import HostClass, PlanContext
@@ -20,6 +20,12 @@ from muster.schedulers.managed.safety import keys, saved_state, settings
 from muster.slurm.costs import Cost
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
+
+
+@cache
+def _slurmd_task(action: str, fatal: bool) -> HostTask:
+    """One object for thousands of nodes."""
+    return HostTask(None, {"slurmd": action}, fatal)
 
 
 class _Slurmd(NamedTuple):
@@ -185,19 +191,18 @@ class Switch:
     def _write_stage(self) -> Stage:
         tasks = {}
         for hosts, _ in self._writes:
-            for name in hosts.names:
-                pending = ["slurmd"] if self._restarts_slurmd(name) else []
-                tasks[name] = HostTask(files_on(hosts, self.new), {**REPLACING, "pending_restarts": pending})
+            files = files_on(hosts, self.new)
+            stays, restarts = (HostTask(files, {**REPLACING, "pending_restarts": units}) for units in ([], ["slurmd"]))
+            tasks.update({name: restarts if self._restarts_slurmd(name) else stays for name in hosts.names})
         return OnHosts(SLURM_FILES_ROLE, tasks)
 
     def _slurmd_stage(self, configless: tuple[bool, ...]) -> Stage:
         """For the nodes that are configless, or are not, or both. A slurmd that ran and now fails fails the switch."""
-        tasks, holders = {}, Drains(self.context).holders
+        tasks, holders, differs = {}, Drains(self.context).holders, self.new.texts != self.old.texts
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
                 worked = hosts.view.is_active("slurmd") and name not in self.unhealthy and holders.get(name) != "other"
-                fatal = worked and self.new.texts != self.old.texts
-                tasks[name] = HostTask(None, {"slurmd": "restart" if reason else "check"}, fatal)
+                tasks[name] = _slurmd_task("restart" if reason else "check", worked and differs)
         return OnHosts(NO_ROLE, tasks)
 
     def _finish(self) -> Iterator[Operation]:

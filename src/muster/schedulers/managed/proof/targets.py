@@ -49,12 +49,12 @@ class Candidates:
         self, context: PlanContext, config: SlurmConfig, resumed: Collection[str] = (), without: Collection[str] = ()
     ) -> None:
         self._context, self._config, self._resumed, self._without = context, config, set(resumed), without
+        self._seen = context.live.nodes if context.live else {}
         queues = sorted(config.partitions.items(), key=lambda item: _preference(item[1]))
         self._open = {name: queue for name, queue in queues if queue.options.get("State", "UP").upper() == "UP"}
 
     def _live(self, name: str) -> LiveNode:
-        live = self._context.live
-        return live.nodes.get(name, _NEW) if live and name not in self._resumed else _NEW
+        return _NEW if name in self._resumed else self._seen.get(name, _NEW)
 
     @cached_property
     def kinds(self) -> dict[str, Hashable]:

@@ -86,7 +86,7 @@ def _new_key(context: PlanContext, transition: Transition) -> Iterator[Plan]:
     """The hosts agree on another munge key than Muster has, as after a rotation by hand."""
     secrets = context.facts.secrets
     found = {(view.reply["paths"].get(KEY_FILE) or {}).get("digest") for view in set(context.reachable.values())}
-    if KEY in secrets and NEXT_KEY not in secrets and len(found) == 1 and found != {None}:
+    is_agreed = KEY in secrets and NEXT_KEY not in secrets and len(found) == 1 and found != {None}
+    if is_agreed and found != {sha256(secrets[KEY]).hexdigest()}:
         hosts, jobs = settings.stale_hosts(context, cloud_too=True)
-        if found != {sha256(secrets[KEY]).hexdigest()}:
-            yield refuse(context, f"putting Muster's munge key back, which {fold(hosts)} cannot be given,", jobs)
+        yield refuse(context, f"putting Muster's munge key back, which {fold(hosts)} cannot be given,", jobs)

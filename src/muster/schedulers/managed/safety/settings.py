@@ -33,8 +33,9 @@ def stale_hosts(context: PlanContext, cloud_too: bool) -> tuple[set[str], tuple[
     cluster, running = context.cluster, context.running or SlurmConfig()
 
     def is_stale(name: str) -> bool:
-        is_cloud = name in running.nodes and running.nodes[name].get("State").upper() == "CLOUD"
-        return name not in context.reachable and (cloud_too or not is_cloud)
+        if name in context.reachable:
+            return False
+        return cloud_too or name not in running.nodes or running.nodes[name].get("State").upper() != "CLOUD"
 
     declared = {queue.name for queue in cluster.queues}
     # A queue that has left the file starts its last jobs on hosts that have left with it.
