@@ -3,9 +3,8 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
 
 from muster.config.sections.nodes import NodeGroup
 from muster.errors import InputError, MusterError
@@ -16,7 +15,8 @@ from muster.plan.options import Options
 from muster.plan.state import State
 from muster.platforms.debian import DEBIAN_13
 from muster.platforms.platform import Packaging
-from muster.render.facts import Facts, Hardware, Host
+from muster.render.alike import Alike, without_memory
+from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
 from muster.render.layout import SLURM_FILES, config_dir
 from muster.render.packages import packaging_for
@@ -27,7 +27,6 @@ from muster.slurm.model import SlurmConfig
 from muster.slurm.reader import read_config
 from muster.slurm.version import DEFAULT, SlurmVersion
 
-T = TypeVar("T")
 _SLURM_SIDE = frozenset(
     {"names", "hostnames", "cpus", "sockets", "cores_per_socket", "threads_per_core", "memory", "features", "slurm"}
 )
@@ -173,7 +172,7 @@ class PlanContext:
         cluster, facts = self.cluster, self.facts
         special = (name for role in cluster.registry.roles for name in role.named_hosts(cluster))
         named = {*cluster.config.controller, *cluster.config.login, *facts.hostnames, *special}
-        groups, machines = _Alike(_host_side), _Alike[Hardware](lambda hardware: replace(hardware, memory=0))
+        groups, machines = Alike(_host_side), Alike(without_memory)
         classes: dict[tuple[object, ...], HostClass] = {}
         rendered: dict[tuple[object, ...], Mapping[str, RoleState]] = {}
         for name, view in self.reachable.items():
@@ -207,18 +206,3 @@ class PlanContext:
 def _host_side(group: NodeGroup) -> NodeGroup:
     """Without what only slurm.conf says."""
     return group.model_construct(names=(), **{key: value for key, value in group if key not in _SLURM_SIDE})
-
-
-class _Alike(Generic[T]):
-    """Strips values of what no role looks at, and gives one and the same object for those that are then equal."""
-
-    def __init__(self, strip: Callable[[T], T]) -> None:
-        self._strip = strip
-        self._by_identity: dict[int, T] = {}
-        self._by_value: dict[str, T] = {}
-
-    def __call__(self, value: T) -> T:
-        if (found := self._by_identity.get(id(value))) is None:
-            stripped = self._strip(value)
-            found = self._by_identity[id(value)] = self._by_value.setdefault(repr(stripped), stripped)
-        return found

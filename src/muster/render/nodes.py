@@ -1,9 +1,9 @@
 """A node's definition, from what the file declares and what its host reported."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from muster.config.sections.nodes import NodeGroup
+from muster.render.alike import Alike, without_memory
 from muster.render.facts import Facts, Hardware, computed_once
 from muster.render.gres import gpu_resources
 from muster.render.options import in_slurms_spelling
@@ -27,11 +27,7 @@ def usable_memory(total: int) -> int:
 @computed_once
 def node_definitions(cluster: Cluster, facts: Facts) -> Mapping[str, NodeDefinition]:
     """Equal definitions are one object, so that callers can group thousands of nodes by identity."""
-    models: dict[Hardware | None, int] = {None: 0}
-    model_of = {id(None): 0}
-    for found in facts.hardware.values():
-        if id(found) not in model_of:  # Hosts of one model differ a little in the memory that they report.
-            model_of[id(found)] = models.setdefault(replace(found, memory=0), len(models))
+    machines = Alike(without_memory)
     by_source: dict[tuple[int, int, int | None], NodeDefinition] = {}
     distinct: dict[NodeDefinition, NodeDefinition] = {}
     definitions = {}
@@ -39,7 +35,7 @@ def node_definitions(cluster: Cluster, facts: Facts) -> Mapping[str, NodeDefinit
         cloud = name in cluster.cloud_nodes
         as_written = cluster.config.defaults == "slurm" and not cloud
         hardware = None if as_written else facts.hardware.get(name)
-        source = id(group), model_of[id(hardware)], _memory(group.memory, hardware)
+        source = id(group), id(hardware and machines(hardware)), _memory(group.memory, hardware)
         definition = by_source.get(source)
         if definition is None:
             definition = define(group, hardware, cloud, as_written)

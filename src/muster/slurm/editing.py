@@ -9,13 +9,9 @@ from muster.slurm.model import NodeDefinition, SlurmConfig, Switch
 def redefined(before: SlurmConfig, after: SlurmConfig) -> dict[tuple[NodeDefinition, NodeDefinition], list[str]]:
     """The nodes of both whose definition differs, by the old and the new one."""
     by_identity: dict[tuple[int, int], list[str]] = defaultdict(list)
-    last_old = last_new = None
-    names: list[str] = []
     for name, new in after.nodes.items():
         if (old := before.nodes.get(name)) is not None and old is not new:
-            if old is not last_old or new is not last_new:  # Neighbours are mostly alike.
-                names, last_old, last_new = by_identity[id(old), id(new)], old, new
-            names.append(name)
+            by_identity[id(old), id(new)].append(name)
     changed: dict[tuple[NodeDefinition, NodeDefinition], list[str]] = {}
     for names in by_identity.values():
         old, new = before.nodes[names[0]], after.nodes[names[0]]

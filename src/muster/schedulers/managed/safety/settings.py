@@ -32,15 +32,16 @@ def stale_hosts(context: PlanContext, cloud_too: bool) -> tuple[set[str], tuple[
     """
     cluster, running = context.cluster, context.running or SlurmConfig()
 
+    def is_cloud(name: str) -> bool:
+        return name in running.nodes and running.nodes[name].get("State").upper() == "CLOUD"
+
     def is_stale(name: str) -> bool:
-        if name in context.reachable:
-            return False
-        return cloud_too or name not in running.nodes or running.nodes[name].get("State").upper() != "CLOUD"
+        return name not in context.reachable and (cloud_too or not is_cloud(name))
 
     declared = {queue.name for queue in cluster.queues}
     # A queue that has left the file starts its last jobs on hosts that have left with it.
     serving = {
-        name: [node for node in queue.nodes if is_stale(node) and running.nodes[node].get("State").upper() != "CLOUD"]
+        name: [node for node in queue.nodes if is_stale(node) and not is_cloud(node)]
         for name, queue in running.partitions.items()
         if name not in declared
     }
