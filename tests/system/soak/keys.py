@@ -52,7 +52,6 @@ class Key(NamedTuple):
 
 
 @cache
-@cache
 def all_keys():
     """By path. A key that is left out is there, but not what lies below it."""
     schema = json_schema(REGISTRY.schema)

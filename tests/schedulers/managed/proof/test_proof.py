@@ -235,6 +235,4 @@ def test_a_node_whose_slurmd_has_stopped_unnoticed_is_no_canary(bare):
     bare.install()
     bare.hosts["n1"].units["slurmd"]["active"] = False
     declare(bare, "true again")
-    assert bare.apply()["exit_code"] == 0
-    canary, *later = bare.tested
-    assert canary == "n2" and "n1" not in later
+    assert (bare.apply()["exit_code"], bare.tested) == (0, ["n2", "n3", "n2"])
