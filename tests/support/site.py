@@ -20,6 +20,8 @@ BIN = Path(sys.executable).parent
 ENDED = {"COMPLETED", "FAILED", "CANCELLED", "NODE_FAIL", "TIMEOUT", "OUT_OF_MEMORY", "PREEMPTED"}
 PATIENCE = 600
 """Seconds. Only a test that fails waits this long, so it allows for a machine that runs several labs at once."""
+SHORTEST_BOOT = 2
+"""Seconds. Slurm sees a boot only if it is later, in whole seconds, than the node's last answer."""
 UNTIL_RELEASED = 'until [ -e "/var/tmp/go-$SLURM_JOB_ID" ]; do sleep 0.3; done'
 """For a job's script. `LabSite.release` ends the wait."""
 

@@ -1,13 +1,14 @@
 """Each test drives the queues of both backends side by side, and starts from where the last one ended."""
 
 import json
+import time
 
 import pytest
 
 from muster.lab.standin.control import ALWAYS
 from muster.lab.standin.faults import Fault
 from muster.lab.standin.launch import running_in
-from tests.support.site import UNTIL_RELEASED, actions, eventually
+from tests.support.site import SHORTEST_BOOT, UNTIL_RELEASED, actions, eventually
 
 WRITES = r"^(PUT|POST|PATCH|DELETE) (?!.*/oauth2/)"
 
@@ -139,8 +140,9 @@ def test_a_vm_that_reboots_returns_to_service_by_itself(site, clouds, busy):
     node, before = site.job(job, "%B"), restarts(site, job)
     (vm,) = (site.host(machine.host) for machine in machines(clouds["az"]) if machine.name.endswith(node))
     # A lab host has the machine's uptime, so it takes -b to show Slurm a boot.
-    vm.check_output("sed -i '$aSLURMD_OPTIONS=-b' /etc/default/slurmd && systemctl restart slurmd")
-    vm.check_output("sed -i '$d' /etc/default/slurmd")
+    vm.check_output("sed -i '$aSLURMD_OPTIONS=-b' /etc/default/slurmd && systemctl stop slurmd")
+    time.sleep(SHORTEST_BOOT)
+    vm.check_output("systemctl start slurmd && sed -i '$d' /etc/default/slurmd")
     eventually(lambda: restarts(site, job) > before, "the job's requeue")
     eventually(lambda: not site.node_state(node).startswith("down"), f"{node} being in service")
     site.await_state(job, "RUNNING")

@@ -2,10 +2,11 @@
 
 import json
 import re
+import time
 
 import pytest
 
-from tests.support.site import actions, eventually
+from tests.support.site import SHORTEST_BOOT, actions, eventually
 
 LEFTOVERS = "/var/lib/muster-return-to-service/leftovers.json"
 BOOTED = "/etc/default/slurmd"
@@ -26,6 +27,7 @@ def boot(site, node):
     if site.lab.is_running(node):
         site.upload(node, BOOTED, "SLURMD_OPTIONS=-b\n")
         site.lab.stop_host(node)
+        time.sleep(SHORTEST_BOOT)
     site.lab.start_host(node)
     eventually(lambda: shown(site, node, "SlurmdStartTime") not in (before, "None"), f"{node}'s registration")
     site.host(node).check_output("rm -f %s", BOOTED)
