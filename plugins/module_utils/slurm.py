@@ -8,10 +8,8 @@ import json
 import os
 import re
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from . import controller_state, files, slurm_output, units, usage
@@ -102,6 +100,8 @@ class Slurm:
         except HostError as error:
             down_reason = str(error)
         if last_good and last_good != files.read_text(f"{self.directory}/slurm.conf"):
+            import tempfile
+
             with tempfile.NamedTemporaryFile("w", dir="/run") as copy:
                 copy.write(last_good)
                 copy.flush()
@@ -114,6 +114,9 @@ class Slurm:
         wait_until(lambda: ",".join(slurm_output.just_resumed(self.query("nodes", conf))), _PING_SECONDS)
 
     def _query_all(self, conf: str) -> dict[str, str]:
+        # Every call to every node imports this file, and only a controller gets here.
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(len(QUERIES)) as pool:
             return dict(pool.map(lambda name: (name, self.query(name, conf)), QUERIES))
 

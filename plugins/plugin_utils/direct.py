@@ -14,6 +14,7 @@ _HANDLERS = {"observe": "observation:observe", "converge": "proof.converge:conve
 _MARK = "MUSTER-RESULT "
 """Starts the result's line, as a login script may print others."""
 _NOT_FOUND = 127
+_CACHE = "/run/muster/compiled"
 # The request holds secrets, so it travels on standard input and as data, which no traceback quotes.
 _START = 'import json, sys; job = json.load(sys.stdin.buffer); exec(job["sources"]["direct_entry"]); serve(**job)'
 # On EL 8, python3 is 3.6, and later ones lie beside it.
@@ -35,7 +36,8 @@ def payload(module: str, request: str) -> bytes:
         ".".join(path.relative_to(_MODULE_UTILS).with_suffix("").parts): path for path in _MODULE_UTILS.rglob("*.py")
     }
     sources = {name: path.read_text(encoding="utf-8") for name, path in paths.items()}
-    return json.dumps({"sources": sources, "handler": _HANDLERS[module], "request": request, "mark": _MARK}).encode()
+    job = {"sources": sources, "handler": _HANDLERS[module], "request": request, "mark": _MARK, "cache": _CACHE}
+    return json.dumps(job).encode()
 
 
 def result(python: str, status: int, stdout: str, stderr: str) -> dict[str, Any]:

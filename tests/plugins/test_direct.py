@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,12 @@ def send(request, python=sys.executable, before=""):
     payload = direct.payload("observe", json.dumps(request))
     done = subprocess.run(before + direct.command(python), shell=True, input=payload, capture_output=True, check=False)
     return direct.result(python, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(direct, "_CACHE", str(tmp_path / "run/compiled"))
+    return tmp_path / "run/compiled"
 
 
 def about(path):
@@ -47,6 +54,29 @@ def test_a_crash_does_not_quote_the_request():
 
 def test_a_host_without_python_is_told_the_way_out():
     assert send({}, python="/nonexistent/python3")["msg"].startswith("there is no /nonexistent/python3; install")
+
+
+def test_compiled_code_is_kept_only_on_a_host_that_has_had_an_apply(cache):
+    assert "reply" in send(about(cache)) and not cache.parent.exists()
+    cache.parent.mkdir()
+    assert "reply" in send(about(cache)) and cache.stat().st_mode & 0o077 == 0
+    written = {path: path.stat().st_ino for path in cache.iterdir()}
+    assert "reply" in send(about(cache))
+    assert written and written == {path: path.stat().st_ino for path in cache.iterdir()}
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [b"", b"\xff junk", marshal.dumps(("old", compile("raise SystemExit", "", "exec")))],
+    ids=["empty", "junk", "old"],
+)
+def test_compiled_code_that_is_damaged_or_of_another_release_is_replaced(cache, kept):
+    cache.parent.mkdir()
+    send(about(cache))
+    for path in cache.iterdir():
+        path.write_bytes(kept)
+    assert "reply" in send(about(cache))
+    assert {path.read_bytes() == kept for path in cache.iterdir()} == {False}
 
 
 def old_python(minor):

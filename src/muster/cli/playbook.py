@@ -95,7 +95,7 @@ def _follow(events: Path, process: "subprocess.Popen[bytes]") -> Iterator[Result
     with events.open() as file:
         unread, ended = "", False
         while not ended:
-            time.sleep(0.03)
+            time.sleep(0.01)
             ended = process.poll() is not None
             *lines, unread = (unread + file.read()).split("\n")
             yield from map(json.loads, lines)
