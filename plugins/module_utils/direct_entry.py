@@ -18,19 +18,18 @@ _PACKAGE = "muster_module_utils"
 def _compiled(name: str, source: str, cache: str) -> CodeType:
     """Compiling is a third of a call's work. The cache's parent is only on hosts that have had an apply."""
     path = f"{cache}/{name}.{sys.implementation.cache_tag}"
-    code: CodeType
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as kept:
         known, code = marshal.loads(kept.read())
-        if known == source:
+        if known == source and isinstance(code, CodeType):
             return code
-    code = compile(source, name, "exec", dont_inherit=True)
+    fresh: CodeType = compile(source, name, "exec", dont_inherit=True)
     with contextlib.suppress(OSError):
         if not os.path.isdir(cache):
             os.mkdir(cache, 0o700)
         with open(draft := f"{path}.{os.getpid()}", "wb") as file:
-            marshal.dump((source, code), file)
+            marshal.dump((source, fresh), file)
         os.replace(draft, path)
-    return code
+    return fresh
 
 
 class _Importer:

@@ -15,17 +15,19 @@ def _is_slurms(name):
     return name.startswith("/etc/slurm/") or name in ("slurm_config", "slurmd", "slurmctld")
 
 
-def take_snapshots(host, names, keep):
+def take_snapshots(host, names, keep, role=None):
     host.snapshots = {name: kept for name, kept in host.snapshots.items() if name in keep}
     for name in names:
         host.snapshots.setdefault(name, ["taken", deepcopy({key: getattr(host, key) for key in _KEPT})])
 
 
 def roll_back(host, name, prune):
+    def is_its(item):
+        return item.startswith("/etc/slurm/") if name.endswith(".slurm") else not _is_slurms(item)
+
     for key, old in host.snapshots[name][1].items():
-        now = getattr(host, key)
-        staying = {item: value for item, value in now.items() if _is_slurms(item) or not prune}
-        setattr(host, key, staying | {item: value for item, value in deepcopy(old).items() if not _is_slurms(item)})
+        staying = {item: value for item, value in getattr(host, key).items() if not (prune and is_its(item))}
+        setattr(host, key, staying | {item: value for item, value in deepcopy(old).items() if is_its(item)})
     host.snapshots[name][0] = "restored"
     if prune:
         del host.snapshots[name]

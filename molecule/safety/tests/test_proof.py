@@ -100,3 +100,22 @@ def test_a_limit_on_jobs_that_the_ended_ones_already_exceed_is_taken_back(site):
         config["slurm"]["MaxJobCount"] = 1
     assert "more than MaxJobCount" in site.apply(expect=1).stderr
     assert_works(site)
+
+
+def test_a_node_that_missed_a_hook_goes_back_to_files_under_which_its_job_runs(site):
+    with site.editing() as config:
+        config["queues"] = [{"name": "a", "nodes": "n1"}, {"name": "b", "nodes": "n2"}]
+    site.apply()
+    job = site.start_blocked("-p", "b")
+    with site.editing() as config:
+        leaving = config["queues"].pop()
+        config["environment"] = {"MISSED": "yes"}
+    site.apply()
+    own = site.slurm_files("n2")
+    with site.editing() as config:
+        config["queues"].append(leaving)
+        config["slurm"]["PrologSlurmctld"] = "/bin/false"
+    site.apply(expect=1)
+    assert site.controller.check_output(f"runuser -u ada -- srun --chdir=/ --overlap --jobid={job} hostname") == "n2"
+    assert site.slurm_files("n2") == own != site.slurm_files("n1")
+    site.finish(job)

@@ -16,7 +16,7 @@ def converge(request: dict[str, Any]) -> list[Any]:
     `test_jobs` and `errors_since`. The host compiles what is imported, so each is imported only if it is asked for.
     """
     if "snapshots" in request:
-        snapshots.take(request["role"], request["state"], **request["snapshots"])
+        snapshots.take(**{"role": request["role"], "new": request.get("state"), **request["snapshots"]})
     said: list[Any] = snapshots.roll_back(**request["roll_back"]) if "roll_back" in request else []
     if "programs" in request:
         from . import programs

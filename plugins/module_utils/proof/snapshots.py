@@ -46,12 +46,12 @@ def describe() -> dict[str, str]:
     return {name.removesuffix("~"): "restored" if name.endswith("~") else "taken" for name in sorted(_names())}
 
 
-def take(role: str, new: dict[str, Any], names: list[str], keep: list[str]) -> None:
+def take(role: str, new: dict[str, Any] | None, names: list[str], keep: list[str]) -> None:
     """Adds the role to these snapshots, unless they have it. Those that `keep` does not name are over."""
     with files.exclusive(HOST_LOCK):
         for name in set(_names()).difference(keep):
             files.remove(_path(name))
-        old = Manifest().roles.get(role, {})
+        old, new = Manifest().roles.get(role, {}), new or {"commands": [], "record": {}}
         known = _read(_COMMANDS)
         given = {command["name"]: command for command in new["commands"]}
         # Undoing a daemon's role would stop the daemon, which may have served jobs since before Muster.

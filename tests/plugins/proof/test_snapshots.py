@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+from plugins.module_utils.proof.converge import converge
 from tests.plugins.host import Command, Directory, File, Group, Killed, Link, Unit, User
 
 
@@ -92,6 +93,16 @@ def test_each_snapshot_has_the_host_as_it_was_when_that_began(host):
     for name, text in (("second", "unproved"), ("first", "proved")):
         host.roll_back(name, prune=False)
         assert (host / "etc/hook").read_text() == text
+
+
+def test_another_role_can_be_kept_before_its_own_change(host):
+    conf = host.path("etc/slurm.conf")
+    host.converge("slurm_config", files=[File(conf, "old")])
+    with host.agent():
+        converge({"role": "", "snapshots": {"role": "slurm_config", "names": ["run"], "keep": ["run"]}})
+    host.converge("slurm_config", files=[File(conf, "new")])
+    host.roll_back("run", prune=False)
+    assert (host / "etc/slurm.conf").read_text() == "old"
 
 
 def test_a_slurmd_that_was_there_before_muster_is_not_stopped(host):

@@ -13,6 +13,7 @@ from muster.schedulers.managed.plan import consent, failover
 from muster.schedulers.managed.plan.preflight import controller_errors, preflight, system_warnings
 from muster.schedulers.managed.plan.slurm import plan_slurm
 from muster.schedulers.managed.plan.transition import transition
+from muster.schedulers.managed.proof import behind
 
 
 def plan(context: PlanContext) -> Plan:
@@ -26,7 +27,7 @@ def _changes(context: PlanContext) -> Plan:
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}
     moving = transition(context, holds)
     if context.rollback_to:
-        back = combine([plan_slurm(context, moving), safety.rollback_plan(context)])
+        back = combine([plan_slurm(behind.without_them(context), moving), safety.rollback_plan(context)])
         return proof.with_rollback(context, moving, back)
     if first := upgrade.controllers_first(context):
         return combine([consent.plan(context, moving), first])

@@ -144,6 +144,37 @@ def test_a_rollback_leaves_a_drain_that_the_admin_made_meanwhile(site):
     assert site.slurm.drained == {"n1": "fan", "n2": "Prolog error"}
 
 
+BAD_CHANGES = [{"prolog": BREAKS_JOBS}, *({"slurm": {key: BREAKS_JOBS}} for key in ("Epilog", "PrologSlurmctld"))]
+
+
+@pytest.mark.parametrize("bad", BAD_CHANGES)
+def test_a_node_that_left_and_missed_a_hook_goes_back_to_its_own_files(site, bad):
+    site.slurm.submit("b")
+    site.declare({"environment": {"A": "1"}}, a="n[1-2]")
+    assert site.apply()["exit_code"] == 0
+    before = {name: dict(host.texts) for name, host in site.hosts.items()}
+    assert ["TaskProlog" in before[name][CONF] for name in ("n2", "n3")] == [True, False]
+    declare(site, environment={"A": "1"}, **bad)
+    assert site.apply()["exit_code"] == 1
+    assert {name: host.texts for name, host in site.hosts.items()} == before and site.slurm.drained == {}
+    declare(site, environment={"A": "1"})
+    assert site.apply()["exit_code"] == 0 and site.hosts["n3"].texts[CONF] == site.files[CONF]
+
+
+def test_a_node_that_caught_up_with_a_change_that_fails_later_is_held_again(site):
+    site.hosts["n3"].reachable = False
+    declare(site, environment={"A": "1"})
+    site.apply()
+    site.hosts["n3"].reachable, old = True, dict(site.hosts["n3"].texts)
+    jobs = [site.slurm.submit("a"), site.slurm.submit("a")]
+    site.meanwhile = lambda: len(jobs) > 2 or "n3" in site.slurm.drained or jobs.append(site.slurm.submit("b"))
+    declare(site, BREAKS_JOBS, environment={"A": "1"})
+    assert verdict(site.apply())[0] is False and site.slurm.drained == {}
+    site.slurm.finish(*jobs)
+    assert site.apply()["exit_code"] == 1
+    assert site.hosts["n3"].texts == old and site.slurm.drained == {"n3": "muster: missed an apply"}
+
+
 def test_an_unreachable_canary_gives_way_to_another(site):
     declare(site, BREAKS_JOBS)
     site.meanwhile = lambda: setattr(site.hosts["n1"], "reachable", False)

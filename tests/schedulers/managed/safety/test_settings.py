@@ -71,6 +71,16 @@ def test_a_host_that_has_left_with_jobs_holds_what_it_would_need(site, setting, 
     assert pending(site.apply()) == {} and setting.keys() <= site.slurm.config.settings.keys()
 
 
+@pytest.mark.parametrize("configless", [False, True])
+def test_a_new_hook_waits_for_such_a_host_if_the_controller_would_name_it_there(site, configless):
+    site.change(configless=configless)
+    assert site.apply()["exit_code"] == 0
+    job = site.slurm.submit("b", named=["n3"])
+    site.declare({"configless": configless, "environment": {"A": "1"}}, a="n[1-2]")
+    assert pending(site.apply()).get("TaskProlog") == ([job.id] if configless else None)
+    assert ("TaskProlog" in site.slurm.text) is not configless
+
+
 def test_so_does_one_that_cannot_be_reached(site):
     job = site.slurm.submit("a")
     site.change(slurm={"PrologFlags": "Contain"})

@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import groupby
 
 from muster.plan.context import PlanContext
-from muster.plan.model import OnController, Phase, Plan, ProofNote, Work, combine
+from muster.plan.model import OnController, OnHosts, Phase, Plan, ProofNote, Work, combine
 from muster.plan.transition import Transition
-from muster.schedulers.managed.proof import record, retests, rollback, switches, testing, waves
+from muster.schedulers.managed.proof import behind, record, retests, rollback, switches, testing, waves
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
 from muster.schedulers.managed.proof.targets import Target
 from muster.slurm.hostlist import fold
@@ -33,13 +33,20 @@ def with_proof(context: PlanContext, transition: Transition, plan: Plan) -> Plan
     if changes and standing.runs_tests and standing.points:
         early = (work for work in works if work.phase <= max(changes))
         note = replace(note, lasting=tuple(rollback.lasting_steps(context, early)))
-    return combine([replace(plan, work=tuple(item.work for item in wrapped), proof=note)])
+    return combine([replace(plan, work=tuple(_keeping_old_files(context, wrapped)), proof=note)])
+
+
+def _keeping_old_files(context: PlanContext, wrapped: Sequence[Wrapped]) -> Iterator[Work]:
+    keeping = behind.keeping_files(context) if wrapped else None
+    for work in (item.work for item in wrapped):
+        changes_hosts = work.phase <= Phase.SLURM and any(isinstance(stage, OnHosts) for stage in work.stages)
+        yield replace(work, stages=(keeping, *work.stages)) if keeping and keeping.tasks and changes_hosts else work
 
 
 def with_rollback(context: PlanContext, transition: Transition, switch: Plan) -> Plan:
     """The whole plan of a run that is going back to a restore point."""
     tests = retests.after_rollback(Standing(context, transition))
-    return combine([switch, Plan((*rollback.host_work(context), *tests))])
+    return combine([switch, Plan((*rollback.host_work(context), *behind.restoring_files(context), *tests))])
 
 
 def _is_switch(work: Work) -> bool:

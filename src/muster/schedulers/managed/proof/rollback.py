@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from muster.plan.context import PlanContext
 from muster.plan.model import ALWAYS, NO_ROLE, TEST_JOB, HostTask, OnHosts, Phase, Step, Work
-from muster.schedulers.managed.proof import record
+from muster.schedulers.managed.proof import behind, record
 
 _LASTING = frozenset({"install-package", "add-user", "add-group"})
 _NO_CHANGE = frozenset(
@@ -19,8 +19,9 @@ def with_snapshots(context: PlanContext, work: Work) -> Work:
     names = [point.name for point in record.restore_points(context)]
     if not (role and role.can_roll_back):
         return work
+    kept = behind.snapshots_kept(context)
     # Going back beyond the latest change must not lock a user who was added since.
-    snapshots = {"snapshots": {"names": names if role.touches_jobs else names[:1], "keep": names}}
+    snapshots = {"snapshots": {"names": names if role.touches_jobs else names[:1], "keep": kept}}
     (stage,) = work.stages
     assert isinstance(stage, OnHosts)
     tasks = {name: replace(task, arguments={**task.arguments, **snapshots}) for name, task in stage.tasks.items()}

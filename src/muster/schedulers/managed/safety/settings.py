@@ -19,6 +19,8 @@ from muster.slurm.under_jobs import Hurts, hurtful, hurts
 _PREEMPTION = ("PreemptType", "PreemptMode")
 _TOGETHER = {"PreemptType": _PREEMPTION, "PreemptMode": _PREEMPTION[::-1]}
 """slurmctld does not start with one of them old and the other new."""
+_NAME_FILES = ("Prolog", "Epilog", "TaskProlog", "TaskEpilog", "SrunProlog", "SrunEpilog", "PlugStackConfig")
+"""A configless node gets these from the controller, even if Muster cannot bring it the files that they name."""
 
 
 def started(jobs: Sequence[Job]) -> tuple[Job, ...]:
@@ -68,6 +70,9 @@ def _changes(
             # Limits go back at once: the jobs that are there have lived with the last good ones.
             if not context.rollback_to or (cost >= Cost.RESTART_ALL and lookup(scope, key)):
                 yield scope, key, harm, cost
+    if context.cluster.config.configless and not context.rollback_to:
+        named = (key for key in _NAME_FILES if new.settings.get(key) not in (None, old.settings.get(key)))
+        yield from (("slurm", key, Hurts.STALE_HOSTS, Cost.RECONFIGURE) for key in named)
     # Accounting's planner first gives every job an account, but only for its own `enforce`.
     enforce = "AccountingStorageEnforce"
     begins = enforce in new.settings and enforce not in old.settings and not context.rollback_to
