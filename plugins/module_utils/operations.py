@@ -188,8 +188,8 @@ class Operations:
     def check_queues(self, queues: list[str]) -> None:
         jobs.check_queues(self._slurm, queues)
 
-    def show_new_errors(self, since: float) -> None:
-        self.findings += logs.new_errors(self._slurm, "slurmctld", since)
+    def show_new_errors(self, since: float, gone: Sequence[str] = ()) -> None:
+        self.findings += logs.new_errors(self._slurm, "slurmctld", since, gone)
 
     def record_proof(self, key: str, proved: Any, untested: Any, failed: Any) -> None:
         """Keeps the value that fits this round's test jobs, which may have run from another host."""

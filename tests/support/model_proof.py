@@ -79,7 +79,7 @@ class ProofOperations:
     def check_queues(self, queues):
         assert set(queues) <= self.slurm.partitions.keys()
 
-    def show_new_errors(self, since):
+    def show_new_errors(self, since, gone):
         pass
 
     def record_proof(self, key, proved, untested, failed):

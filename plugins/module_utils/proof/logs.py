@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import time
+from collections.abc import Collection
 from typing import Any
 
 from ..process import attempt
@@ -20,6 +21,8 @@ _EXPECTED = re.compile(
     r"|Could not open (trigger|reservation|job|node) state|NOTE: Trying backup state|read_slurm_conf: default partition"
     r"|_shutdown_bu_thread|Node configuration differs from hardware|Thread count \(\d+\) not multiple"
     r"|MPI: Cannot create context|mpi/pmix|Couldn't load specified plugin name for mpi/pmix"
+    # A node that has become configless keeps its files until it is idle.
+    r"|Running with local config file"
     # While daemons restart, or for the moment that they have different files.
     r"|different slurm\.conf|Connection (refused|reset)|Unable to (contact|register)|Zero Bytes|not responding"
     r"|Socket timed out|Transport endpoint|slurm_receive_msg|Unexpected missing socket|Broken pipe"
@@ -35,7 +38,8 @@ def _lines(slurm: Slurm, daemon: str) -> list[str]:
     return [f"[{line}" for line in journal.stdout.splitlines()]
 
 
-def errors_since(lines: list[str], since: float) -> list[str]:
+def errors_since(lines: list[str], since: float, gone: Collection[str] = ()) -> list[str]:
+    """slurmctld complains of each node and queue that is `gone`, and of the ended jobs that had them."""
     start = time.strftime("[%Y-%m-%dT%H:%M:%S", time.localtime(since))
     known, new = set(), {}
     for line in lines:
@@ -43,10 +47,11 @@ def errors_since(lines: list[str], since: float) -> list[str]:
             kind = re.sub(r"\d+", "", found[0])
             if line < start:
                 known.add(kind)
-            elif kind not in known:
+            elif kind not in known and not any(word in gone for word in re.findall(r"[\w.-]+", found[0])):
                 new[kind] = found[0]
     return list(new.values())[:_LINES_SHOWN]
 
 
-def new_errors(slurm: Slurm, daemon: str, since: float) -> list[dict[str, Any]]:
-    return [{"warning": f"{daemon} logged a new {line}"} for line in errors_since(_lines(slurm, daemon), since)]
+def new_errors(slurm: Slurm, daemon: str, since: float, gone: Collection[str] = ()) -> list[dict[str, Any]]:
+    errors = errors_since(_lines(slurm, daemon), since, set(gone))
+    return [{"warning": f"{daemon} logged a new {line}"} for line in errors]

@@ -18,8 +18,11 @@ def test_only_errors_that_are_new_since_the_change_are_shown():
         line(-1, "[3.batch] error: cannot find jobcomp plugin"),
         line(-2, "[4.batch] error: cannot find jobcomp plugin"),
         line(-2, "sched: no error here"),
+        line(-3, "error: Node old-1 has vanished from configuration"),
+        line(-3, "error: Invalid partition (legacy) for JobId=11"),
     ]
-    assert logs.errors_since(lines, 1e9) == ["error: cannot find jobcomp plugin"]
+    assert len(logs.errors_since(lines, 1e9, {"old"})) == 3
+    assert logs.errors_since(lines, 1e9, {"old-1", "legacy"}) == ["error: cannot find jobcomp plugin"]
 
 
 @pytest.fixture

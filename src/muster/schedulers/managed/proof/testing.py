@@ -99,7 +99,9 @@ def full_test(
 
 
 def show_new_errors(context: PlanContext) -> Operation:
-    return {"op": "show_new_errors", "since": _now_on(context, context.cluster.controller)}
+    old, new = context.running or SlurmConfig(), context.desired
+    gone = sorted((old.nodes.keys() - new.nodes.keys()) | (old.partitions.keys() - new.partitions.keys()))
+    return {"op": "show_new_errors", "since": _now_on(context, context.cluster.controller), "gone": gone}
 
 
 def _now_on(context: PlanContext, host: str) -> float:
