@@ -20,8 +20,13 @@ def up(
     system: Annotated[
         str | None,
         typer.Option(
-            "--os", metavar="debian-12|debian-13", help="The system of the hosts that are new. Default: the lab's own."
+            "--os",
+            metavar="debian-12|debian-13|debian-14",
+            help="The system of the hosts that are new. Default: the lab's own.",
         ),
+    ] = None,
+    rootfs: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Boot the hosts that are new from your own root file system.")
     ] = None,
     cyclecloud_status: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Start the stand-in for CycleCloud from a saved status reply.")
@@ -43,7 +48,7 @@ def up(
 
     lab = Lab(config)
     options = {"cyclecloud_status": cyclecloud_status, "undeletable_arrays": undeletable_arrays}
-    bring_up(Rehearsal(lab, tell, options), read_site(config), system)
+    bring_up(Rehearsal(lab, tell, options), read_site(config), system, rootfs)
     print(f"The lab is up, with {count(len(lab.hosts()), 'host')}. Next: muster apply {config} --lab")
 
 

@@ -5,7 +5,8 @@ import stat
 from pathlib import Path
 
 from muster.errors import MusterError
-from muster.lab import kernel, machine
+from muster.lab import kernel, machine, own_tree
+from muster.lab.images import os_of_tree
 from muster.lab.model import GPU_DEVICE_PATTERNS, LabHost, gpu_devices
 
 REPOSITORY = "var/lib/muster-lab/packages"
@@ -64,31 +65,37 @@ def mount(folder: Path, rootfs: Path) -> Path:
     return root
 
 
-def personalise(root: Path, name: str, authorized_key: str) -> None:
-    has_penalties = (root / "usr/lib/openssh/sshd-session").exists()
+def personalise(root: Path, name: str, authorized_key: str, supplied: bool = False) -> None:
+    """`supplied` is whether the tree is the admin's."""
+    has_penalties = any(root.glob("usr/lib*/openssh/sshd-session"))
+    sshd_settings = _SSHD_CONFIG + (_SSHD_CONFIG_FROM_9_8 if has_penalties else "")
+    if supplied:
+        own_tree.fit(root, sshd_settings)
+    sources = "etc/apt/sources.list.d/muster-lab.list" if supplied else "etc/apt/sources.list"
     files = {
         "etc/hostname": f"{name}\n",
         "etc/hosts": f"127.0.0.1\tlocalhost\n127.0.1.1\t{name}\n::1\tlocalhost ip6-localhost ip6-loopback\n",
         "etc/resolv.conf": "",
         "etc/machine-id": f"{os.urandom(16).hex()}\n",
-        "etc/apt/sources.list": f"deb [trusted=yes] file:/{REPOSITORY} ./\n",
         "etc/apt/apt.conf.d/50muster-lab": 'Acquire::Languages "none";\n',
         "etc/default/locale": "LANG=C.UTF-8\n",
         "etc/locale.conf": "LANG=C.UTF-8\n",
         "etc/ssh/lab_authorized_keys": authorized_key,
-        "etc/ssh/sshd_config.d/00-muster-lab.conf": _SSHD_CONFIG + (_SSHD_CONFIG_FROM_9_8 if has_penalties else ""),
+        "etc/ssh/sshd_config.d/00-muster-lab.conf": sshd_settings,
         "etc/systemd/logind.conf.d/muster-lab.conf": _KEEP_USER_MANAGERS,
         "etc/systemd/system/user@.service.d/muster-lab.conf": f"[Service]\n{_QUICK_STOP}",
         "etc/systemd/system/session-.scope.d/muster-lab.conf": f"[Scope]\n{_QUICK_STOP}",
         "etc/systemd/system/ssh.service.d/muster-lab.conf": _SSHD_ORDER,
+        "etc/systemd/system/sshd.service.d/muster-lab.conf": _SSHD_ORDER,
     }
+    # The lab's packages are Debian's, and would break another system.
+    if not supplied or os_of_tree(root):
+        files[sources] = f"deb [trusted=yes] file:/{REPOSITORY} ./\n"
     for path, text in files.items():
         machine.write_file(root / path, text)
     machine.make_folder(root / REPOSITORY)
     for unit in _MASKED_UNITS:
-        link = root / "etc/systemd/system" / unit
-        link.unlink(missing_ok=True)
-        link.symlink_to("/dev/null")
+        machine.link(root / "etc/systemd/system" / unit, "/dev/null")
     for inherited in (*root.glob("etc/ssh/ssh_host_*"), root / "var/lib/dbus/machine-id"):
         inherited.unlink(missing_ok=True)
     machine.make_ssh_key(root / "etc/ssh/ssh_host_ed25519_key")

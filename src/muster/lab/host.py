@@ -99,7 +99,7 @@ class Host:
         root = disk.mount(self.folder, Path(self.record.rootfs))
         made = self.folder / "made"
         if not made.exists():
-            disk.personalise(root, self.name, ssh.public_key(self._state))
+            disk.personalise(root, self.name, ssh.public_key(self._state), self.record.supplied)
             if prepare:
                 prepare(root)
             made.touch()

@@ -8,12 +8,17 @@ from muster.lab import machine
 from muster.lab.machine import Progress
 
 CACHE = Path("/var/cache/muster/lab")
-SUITES = {"debian-12": "bookworm", "debian-13": "trixie"}
+SUITES = {"debian-12": "bookworm", "debian-13": "trixie", "debian-14": "forky"}
 DEFAULT_OS = "debian-12"
 # Raise this with any change to what `build` makes. Running labs keep the folder that they booted from.
 RECIPE = 1
 
+# Testing's systemd does not boot on cgroup v1, which the machine may have.
+_SYSTEMD_FROM = {"debian-14": "trixie"}
+
 _PACKAGES = "systemd systemd-sysv libpam-systemd dbus openssh-server python3 python3-apt sudo iproute2 procps cron"
+# Every installed system has these, but from Debian 14 on nothing above depends on them.
+_PACKAGES += " passwd openssh-client"
 _DPKG_OPTIONS = (
     "force-unsafe-io",
     "path-exclude=/usr/share/man/*",
@@ -22,7 +27,7 @@ _DPKG_OPTIONS = (
     "path-exclude=/usr/share/info/*",
 )
 # Each holds something of the machine that built the image, or something that no two hosts may share.
-_LEFTOVERS = ("etc/ssh/ssh_host_*", "etc/apt/apt.conf.d/99mmdebstrap", "var/lib/dbus/machine-id")
+_LEFTOVERS = ("etc/ssh/ssh_host_*", "etc/apt/apt.conf.d/99mmdebstrap", "etc/apt/preferences", "var/lib/dbus/machine-id")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,15 @@ class Image:
 
     def apt_source(self) -> str:
         components = "main contrib non-free non-free-firmware"
-        return f"deb [signed-by={machine.KEYRING}] {machine.debian_mirror()} {SUITES[self.os]} {components}\n"
+        suites = filter(None, (SUITES[self.os], _SYSTEMD_FROM.get(self.os)))
+        archive = f"deb [signed-by={machine.KEYRING}] {machine.debian_mirror()}"
+        return "".join(f"{archive} {suite} {components}\n" for suite in suites)
+
+    def apt_preferences(self) -> str:
+        if not (suite := _SYSTEMD_FROM.get(self.os)):
+            return ""
+        pins = {"src:systemd": 1001, "*": 100}
+        return "\n".join(f"Package: {name}\nPin: release n={suite}\nPin-Priority: {pins[name]}\n" for name in pins)
 
     def build(self, progress: Progress) -> None:
         """Build the tree unless it exists. It gets its name only when it is whole."""
@@ -62,6 +75,7 @@ class Image:
 
     def _bootstrap(self, staging: Path) -> Path:
         tree = staging / "rootfs"
+        pins = machine.write_file(staging / "preferences", self.apt_preferences())
         machine.run_isolated(
             [
                 "mmdebstrap",
@@ -72,6 +86,7 @@ class Image:
                 *(f"--dpkgopt={option}" for option in _DPKG_OPTIONS),
                 # Saves installing Perl only to merge /usr. Debian 13 is born merged.
                 *(["--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr"] if self.os == "debian-12" else []),
+                f'--setup-hook=cp {pins} "$1/etc/apt/preferences"',
                 # With a key in place, openssh-server does not spend seconds on an RSA key that nobody uses.
                 '--essential-hook=mkdir -p "$1/etc/ssh" && touch "$1/etc/ssh/ssh_host_rsa_key"',
                 SUITES[self.os],
@@ -86,6 +101,8 @@ class Image:
 
 
 def os_of_tree(rootfs: Path) -> str | None:
-    version = rootfs / "etc/debian_version"
-    system = f"debian-{version.read_text().partition('.')[0]}" if version.exists() else None
-    return system if system in SUITES else None
+    """Which of the lab's systems it is. Ubuntu's debian_version names a suite too, so os-release decides."""
+    release = rootfs / "usr/lib/os-release"
+    lines = release.read_text(errors="replace").split() if release.exists() else []
+    found = (system for system, suite in SUITES.items() if {"ID=debian", f"VERSION_CODENAME={suite}"} <= set(lines))
+    return next(found, None)

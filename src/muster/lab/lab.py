@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from muster.errors import InputError, MusterError
-from muster.lab import cgroups, kernel, machine, network, services, ssh
+from muster.lab import cgroups, kernel, machine, network, own_tree, services, ssh
 from muster.lab.host import Host
 from muster.lab.images import DEFAULT_OS, Image, os_of_tree
 from muster.lab.machine import Progress
@@ -56,13 +56,20 @@ class Lab:
     def is_running(self, name: str) -> bool:
         return name in self._addresses() and self._host(name).is_running
 
-    def up(self, hosts: Iterable[LabHost], os: str | None = None, progress: Progress = _silent) -> None:
+    def up(
+        self, hosts: Iterable[LabHost], os: str | None = None, progress: Progress = _silent, rootfs: Path | None = None
+    ) -> None:
         """Boot the hosts that are new or off, and return once sshd answers on all that are named."""
         hosts = list(hosts)
+        if os and rootfs:
+            raise InputError("give --os or --rootfs, not both")
         asked = Image(os) if os else None
         machine.require_root("start a lab")
         known = self._state.read()
-        image = asked or Image(known.os if known else DEFAULT_OS)
+        if known and known.rootfs and not os:
+            rootfs = rootfs or Path(known.rootfs)
+        tree = own_tree.checked(rootfs) if rootfs else None
+        image = asked or Image((tree and os_of_tree(tree)) or (known.os if known else DEFAULT_OS))
         machine.install_missing(machine.PACKAGES_TO_RUN, progress)
         systems = {image.os, *(host.os for host in known.hosts.values())} if known else {image.os}
         with _explained("start a lab"):
@@ -72,8 +79,10 @@ class Lab:
         with _explained("start a lab"), machine.locked(self.state_dir, shared=True):
             self._set_up(image.os)
             with self._state.editing() as record:
+                if tree and not record.hosts:
+                    record.rootfs = str(tree)
                 for host in hosts:
-                    _enrol(record, host, image, image.rootfs)
+                    _enrol(record, host, image, tree or image.rootfs, supplied=bool(tree))
             members = [Host(self._state, host.name, record) for host in hosts]
             if off := [member.name for member in members if not member.is_running]:
                 progress(f"Booting {', '.join(off) if len(off) <= 8 else f'{len(off)} hosts'}")
@@ -266,7 +275,7 @@ def _fill_cache(image: Image, packages: Sequence[str], progress: Progress) -> No
     Repository(image).provide(packages, progress)
 
 
-def _enrol(record: Record, host: LabHost, image: Image, rootfs: Path) -> None:
+def _enrol(record: Record, host: LabHost, image: Image, rootfs: Path, supplied: bool = False) -> None:
     """Put a host in the record. Of one that is there already, only the GPUs change."""
     if known := record.hosts.get(host.name):
         record.hosts[host.name] = replace(known, gpus=host.gpus, gpu_vendor=host.gpu_vendor)
@@ -274,4 +283,4 @@ def _enrol(record: Record, host: LabHost, image: Image, rootfs: Path) -> None:
     taken = {other.address for other in record.hosts.values()}
     address, record.addresses_issued = next_address(record.addresses_issued, taken)
     packages = str(Repository(image).folder)
-    record.hosts[host.name] = HostRecord(address, image.os, str(rootfs), packages, host.gpus, host.gpu_vendor)
+    record.hosts[host.name] = HostRecord(address, image.os, str(rootfs), packages, host.gpus, host.gpu_vendor, supplied)

@@ -92,6 +92,12 @@ def write_file(path: Path, content: str | bytes, mode: int = 0o644) -> Path:
     return draft.replace(path)
 
 
+def link(path: Path, target: str) -> None:
+    make_folder(path.parent)
+    path.unlink(missing_ok=True)
+    path.symlink_to(target)
+
+
 def make_ssh_key(path: Path, comment: str = "") -> None:
     run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", comment, "-f", path])
 

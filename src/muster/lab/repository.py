@@ -55,7 +55,7 @@ class Repository:
             "Dir::Etc::Parts": self._apt / "empty",
             "Dir::Etc::SourceList": machine.write_file(self._apt / "sources.list", self._image.apt_source(), 0o600),
             "Dir::Etc::SourceParts": self._apt / "empty",
-            "Dir::Etc::Preferences": "/dev/null",
+            "Dir::Etc::Preferences": machine.write_file(self._apt / "preferences", self._image.apt_preferences()),
             "Dir::Etc::PreferencesParts": self._apt / "empty",
             "Dir::State": self._apt,
             "Dir::State::status": self._image.rootfs / "var/lib/dpkg/status",

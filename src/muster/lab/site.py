@@ -10,18 +10,20 @@ from muster.lab.lab import Lab
 from muster.lab.machine import Progress
 from muster.lab.model import LabHost
 from muster.lab.rehearsal import Rehearsal
-from muster.platforms.debian import DEBIAN_12, DEBIAN_13
+from muster.platforms.debian import DEBIAN_12, DEBIAN_13, DEBIAN_14
 from muster.render.facts import Facts, Host
 from muster.render.hosts import host_state
 from muster.site.model import Cluster, Site, with_config
 
 
-def bring_up(rehearsal: Rehearsal, site: Site, system: str | None) -> None:
+def bring_up(rehearsal: Rehearsal, site: Site, system: str | None, rootfs: Path | None = None) -> None:
     lab = rehearsal.lab
-    releases = [cluster.config.packages.slurm.version for cluster in site.clusters]
-    if not system and not lab.exists and any(release and release > DEBIAN_12.slurm for release in releases):
-        system = DEBIAN_13.name
-    lab.up([host for cluster in site.clusters for host in _hosts(cluster)], system, rehearsal.progress)
+    asked = [release for cluster in site.clusters if (release := cluster.config.packages.slurm.version)]
+    if asked and not (system or rootfs or lab.exists):
+        # Testing moves, so it is chosen only for its own release.
+        stable = DEBIAN_13 if max(asked) > DEBIAN_12.slurm else DEBIAN_12
+        system = (DEBIAN_14 if max(asked) == DEBIAN_14.slurm else stable).name
+    lab.up([host for cluster in site.clusters for host in _hosts(cluster)], system, rehearsal.progress, rootfs)
     _fitted(rehearsal, site)
 
 

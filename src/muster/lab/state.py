@@ -25,6 +25,8 @@ class HostRecord:
     packages: str
     gpus: int
     gpu_vendor: str
+    supplied: bool = False
+    """Whether `rootfs` is the admin's own."""
 
     def host(self, name: str) -> LabHost:
         return LabHost(name, self.gpus, self.gpu_vendor)
@@ -38,6 +40,8 @@ class Record:
     addresses_issued: int = 0
     packages: list[str] = field(default_factory=list)
     hosts: dict[str, HostRecord] = field(default_factory=dict)
+    rootfs: str = ""
+    """The admin's own tree, if the lab began with one."""
 
     @property
     def systems(self) -> list[str]:

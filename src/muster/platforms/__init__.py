@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from muster.platforms.debian import DEBIAN_12, DEBIAN_13, UBUNTU_22, UBUNTU_24
+from muster.platforms.debian import DEBIAN_12, DEBIAN_13, DEBIAN_14, UBUNTU_22, UBUNTU_24
 from muster.platforms.el import EL_8, EL_9, EL_10
 from muster.platforms.platform import Platform
 
-PLATFORMS = (DEBIAN_12, DEBIAN_13, UBUNTU_22, UBUNTU_24, EL_8, EL_9, EL_10)
+PLATFORMS = (DEBIAN_12, DEBIAN_13, DEBIAN_14, UBUNTU_22, UBUNTU_24, EL_8, EL_9, EL_10)
 _NEAREST_ID = {"fedora": "rhel"}
 
 

@@ -46,5 +46,6 @@ DEBIAN_12 = Platform(
     sshd_unit="ssh",
 )
 DEBIAN_13 = replace(DEBIAN_12, name="debian-13", release=13, slurm=SlurmVersion(24, 11))
+DEBIAN_14 = replace(DEBIAN_12, name="debian-14", release=14, slurm=SlurmVersion(26, 5))
 UBUNTU_22 = replace(DEBIAN_12, name="ubuntu-22.04", ids=("ubuntu",), release=22, slurm=SlurmVersion(21, 8))
 UBUNTU_24 = replace(UBUNTU_22, name="ubuntu-24.04", release=24, slurm=SlurmVersion(23, 11))

@@ -109,3 +109,21 @@ def test_a_host_that_cannot_boot_says_why_and_is_removed(lab):
     with pytest.raises(MusterError, match=r"(?s)broken did not boot.*/sbin/init"):
         lab.add_host(LabHost("broken"), prepare=lambda root: (root / "usr/sbin/init").unlink())
     assert "broken" not in lab.hosts()
+
+
+def test_a_copy_of_a_real_host_boots_and_is_left_as_it_was(lab, new_lab, sh):
+    tree = lab.snapshot("thirteen")
+    own = {
+        "etc/fstab": "UUID=0a1b2c3d-0000-4000-8000-000000000000 /scratch xfs defaults 0 2\n",
+        "etc/apt/sources.list": "deb http://mirror.example/debian trixie main\n",
+        "etc/ssh/sshd_config": "UsePAM yes\nPermitRootLogin no\n",
+        "etc/site-mark": "ours",
+    }
+    for name, text in own.items():
+        (tree / name).write_text(text)
+    new_lab.up([LabHost("first")], rootfs=tree)
+    new_lab.up([LabHost("first"), LabHost("later")])
+    for host in ("first", "later"):
+        assert sh(new_lab, host, "cat /etc/site-mark") == "ours"
+    assert "Version: 24.11" in sh(new_lab, "first", "apt-get update -qq --error-on=any; apt-cache show slurmd")
+    assert {name: (tree / name).read_text() for name in own} == own
