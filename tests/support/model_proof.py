@@ -8,6 +8,8 @@ from tests.support.model_slurm import Refused
 
 BREAKS_JOBS = "/bin/false"
 """No job runs on a node that has this in a file, or under a controller that runs it in a setting of its own."""
+SILENCES_NODES = "unheard"
+"""No node registers with a controller that runs a setting with this value."""
 _KEPT = ("paths", "blocks", "texts", "roles", "units", "checks")
 
 
@@ -88,3 +90,8 @@ class ProofOperations:
             self.remember(key, failed)
             raise Refused(cause)
         self.remember(key, proved if any("user" in finding for finding in findings) else untested)
+
+    def drain_on_failure(self, nodes, reason, remedy):
+        if cause := failure([*self.earlier, *self.findings]):
+            self.slurm.command("scontrol", "update", f"NodeName={nodes}", "State=DRAIN", f"Reason={reason}")
+            raise Refused(f"{cause}\n{nodes} stays drained. {remedy}")

@@ -223,7 +223,7 @@ class ModelSite:
         return None
 
     def _is_silent(self, node):
-        return not self.hosts[node].is_active("slurmd")
+        return not self.hosts[node].is_active("slurmd") or model_proof.SILENCES_NODES in self.slurm.text
 
     def answers(self, queries):
         return {}
@@ -320,6 +320,8 @@ class _Operations(model_proof.ProofOperations):
         assert self.slurm.up and live.keys() == partitions.keys()
         assert all(wanted.items() <= live[name].items() for name, wanted in partitions.items())
         assert all(self.site.hosts[node].is_active("slurmd") for node in nodes if node not in self.lost)
+        if nodes and model_proof.SILENCES_NODES in self.slurm.text:
+            raise Refused(f"{nodes[0]} has not registered with the controller")
         self.remember("drains", self.slurm.resume([node for node in resume if node not in self.lost], self.site.drains))
 
     def wait(self, job_sets, seconds):

@@ -42,6 +42,8 @@ class Attempt:
     cost: Cost
     served: bool = False
     """The controller has run the new files, so jobs may depend on them."""
+    working: str = ""
+    """The nodes that worked before it, as a hostlist."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def read_state(text: str) -> State:
             digest=sha256(text.encode()).hexdigest(),
             fresh_install=stored.get("began_bare"),
             applied=stored.get("applied", {}),
-            attempt=attempt and Attempt(Cost[attempt["cost"]], attempt["served"]),
+            attempt=attempt and Attempt(Cost[attempt["cost"]], attempt["served"], attempt.get("working", "")),
             managed=Names.from_dict(stored.get("charge", {})),
             leaving=Names.from_dict(stored.get("leaving", {})),
             hardware={name: hardware for names, hardware in kinds for name in expand(names)},

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support.effort import STRIDE
-from tests.support.model_proof import BREAKS_JOBS
-from tests.support.model_site import CONF, said, steps
+from tests.support.model_proof import BREAKS_JOBS, SILENCES_NODES
+from tests.support.model_site import CONF, Killed, said, steps
 
 HOOK = "/usr/local/lib/muster/jobs/prolog.d/cluster"
 NODES = [f"n{number}" for number in range(1, 41)]
@@ -245,6 +245,19 @@ def test_after_a_kill_the_next_run_leaves_the_bad_change_nowhere(site, moment):
     assert site.apply()["exit_code"] == 1
     assert holders(site, BREAKS_JOBS) == set() and site.slurm.drained == {} and site.files == good
     assert {host.texts[CONF] for host in site.hosts.values()} == {good[CONF]}
+
+
+def test_nodes_that_a_killed_run_has_silenced_are_not_excused_as_dead(site):
+    def kill_once_it_runs():
+        if SILENCES_NODES in site.slurm.text:
+            raise Killed
+
+    good, site.meanwhile = site.files, kill_once_it_runs
+    declare(site, slurm={"CommunicationParameters": SILENCES_NODES})
+    site.apply()
+    site.meanwhile = lambda: None
+    assert "has not registered" in said(site.apply(), "errors")
+    assert site.files == good and site.slurm.text == good[CONF]
 
 
 @pytest.mark.parametrize("off", [{"flag": {"skip_test_jobs": True}}, {"key": {"test_jobs": False}}])

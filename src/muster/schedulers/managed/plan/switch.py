@@ -11,6 +11,7 @@ from muster.plan.drains import Drains
 from muster.plan.drift import drift, follows_changed_file, found_file
 from muster.plan.hosts import merge_steps
 from muster.plan.model import NO_ROLE, HostTask, OnController, OnHosts, Operation, Stage, Step
+from muster.plan.observed import hosts_in
 from muster.plan.state import hardware_to_dict, save_state
 from muster.render.layout import SLURM_FILES_ROLE, cached_copy
 from muster.schedulers.managed.plan import standby
@@ -18,6 +19,7 @@ from muster.schedulers.managed.plan.local_copies import REPLACING, files_on
 from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.schedulers.managed.safety import keys, saved_state, settings
 from muster.slurm.costs import Cost
+from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
 
@@ -99,7 +101,32 @@ class Switch:
         """Nodes that failed verification before this switch. They get one restart, and cause no rollback."""
         live, reachable = self.context.live, self.context.reachable
         nodes = live.nodes.items() if live else ()
-        return {name: node.problem for name, node in nodes if node.problem and name in reachable}
+        found = {name: node.problem for name, node in nodes if node.problem and name in reachable}
+        return {name: problem for name, problem in found.items() if name not in self._worked_before_kill}
+
+    @cached_property
+    def _worked_before_kill(self) -> frozenset[str]:
+        """What ails these now may be the doing of a killed run's files, so they have to work under the new ones."""
+        state = self.context.state
+        is_retry = state.applied and self.new.texts != state.applied and not self.context.rollback_to
+        return frozenset(hosts_in(state.attempt.working) if state.attempt and is_retry else ())
+
+    def _has_worked(self, name: str) -> bool:
+        is_well = self._slurmds[name].hosts.view.is_active("slurmd") and name not in self.unhealthy
+        return (is_well or name in self._worked_before_kill) and self._holders.get(name) != "other"
+
+    @cached_property
+    def _holders(self) -> Mapping[str, str]:
+        return Drains(self.context).holders
+
+    def _attempt(self, served: bool) -> dict[str, object]:
+        earlier = self.context.state.attempt
+        working = earlier.working if earlier else self._working
+        return {"cost": self.cost.name, "served": served, "working": working}
+
+    @cached_property
+    def _working(self) -> str:
+        return fold(filter(self._has_worked, self._slurmds))
 
     @cached_property
     def _restarted(self) -> frozenset[str]:
@@ -161,7 +188,7 @@ class Switch:
         yield standby.stop(self.backups)
         yield OnController(move.carry)
         yield self._write_stage()
-        served = save_state(attempt={"cost": self.cost.name, "served": True})
+        served = save_state(attempt=self._attempt(served=True))
         slurmds_first = self.cost >= Cost.RESTART_ALL and context.running is not None
         if slurmds_first:
             # Every slurmd knows a new node before the controller uses it. The controller stays up meanwhile,
@@ -186,7 +213,7 @@ class Switch:
             # A cluster that Muster takes over has a last good configuration too.
             applied = state.applied or ({} if state.attempt else self.old.texts)
             served = bool(state.attempt and state.attempt.served)
-            yield save_state(attempt={"cost": self.cost.name, "served": served}, applied=applied)
+            yield save_state(attempt=self._attempt(served), applied=applied)
 
     def _write_stage(self) -> Stage:
         tasks = {}
@@ -198,11 +225,10 @@ class Switch:
 
     def _slurmd_stage(self, configless: tuple[bool, ...]) -> Stage:
         """For the nodes that are configless, or are not, or both. A slurmd that ran and now fails fails the switch."""
-        tasks, holders, differs = {}, Drains(self.context).holders, self.new.texts != self.old.texts
+        tasks, differs = {}, self.new.texts != self.old.texts or bool(self._worked_before_kill)
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
-                worked = hosts.view.is_active("slurmd") and name not in self.unhealthy and holders.get(name) != "other"
-                tasks[name] = _slurmd_task("restart" if reason else "check", worked and differs)
+                tasks[name] = _slurmd_task("restart" if reason else "check", differs and self._has_worked(name))
         return OnHosts(NO_ROLE, tasks)
 
     def _finish(self) -> Iterator[Operation]:
