@@ -10,8 +10,9 @@ SCENARIOS := changes.debian-12 cloud.debian-13 safety.debian-13 services.debian-
 	images.debian-12 default.debian-12 default.debian-13 cyclecloud.debian-12 failover.debian-12 adopt.debian-13 \
 	mpi.debian-12 azure.debian-12 gpu.debian-13
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
+ON_TESTING := $(patsubst %.debian-13,%.debian-14,$(filter %.debian-13,$(ALL_SCENARIOS)))
 
-.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs rpm benchmarks $(ALL_SCENARIOS)
+.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs rpm upgrade benchmarks test-newest $(ALL_SCENARIOS) $(ON_TESTING)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
@@ -69,7 +70,7 @@ ansible-tests: $(READY)
 oldest-ansible: $(READY)
 	@$(MAKE) --no-print-directory ansible-tests ANSIBLE_TESTS=tests/system/install/test_ansible.py
 
-$(ALL_SCENARIOS): $(READY)
+$(ALL_SCENARIOS) $(ON_TESTING): $(READY)
 	@$(AS_ROOT) tools/scenario $(basename $@) $(subst .,,$(suffix $@))
 
 # docs/soak.md has the variables: make soak SEED=7 CHANGES=200 SYSTEMS=debian-13 MINUTES=30 KEEP_GOING=1
@@ -92,6 +93,13 @@ nfs: $(READY)
 
 rpm: $(READY)
 	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/rpm
+
+# Debian testing's versions move, so `make test` has neither of these two.
+test-newest: $(READY)
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) --output-sync $(ON_TESTING)
+
+upgrade: $(READY)
+	$(AS_ROOT) pytest -x -rP -p no:cacheprovider tests/system/upgrade
 
 benchmarks: $(READY)
 	python -m benchmarks.offline

@@ -70,7 +70,7 @@ class _SavedState:
         _stream([*self._as_user, "tar", "-C", self.folder, "-xpf", "-"], "unpack Slurm's state", {}, stdin=source)
 
 
-class _Database:
+class Database:
     """Reached as slurmdbd reaches it."""
 
     member = "accounting.sql"
@@ -81,41 +81,50 @@ class _Database:
         found = {key: re.sub(r"\\(.)", r"\1", quoted or bare) for key, quoted, bare in pairs}
         if not {"StorageHost", "StoragePort", "StorageLoc", "StorageUser", "StoragePass"} <= found.keys():
             raise HostError(f"{dbd_conf} does not name the accounting database; run apply first")
-        self._name, self._env = found["StorageLoc"], {"MYSQL_PWD": found["StoragePass"]}
-        host = found["StorageHost"]
-        remote = [] if host == "localhost" else [f"--host={host}", f"--port={found['StoragePort']}"]
-        self._options = ["--no-defaults", f"--user={found['StorageUser']}", *remote]
+        self.name, self._env = found["StorageLoc"], {"MYSQL_PWD": found["StoragePass"]}
+        self.user, self.is_local = found["StorageUser"], found["StorageHost"] == "localhost"
+        remote = [] if self.is_local else [f"--host={found['StorageHost']}", f"--port={found['StoragePort']}"]
+        self._options = ["--no-defaults", f"--user={self.user}", *remote]
 
     def _argv(self, *programs: str) -> list[str]:
         if program := next(filter(None, map(shutil.which, programs)), None):
             return [program, *self._options]
         raise HostError(f"{programs[0]} is not installed; add MariaDB's client to packages.extra, and apply")
 
-    def _ask(self, statements: str, doing: str) -> str:
-        result = attempt([*self._argv("mariadb", "mysql"), "--batch", self._name], statements, self._env)
+    def ask(self, statements: str, doing: str) -> str:
+        result = attempt(
+            [*self._argv("mariadb", "mysql"), "--batch", "--skip-column-names", self.name], statements, self._env
+        )
         if result.returncode:
             raise HostError(f"could not {doing}: {error_text(result)}")
         return result.stdout
 
     def has_data(self) -> bool:
-        return bool(self._ask("SHOW TABLES LIKE '%_job_table'", "look at the accounting database").strip())
+        return bool(self.ask("SHOW TABLES LIKE '%_job_table'", "look at the accounting database").strip())
+
+    def jobs(self) -> int:
+        tables = self.ask("SHOW TABLES LIKE '%\\_job\\_table'", "look at the accounting database").split()
+        return sum(int(self.ask(f"SELECT COUNT(*) FROM `{table}`", "count the jobs")) for table in tables)
+
+    def load(self, source: IO[bytes]) -> None:
+        _stream([*self._argv("mariadb", "mysql"), self.name], "load the accounting database", self._env, stdin=source)
 
     def copy(self, target: str) -> None:
-        argv = [*self._argv("mariadb-dump", "mysqldump"), "--single-transaction", "--no-tablespaces", self._name]
+        argv = [*self._argv("mariadb-dump", "mysqldump"), "--single-transaction", "--no-tablespaces", self.name]
         with open(target, "wb") as file:
             _stream(argv, "dump the accounting database", self._env, stdout=file)
 
     def replace(self, source: IO[bytes]) -> None:
         units.command("stop", "slurmdbd")
-        self._ask(f"DROP DATABASE `{self._name}`; CREATE DATABASE `{self._name}`", "empty the accounting database")
-        _stream([*self._argv("mariadb", "mysql"), self._name], "load the accounting database", self._env, stdin=source)
+        self.ask(f"DROP DATABASE `{self.name}`; CREATE DATABASE `{self.name}`", "empty the accounting database")
+        self.load(source)
         units.command("start", "slurmdbd")
 
 
-def _parts(places: dict[str, str]) -> Iterator[_SavedState | _Database]:
+def _parts(places: dict[str, str]) -> Iterator[_SavedState | Database]:
     yield _SavedState(places)
     if places["dbd_conf"]:
-        yield _Database(places["dbd_conf"])
+        yield Database(places["dbd_conf"])
 
 
 def make(path: str, about: dict[str, str], places: dict[str, str], lenient: bool, for_login: bool) -> None:

@@ -15,6 +15,7 @@ from .process import HostError
 STATE = f"{HOME}/state.json"
 SECRETS = f"{HOME}/secrets"
 # In memory, so that a full disk neither keeps a lock nor refuses one.
+PREVIEWED = f"{HOME}/upgrade/running.json"
 LOCK = "/run/muster/apply.json"
 
 _NAMES = {"queues?": [str], "nodes?": str}
@@ -110,3 +111,11 @@ def seal(data: bytes, name: str, key: str) -> bytes:
 def sealed_secrets(names: list[str], key: str) -> dict[str, str]:
     found = {name: files.read(f"{SECRETS}/{name}") for name in names}
     return {name: seal(data, name, key).hex() for name, data in found.items() if data}
+
+
+def previewed() -> dict[str, str]:
+    """The daemons that run a release which is only unpacked, each with that release."""
+    try:
+        return dict(json.loads(files.read(PREVIEWED) or b"{}"))
+    except (ValueError, TypeError):
+        raise HostError(f"{PREVIEWED} is damaged: remove it, and apply with the new packages.slurm.version") from None

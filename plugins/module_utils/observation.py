@@ -64,6 +64,7 @@ def _controller(request: dict[str, Any], slurm: Slurm) -> dict[str, Any]:
     return {
         "state": state,
         "lock": controller_state.read_lock(),
+        "previewed": controller_state.previewed(),
         "secrets": controller_state.sealed_secrets(request["secrets"], request["seal"]),
         "files": slurm.config_files(),
         "answers": {name: [item.returncode, item.stdout, item.stderr] for name, item in answers.items()},

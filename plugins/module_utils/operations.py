@@ -16,6 +16,7 @@ from .manifest import HOST_LOCK, Manifest
 from .process import HostError, attempt, error_text, wait_until
 from .proof import jobs, logs, reservation
 from .slurm import Slurm
+from .upgrade import preview, rehearsal
 
 _RETRY_SECONDS = 0.1
 
@@ -93,6 +94,22 @@ class Operations:
 
     def restore_slurm(self, path: str, places: dict[str, str], overwrite: bool) -> None:
         self.notes += archive.restore_slurm(path, places, overwrite)
+
+    def unpack_release(self, name: str, version: str, names: list[str]) -> None:
+        preview.Preview(self._slurm, name, version).unpack(names)
+
+    def rehearse_conversion(self, name: str, version: str, dbd_conf: str, user: str) -> None:
+        self.notes.append(rehearsal.rehearse(preview.Preview(self._slurm, name, version), dbd_conf, user))
+
+    def preview_slurmdbd(self, name: str, version: str, archive: str) -> None:
+        seconds = preview.Preview(self._slurm, name, version).start_slurmdbd(archive)
+        self.notes.append(f"slurmdbd was down for {seconds:.1f} s")
+
+    def preview_slurmctld(self, name: str, version: str, state_dir: str, user: str) -> None:
+        preview.Preview(self._slurm, name, version).start_slurmctld(state_dir, user)
+
+    def end_preview(self) -> None:
+        preview.end(self._slurm)
 
     def run(
         self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1
@@ -198,6 +215,12 @@ class Operations:
             self.remember(key, failed)
             raise HostError(failure)
         self.remember(key, proved if any("user" in finding for finding in findings) else untested)
+
+    def drain_on_failure(self, nodes: str, reason: str, remedy: str) -> None:
+        """If one of this round's test jobs has failed."""
+        if failure := jobs.failure([*self._earlier_findings, *self.findings]):
+            self.run(["scontrol", "update", f"NodeName={nodes}", "State=DRAIN", f"Reason={reason}"], f"drain {nodes}")
+            raise HostError(f"{failure}\n{nodes} stays drained. {remedy}")
 
     def wait(self, job_sets: list[list[str]], seconds: float) -> None:
         """Until every job of one of the sets has ended, or the time is up."""

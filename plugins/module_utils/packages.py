@@ -77,12 +77,18 @@ class Apt:
         self._refresh()
         offered, doing = self.offered(names), f"get Slurm {version}"
         for name in names:
-            if not _is_release(found := offered.get(name, "nothing"), version):
-                raise HostError(f"{name} is offered as {found}; give packages.slurm a repository with {version}")
+            _expect_offer(name, [offered.get(name, "nothing")], version)
         _refuse_losses(doing, self._changes(names))
         options = ["--no-install-recommends", "--no-remove", "--allow-change-held-packages"]
         run([*_APT, "install", *options, *(["-d"] if download else []), *names], env=_APT_ENV, doing=doing)
         self.hold(names, True)
+
+    def unpack(self, names: Sequence[str], version: str, folder: str, tree: str) -> None:
+        """The files of all that `move` would install. `folder` is for the packages."""
+        shown = run([*_APT, "install", "--no-install-recommends", *_APT_SIMULATION, *names], env=_APT_ENV)
+        specs = map("=".join, re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", shown, re.MULTILINE))
+        script = 'cd "$0"; tree=$1; shift; apt-get -q download "$@"; for p in *.deb; do dpkg-deb -x "$p" "$tree"; done'
+        run(["sh", "-ec", script, folder, tree, *specs], doing=f"unpack Slurm {version}")
 
     def hold(self, names: Sequence[str], held: bool) -> None:
         selections = "".join(f"{name} {'hold' if held else 'install'}\n" for name in names)
@@ -146,11 +152,20 @@ class Dnf:
         run(["dnf", "-q", "-y", "--refresh", "upgrade"], doing="upgrade the packages")
 
     def move(self, names: Sequence[str], version: str, download: bool) -> None:
-        specs, doing = [f"{name}-{version}.*" for name in names], f"get Slurm {version}"
+        specs, doing = [f"{name}-{version[:5]}.*" for name in names], f"get Slurm {version}"
+        listed = self._listed(names, "--refresh", _UNLOCKED, "repoquery")
+        for name in names:
+            _expect_offer(name, [offer for package, offer in listed if package == name] or ["nothing"], version)
         _refuse_losses(doing, self._changes(specs))
         run(["dnf", "-q", "-y", _UNLOCKED, "install", *specs, *(["--downloadonly"] if download else [])], doing=doing)
         for held in () if download else (False, True):
             self.hold(names, held)
+
+    def unpack(self, names: Sequence[str], version: str, folder: str, tree: str) -> None:
+        specs, doing = [f"{name}-{version[:5]}.*" for name in names], f"unpack Slurm {version}"
+        run(["dnf", "-q", "-y", _UNLOCKED, "install", "--downloadonly", f"--destdir={folder}", *specs], doing=doing)
+        script = 'for p in "$0"/*.rpm; do rpm2archive - <"$p" >"$p.tgz"; tar -C "$1" -xzf "$p.tgz"; done'
+        run(["sh", "-ec", script, folder, tree], doing=doing)
 
     def hold(self, names: Sequence[str], held: bool) -> None:
         installed = self.installed(names)
@@ -177,6 +192,16 @@ class SlurmChoice(NamedTuple):
 
 def _is_release(version: str, release: str) -> bool:
     return bool(re.match(rf"(\d+:)?{re.escape(release)}\b", version))
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version.rpartition(":")[2])]
+
+
+def _expect_offer(name: str, offers: Sequence[str], version: str) -> None:
+    """Of that major release, and no older than `version`."""
+    if not any(_is_release(offer, version[:5]) and _numbers(offer) >= _numbers(version) for offer in offers):
+        raise HostError(f"{name} is offered as {offers[-1]}; give packages.slurm a repository with {version}")
 
 
 def _refuse_losses(doing: str, changes: Iterable[Change], slurm: Collection[str] = ()) -> None:

@@ -156,13 +156,13 @@ class Slurm:
             unit = units.properties(attempt(["systemctl", "show", "--property=ActiveState,MainPID", daemon]).stdout)
             if unit.get("ActiveState") in ("failed", "inactive"):
                 raise self.died(daemon, since)
-            return "" if _listens(unit.get("MainPID", "0")) else f"{daemon} did not start"
+            return "" if listens(unit.get("MainPID", "0")) else f"{daemon} did not start"
 
         if found := wait_until(obstacle, _SLURMD_SECONDS):
             raise HostError(f"{found}: {self.recent_errors(daemon, since)}")
 
 
-def _listens(pid: str) -> bool:
+def listens(pid: str) -> bool:
     state, inode, listen = 3, 9, "0A"
     rows = (line.split() for table in ("tcp", "tcp6") for line in files.read_text(f"/proc/net/{table}").splitlines())
     listening = {f"socket:[{row[inode]}]" for row in rows if row[state] == listen}

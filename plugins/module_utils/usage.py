@@ -80,6 +80,7 @@ def nodes(text: str) -> list[Record]:
                 "state": node_state(set(flags)),
                 "flags": flags,
                 "reason": described[name]["reason"],
+                "slurm": record.get("Version", ""),
                 "address": record.get("NodeAddr", name),
                 "queues": list(filter(None, record.get("Partitions", "").split(","))),
                 "cpus": {"used": int(record["CPUAlloc"]), "total": int(record.get("CPUEfctv", record["CPUTot"]))},

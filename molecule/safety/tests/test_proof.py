@@ -71,11 +71,12 @@ def test_a_queue_whose_defaults_fit_no_node_is_taken_back(site):
 
 
 def test_a_change_is_proved_from_the_login_host_and_a_new_error_is_shown(site):
-    left_over = site.submit("true", "--hold", "--job-name=muster-test", user="nobody")
+    user = "nobody" if site.controller.check_output("sinfo --version").split()[-1] < "25.11" else "daemon"
+    left_over = site.submit("true", "--hold", "--job-name=muster-test", user=user)
     with site.editing() as config:
         config["slurm"]["SchedulerParameters"] = "bf_interval=-7"
     done = site.apply()
-    assert last_line(done) == "Proved: test jobs ran as nobody from lg, through sbatch and srun, on n1."
+    assert last_line(done) == f"Proved: test jobs ran as {user} from lg, through sbatch and srun, on n1."
     assert "ctl: slurmctld logged a new error: Invalid SchedulerParameters bf_interval" in done.stdout
     assert site.job(left_over) == "CANCELLED"
 

@@ -2,33 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
+from .. import files, packages
+from ..process import run
 
-from . import files, packages, units
-from .process import run
-
-_ORDERED = ("slurmdbd", "slurmctld")
-_GATE = "/run/muster/upgrading"
+_GUARDS = [f"/run/systemd/system/{name}.service.d/muster-upgrade.conf" for name in ("slurmdbd", "slurmctld")]
 
 
-@contextlib.contextmanager
-def _kept_stopped(names: list[str]) -> Iterator[None]:
-    """A package starts its daemon as it is installed, which would be out of order and on the old files."""
-    holds = [f"/run/systemd/system/{name}.service.d/muster-upgrade.conf" for name in _ORDERED]
-    for path in (*holds, _GATE):
-        files.make_parents(path)
-    files.write([files.Content(path, f"[Unit]\nConditionPathExists=!{_GATE}\n".encode()) for path in holds])
-    files.write([files.Content(_GATE, b"")])
-    try:
-        run(["systemctl", "daemon-reload"])
-        for name in names:
-            units.command("stop", name)
-        yield
-    finally:
-        for path in (_GATE, *holds):
-            files.remove(path)
-        run(["systemctl", "daemon-reload"])
+def lift_guards() -> None:
+    for path in _GUARDS:
+        files.remove(path)
+    run(["systemctl", "daemon-reload"])
 
 
 def upgrade(names: list[str], version: str, download: bool) -> list[str]:
@@ -36,6 +19,13 @@ def upgrade(names: list[str], version: str, download: bool) -> list[str]:
     if download:
         manager.move(names, version, download=True)
         return [f"downloaded Slurm {version}"]
-    with _kept_stopped(list(filter(units.is_active, _ORDERED))):
+    # A package starts or restarts its daemon as it is installed, which would be out of order.
+    for path in _GUARDS:
+        files.make_parents(path)
+    files.write([files.Content(path, b"[Unit]\nRefuseManualStart=yes\nRefuseManualStop=yes\n") for path in _GUARDS])
+    try:
+        run(["systemctl", "daemon-reload"])
         manager.move(names, version, download=False)
+    finally:
+        lift_guards()
     return [f"upgraded Slurm to {version}"]

@@ -104,6 +104,8 @@ class ControllerView:
     secrets: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     answers: Mapping[str, Answer] = field(default_factory=dict)
     """To the subjects' queries, by the name of each."""
+    previewed: Mapping[str, str] = field(default_factory=dict)
+    """The daemons that an upgrade runs ahead of their packages, each with its release."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -124,6 +124,7 @@ def _controller_view(data: Mapping[str, Any], seal: str) -> ControllerView:
         down_reason=data["down_reason"],
         program=data["program"],
         lock=data["lock"],
+        previewed=data.get("previewed", {}),
         secrets={name: _unseal(sealed, name, seal) for name, sealed in data["secrets"].items()},
         answers={name: Answer(*answer) for name, answer in data["answers"].items()},
     )

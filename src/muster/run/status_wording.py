@@ -58,6 +58,9 @@ def under_way(report: Json) -> Iterator[str]:
     def waits(jobs: Sequence[str]) -> str:
         return f"{count(len(jobs), 'job')} in the way: {some(jobs, _JOBS_SHOWN)}"
 
+    if len({item["slurm"] for item in report.get("versions", ())}) > 1:
+        shown = (f"{item['daemon']} {item['slurm']} on {item['hosts']}" for item in report["versions"])
+        yield _printable(f"mixed releases: {'; '.join(shown)}")
     for item in report.get("removals", ()):
         rest = waits(item["jobs"]) if item["jobs"] else "no job is in the way; run apply"
         yield f"pending removal: {item['kind']} {item['target']} ({rest})"
@@ -80,7 +83,8 @@ def _table(headings: Sequence[str], rows: Sequence[Row]) -> Iterator[Line]:
 
 def status_lines(reports: Sequence[Json], nodes: bool, jobs: bool) -> Iterator[Line]:
     for index, report in enumerate(reports):
-        about = [f"Slurm {report['slurm']}"] if "slurm" in report else []
+        releases = {item["slurm"] for item in report.get("versions", ())}
+        about = [f"Slurm {min(releases) if len(releases) == 1 else report['slurm']}"] if "slurm" in report else []
         about += [f"{key}: {value}" for key, value in report.get("metadata", {}).items()]
         yield Line("\n" * bool(index) + report["name"] + (f" ({', '.join(about)})" if about else ""), "bold")
         yield from _table(_QUEUE_HEADINGS, [_queue_row(queue) for queue in report["queues"]])

@@ -1,20 +1,31 @@
 """Slurm's major releases, and which of them can work together."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-_VERSION = re.compile(r"(?:slurm[a-z-]*[ _-]+|v)?(?:[0-9]+:)?([0-9]{2})\.([0-9]{1,2})(?:[.+~-]\S*)?", re.IGNORECASE)
+_VERSION = re.compile(r"(?:slurm[a-z-]*[ _-]+|v)?(?:[0-9]+:)?([0-9]{2})\.([0-9]{1,2})([.+~-]\S*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, order=True, slots=True)
 class SlurmVersion:
-    """A major release. Maintenance releases share its options and protocol, so they are not told apart."""
+    """A major release. Maintenance releases share its options and protocol, so they compare as equal."""
 
     year: int
     month: int
+    build: str = field(default="", compare=False, repr=False)
+    """What follows, such as ".5" or a package's ".5-4+deb13u1"."""
 
     def __str__(self) -> str:
         return f"{self.year}.{self.month:02}"
+
+    @property
+    def in_full(self) -> str:
+        return f"{self}{self.build}"
+
+    def is_behind(self, asked: "SlurmVersion") -> bool:
+        """Whether it is an earlier major release, or an earlier maintenance release or build of the same."""
+        own, theirs = ([int(number) for number in re.findall(r"[0-9]+", item.in_full)] for item in (self, asked))
+        return own < theirs
 
     @classmethod
     def parse(cls, text: str) -> "SlurmVersion":
@@ -22,8 +33,8 @@ class SlurmVersion:
         match = _VERSION.fullmatch(text.strip())
         if not match:
             raise ValueError(f'{text!r} is not a Slurm version; write one like "{DEFAULT}"')
-        year, month = match.groups()
-        version = cls(int(year), int(month))
+        year, month, build = match.groups("")
+        version = cls(int(year), int(month), build if re.fullmatch(r"\.[0-9][\w.+~-]*", build, re.ASCII) else "")
         possible = version in _HISTORY if version.year <= NEWEST_KNOWN.year else 1 <= version.month <= 12
         if len(month) == 2 and (possible or version == _NEXT):
             return version

@@ -43,7 +43,7 @@ class Repository(Section):
 
 class SlurmPackages(Section):
     version: Version | None = None
-    """The release, such as 24.11. Default: the one that the hosts have or are offered."""
+    """The release, such as 24.11, or at least 24.11.6. Default: the one that the hosts have or are offered."""
     repository: Repository | None = None
     names: dict[Annotated[_Purpose, AnyCase], Many[PackageName]] = Field(default_factory=dict)
     """The packages for each kind of host or program. Default: from the maker of those that the host has."""

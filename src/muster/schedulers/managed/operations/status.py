@@ -1,6 +1,6 @@
 """What a cluster is doing now. It changes nothing, and contacts only the controllers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -44,6 +44,7 @@ def _report(context: PlanContext, usage: Json) -> Json:
     return {
         "name": cluster.name,
         "slurm": str(context.facts.version),
+        "versions": _versions(context, usage["nodes"]),
         "metadata": cluster.config.metadata,
         "queues": [_queue(context, queue, vendors.get(queue["name"])) for queue in usage["queues"]],
         "removals": list(_removals(context, usage)),
@@ -51,6 +52,25 @@ def _report(context: PlanContext, usage: Json) -> Json:
         "topology": _topology(context),
         **{key: usage[key] for key in ("nodes", "jobs") if options.flag(key)},
     }
+
+
+def _versions(context: PlanContext, nodes: Sequence[Json]) -> list[Json]:
+    """Who runs which release. A node's is what its slurmd last said."""
+    hosts, controller = context.observed.hosts, context.observed.controller
+    installed = {
+        name: own
+        for name in context.cluster.config.controller
+        if name in hosts and (own := hosts[name].installed_slurm)
+    }
+    found = [("slurmctld", own.in_full.partition("-")[0], name) for name, own in installed.items()]
+    for daemon, release in controller.previewed.items() if controller else ():
+        found = [row for row in found if (row[0], row[2]) != (daemon, context.cluster.controller)]
+        found.insert(0, (daemon, release, context.cluster.controller))
+    found += [("slurmd", node["slurm"], node["name"]) for node in nodes if node["slurm"]]
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for daemon, release, name in found:
+        alike[daemon, release].append(name)
+    return [{"daemon": daemon, "slurm": release, "hosts": fold(names)} for (daemon, release), names in alike.items()]
 
 
 def _vendors(context: PlanContext, nodes: Sequence[Json]) -> dict[str, Counter[str]]:

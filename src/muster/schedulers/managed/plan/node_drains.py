@@ -177,7 +177,7 @@ class NodeDrains:
 
     def _is_behind(self, hosts: HostClass) -> bool:
         view, release = hosts.view, self.context.cluster.config.packages.slurm.version
-        if release and hosts.host.slurm < release:
+        if release and hosts.host.slurm.is_behind(release):
             return True
         roles = ((role.name, hosts.states.get(role.name, RoleState())) for role in self.context.cluster.registry.roles)
         return any(drift(name, state, view) or leftovers(name, state, view) for name, state in roles)

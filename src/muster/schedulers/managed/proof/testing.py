@@ -8,8 +8,10 @@ from muster.plan.model import NO_ROLE, TEST_JOB, HostTask, OnController, OnHosts
 from muster.schedulers.managed.proof.targets import Target
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
+from muster.slurm.version import SlurmVersion
 
-_USER = "nobody"
+_REFUSES_NOBODY = SlurmVersion(25, 11)
+"""From this release no reservation or account can have a user of that name."""
 _MAX_JOB_COUNT = 10_000
 _LAPSE_SECONDS = 30
 """After this much silence from the run, and half a second more for each host, reserved nodes take jobs again."""
@@ -26,6 +28,10 @@ def is_on(context: PlanContext) -> bool:
 def step(targets: Sequence[Target], name: str = "") -> Step:
     """The name tells a later round that this test was made."""
     return Step(TEST_JOB, name, f"test jobs on {fold(target.node for target in targets)}" if targets else "")
+
+
+def _usual_user(context: PlanContext) -> str:
+    return "nobody" if context.facts.version < _REFUSES_NOBODY else "daemon"
 
 
 def _own_user(context: PlanContext) -> str | None:
@@ -46,7 +52,7 @@ def reserve(
         yield {
             "op": "reserve_nodes",
             "nodes": "ALL" if nodes is None else fold(nodes),
-            "user": user or _USER,
+            "user": user or _usual_user(context),
             "seconds": _CANARY_LAPSE_SECONDS if canaries else _LAPSE_SECONDS + len(context.reachable) // 2,
             "cluster": context.cluster.name.lower() if needs_account else "",
         }
@@ -65,7 +71,7 @@ def _request(context: PlanContext, config: SlurmConfig, targets: Sequence[Target
     settings, user = context.cluster.config.test_jobs, _own_user(context)
     return {
         "targets": [target._asdict() for target in targets],
-        "users": [user] if user else [_USER, "root"],
+        "users": [user] if user else [_usual_user(context), "root"],
         "options": list(settings.options) if settings else [],
         "batch": batch,
         "filtered": any(config.settings.get(key) for key in ("JobSubmitPlugins", "CliFilterPlugins")),

@@ -1,64 +1,73 @@
-"""Take a cluster to the release that `packages.slurm.version` names: slurmdbd, controllers, nodes, then clients."""
+"""The first half of an upgrade: the backup, slurmdbd, and slurmctld. Jobs run and start throughout."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from muster.plan import operations
 from muster.plan.context import PlanContext
-from muster.plan.drains import Drains
 from muster.plan.jobs import is_forced, listed
 from muster.plan.lost_hosts import lost_hosts
-from muster.plan.model import HostTask, OnController, OnHosts, Pending, Phase, Plan, Stage, Step, Work
+from muster.plan.model import OnController, Operation, Phase, Plan, Stage, Step, Work
 from muster.schedulers.managed.operations import backup
+from muster.schedulers.managed.operations.upgrade.packages import (
+    TAGS,
+    install,
+    nodes_and_logins,
+    outdated_hosts,
+    slurm_packages_of,
+    upgrade_step,
+)
 from muster.schedulers.managed.plan import standby
+from muster.schedulers.managed.proof import record
 from muster.slurm.hostlist import fold
-from muster.slurm.output import FOR_AN_UPGRADE
 from muster.slurm.version import RELEASES, SlurmVersion, can_join
 from muster.subjects.accounting.settings import server_of
-from muster.subjects.packages import resources as packages
 
-_TAGS = ("slurm",)
+_HOLD_LOCK = operations.hold_lock(backup.LOCK_SECONDS)
 
 
-def _outdated(context: PlanContext) -> dict[str, SlurmVersion]:
-    """The hosts to upgrade, with what they have. A self-built Slurm is the admin's to replace."""
-    slurm = context.cluster.config.packages.slurm
-    if not slurm.version or slurm.prefix:
-        return {}
-    found = ((name, view.installed_slurm) for name, view in context.reachable.items())
-    return {name: release for name, release in found if release and release < slurm.version}
+def previewed(context: PlanContext) -> Mapping[str, SlurmVersion]:
+    """The daemons that run a release whose packages are only unpacked."""
+    found = context.observed.controller.previewed if context.observed.controller else {}
+    return {daemon: SlurmVersion.parse(text) for daemon, text in found.items()}
 
 
 def controllers_first(context: PlanContext) -> Plan | None:
     """The whole plan for as long as a controller is behind."""
-    cluster, outdated = context.cluster, _outdated(context)
+    cluster, outdated = context.cluster, outdated_hosts(context)
     controllers = tuple(name for name in cluster.config.controller if name in outdated)
     target = cluster.config.packages.slurm.version
     if target and (errors := tuple(_too_far(outdated, target))):
         return Plan(errors=errors)
     if not (target and controllers):
-        return None
+        return _unfinished(context)
     if errors := tuple(_obstacles(context, target)):
         return Plan(errors=errors)
     work = []
     if not context.did("download"):
-        work += [_download(context, outdated, target), *_backup(context, controllers, target)]
-    has_dbd = cluster.controller in controllers and backup.places(context)["dbd_conf"]
-    steps = (
-        *([_step("slurmdbd", (cluster.controller,), target)] if has_dbd else []),
-        _step("slurmctld", controllers, target),
-    )
-    stop = [OnController(({"op": "stop"},))] if cluster.controller in controllers else []
-    stages = (
-        standby.stop(standby.running_backups(context)),
-        *stop,
-        *(_install(context, (name,), fatal=True) for name in controllers),
-    )
-    # The rounds that follow start slurmdbd and wait for it, and then start slurmctld on files for the new release.
-    work.append(Work(Phase.HOSTS, steps, stages, _TAGS))
-    nodes, logins = _nodes_and_logins(context, outdated)
-    later = (_step(what, names, target) for what, names in (("slurmd", nodes), ("clients", logins)) if names)
-    work += [_later_work(step) for step in later]
+        step = Step("download", f"Slurm {target.in_full}", "every host must have it first", tuple(outdated))
+        downloading = install(context, outdated, target, fatal=True, download=True)
+        work.append(Work(Phase.FOUNDATION, (step,), (downloading,), TAGS))
+    if cluster.controller in controllers and context.running:
+        work += _daemons(context, target)
+    else:
+        work.append(_packages(context, controllers, target))
+    nodes, logins = nodes_and_logins(context, outdated)
+    later = (upgrade_step(what, names, target) for what, names in (("slurmd", nodes), ("clients", logins)) if names)
+    work += [Work(Phase.AFTER_DELETE, (step,), (), TAGS) for step in later]
     return Plan(work=tuple(work), refusals=tuple(_refusals(context, controllers)))
+
+
+def _unfinished(context: PlanContext) -> Plan | None:
+    """A run was killed after the packages were installed, or the file has gone back to the old release."""
+    running, controller = previewed(context), context.cluster.controller
+    if not running or controller not in context.reachable:
+        return None
+    if not context.facts.version.is_behind(release := next(iter(running.values()))):
+        return Plan(work=(_packages(context, (controller,), release),))
+    if "slurmctld" in running:
+        error = f"slurmctld runs Slurm {release} already, and cannot go back; set packages.slurm.version to that again"
+        return Plan(errors=(error,))
+    return None
 
 
 def _too_far(outdated: dict[str, SlurmVersion], target: SlurmVersion) -> Iterator[str]:
@@ -78,80 +87,64 @@ def _obstacles(context: PlanContext, target: SlurmVersion) -> Iterator[str]:
         yield f"{fold(serving)} is in control; apply the file with Slurm {context.facts.version} first"
     if server is not cluster and not ((theirs := server.config.packages.slurm.version) and theirs >= target):
         yield f"slurmdbd goes first: set packages.slurm.version of {server.name}, whose accounting this cluster uses"
+    for daemon, release in previewed(context).items():
+        if target < release:
+            yield f"{daemon} runs Slurm {release} already, and cannot go back; set packages.slurm.version to that again"
 
 
 def _refusals(context: PlanContext, controllers: Collection[str]) -> Iterator[str]:
-    jobs = context.known_jobs if context.cluster.controller in controllers else ()
-    if running := [job.id for job in jobs if job.nodes and not is_forced(job, context.options)]:
+    own = (job for job in context.known_jobs if not set(job.nodes).isdisjoint(controllers))
+    if running := [job.id for job in own if not is_forced(job, context.options)]:
         yield (
-            f"slurmctld is down during its upgrade, and an srun that {listed(running)} starts meanwhile would fail. "
-            "Upgrade when no job runs, or pass --force for each queue whose jobs may take that risk"
+            f"a controller is also a node, and {listed(running)} there would load the new release's plugins. Drain it "
+            "and upgrade once it is idle, or pass --force for each queue whose jobs may take that risk"
         )
 
 
-def _step(what: str, names: Collection[str], target: SlurmVersion) -> Step:
-    return Step("upgrade", what, f"to Slurm {target}", tuple(names))
+def _daemons(context: PlanContext, target: SlurmVersion) -> Iterator[Work]:
+    """Each is a phase, so that the run says where it is. After a killed run, the new daemons restart."""
+    cluster, places, running = context.cluster, backup.places(context), previewed(context)
+    own, done = (cluster.controller,), {(step.action, step.target) for step in context.done}
+    preview = {"name": context.options.run_id, "version": target.in_full}
+    if not context.did("unpack"):
+        yield _preparation(context, target, preview, is_first=not running)
+    if places["dbd_conf"] and ("upgrade", "slurmdbd") not in done:
+        starting = {"op": "preview_slurmdbd", **preview, "archive": f"{backup.FOLDER}/before-{target}-*.tar.gz"}
+        step = upgrade_step("slurmdbd", own, target)
+        yield Work(Phase.BEFORE_SLURM, (step,), (OnController((_HOLD_LOCK, starting)),), TAGS)
+    starting = {"op": "preview_slurmctld", **preview, "state_dir": places["state_dir"], "user": places["user"]}
+    outdated = [name for name in cluster.config.controller if name in outdated_hosts(context)]
+    yield _packages(context, outdated, target, OnController((starting, _HOLD_LOCK)))
 
 
-def _install(context: PlanContext, names: Collection[str], fatal: bool = False, download: bool = False) -> Stage:
-    chosen = set(names)
-    tasks: dict[str, HostTask] = {}
-    for hosts in context.host_classes:
-        wanted = (package for state in hosts.states.values() for package in state.packages if package.hold)
-        own = {item.name for item in wanted if "slurm" in item.name and item.name in hosts.view.reply["packages"]}
-        version = str(context.cluster.config.packages.slurm.version)
-        upgrade = {"upgrade": {"names": sorted(own), "version": version, "download": download}}
-        task = HostTask(hosts.states[packages.ROLE.name], upgrade, fatal)
-        tasks |= {name: task for name in hosts.names if name in chosen}
-    return OnHosts(packages.ROLE.name, tasks)
-
-
-def _download(context: PlanContext, names: Collection[str], target: SlurmVersion) -> Work:
-    step = Step("download", f"Slurm {target}", "every host must have it before any daemon stops", tuple(names))
-    return Work(Phase.FOUNDATION, (step,), (_install(context, names, fatal=True, download=True),), _TAGS)
-
-
-def _backup(context: PlanContext, controllers: Collection[str], target: SlurmVersion) -> Iterator[Work]:
-    if context.cluster.controller in controllers and context.running:
+def _preparation(context: PlanContext, target: SlurmVersion, preview: Mapping[str, str], is_first: bool) -> Work:
+    places, own = backup.places(context), (context.cluster.controller,)
+    names = next(slurm_packages_of(hosts) for hosts in context.host_classes if own[0] in hosts.names)
+    steps = [Step("unpack", f"Slurm {target.in_full}", "to run it before it is installed", own)]
+    work: list[Operation] = [_HOLD_LOCK, {"op": "unpack_release", **preview, "names": names}]
+    if is_first:
         path = f"{backup.FOLDER}/before-{target}-{context.options.run_id}.tar.gz"
-        step = Step("back-up", path, "there is no other way back from an upgrade", (context.cluster.controller,))
-        yield Work(Phase.FOUNDATION, (step,), (OnController(tuple(backup.back_up(context, path))),), _TAGS)
+        steps.append(Step("back-up", path, "there is no other way back from an upgrade", own))
+        work += backup.back_up(context, path)
+    # A maintenance release converts nothing.
+    if is_first and places["dbd_conf"] and context.facts.version < target:
+        steps.append(Step("rehearse", "the database's conversion", "on a copy", own))
+        work += [
+            _HOLD_LOCK,
+            {"op": "rehearse_conversion", **preview, "dbd_conf": places["dbd_conf"], "user": places["user"]},
+        ]
+    return Work(Phase.HOSTS, tuple(steps), (OnController(tuple(work)),), TAGS)
 
 
-def _nodes_and_logins(context: PlanContext, outdated: Collection[str]) -> tuple[list[str], list[str]]:
-    names = [name for name in outdated if name not in context.cluster.config.controller]
-    nodes = context.cluster.nodes
-    return [name for name in names if name in nodes], [name for name in names if name not in nodes]
-
-
-def _later_work(step: Step, *stages: Stage) -> Work:
-    return Work(Phase.AFTER_DELETE, (step,), stages, _TAGS)
-
-
-def nodes_then_clients(context: PlanContext) -> Plan:
-    """Each node once it is drained and idle, as a running step would load the new release's plugins."""
-    live, target = context.live, context.cluster.config.packages.slurm.version
-    if not live:
-        return Plan()
-    outdated, work = _outdated(context), []
-    drains = Drains(context)
-    drained = drains.drained_for(FOR_AN_UPGRADE)
-    if back := [name for name in drained if name in context.reachable and name not in outdated]:
-        step = Step("resume-node", fold(back), "needs no upgrade any more")
-        work.append(_later_work(step, OnController(tuple(drains.change(resume=back)))))
-    if not (target and outdated):
-        return Plan(tuple(work))
-    nodes, logins = _nodes_and_logins(context, outdated)
-    busy = {name for job in live.jobs for name in job.nodes}.intersection(nodes)
-    if in_service := [name for name in nodes if drains.is_free(name)]:
-        step = Step("drain-node", fold(in_service), "must be idle for its upgrade")
-        draining = drains.change(dict.fromkeys(in_service, FOR_AN_UPGRADE))
-        work.append(_later_work(step, OnController(tuple(draining))))
-    if idle := [name for name in nodes if name not in busy]:
-        guard = OnController((operations.expect_no_jobs(nodes=idle),))
-        work.append(_later_work(_step("slurmd", idle, target), guard, _install(context, idle)))
-    if logins and not nodes:
-        work.append(_later_work(_step("clients", logins, target), _install(context, logins)))
-    jobs = tuple(job.id for job in live.jobs if not busy.isdisjoint(job.nodes))
-    pending = (Pending(fold(busy), jobs, f"is upgraded to Slurm {target} once it is idle"),) if busy else ()
-    return Plan(tuple(work), pending)
+def _packages(context: PlanContext, controllers: Collection[str], target: SlurmVersion, *first: Stage) -> Work:
+    """The rounds that follow start the backup controllers, and run test jobs."""
+    unproved = [record.save(record.with_change(context, None).closed)] if context.running else []
+    ending = [{"op": "end_preview"}] if context.cluster.controller in controllers else []
+    stages = (
+        standby.stop(standby.running_backups(context)),
+        OnController(tuple(unproved)),
+        *first,
+        *(install(context, (name,), target, fatal=True) for name in controllers),
+        OnController(tuple(ending)),
+    )
+    return Work(Phase.SLURM, (upgrade_step("slurmctld", controllers, target),), stages, TAGS)

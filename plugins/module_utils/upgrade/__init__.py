@@ -1,0 +1,1 @@
+"""Moving Slurm to another release."""
