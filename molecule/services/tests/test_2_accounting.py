@@ -172,12 +172,13 @@ def test_it_is_deleted_once_idle_and_its_history_stays(site, jobs):
 
 
 def test_turning_it_off_keeps_jobs_and_data(site):
+    data = site.controller.check_output("mysql -Ne 'SELECT @@datadir'")
     job = site.start_blocked("--gres=gpu:1")
     with site.editing() as config:
         del config["accounting"]
     site.apply()
     assert not site.controller.service("slurmdbd").is_running and not site.controller.service("mariadb").is_running
     assert not site.controller.file(DBD_CONF).exists
-    assert site.controller.file("/var/lib/mysql/slurm_acct_db").is_directory
+    assert site.controller.file(f"{data}/slurm_acct_db").is_directory
     assert not is_refused(site, "eve")
     site.finish(job)

@@ -173,7 +173,7 @@ def test_a_maintenance_release_goes_the_same_way(site, newest):
     ask_for(site, newest | {"version": wanted})
     assert f"a repository with {wanted}" in site.apply(expect=1).stderr
     site.lab.run("ctl", ["sh", "-ec", REBUILD, f"/{SHARED}/slurm"], check=True)
-    print(site.apply("--wait", "5m").output)
+    assert site.apply("--wait", "5m").stdout.splitlines()[-1].startswith("Proved")
     assert set(installed(site).values()) == {wanted}
 
 

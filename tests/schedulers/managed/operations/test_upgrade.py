@@ -26,7 +26,8 @@ def test_it_is_planned_and_done_in_slurms_order_after_a_backup(site):
     held = site.slurm.submit("a", held=True)
     planned = steps(site.plan(), "back-up", "upgrade")
     assert [planned[0][0], *(target for _, target in planned[1:])] == ["back-up", "slurmctld", "slurmd", "clients"]
-    assert site.apply()["exit_code"] == 0
+    outcome = site.apply()
+    assert (outcome["exit_code"], outcome["proof"][0]["proved"]) == (0, True)
     assert site.events == [
         *(
             "unpack_release",

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
-from muster.plan.model import ALWAYS, OnController, Operation, Phase, Step, Work
+from muster.plan.model import ALWAYS, TEST_JOB, OnController, Operation, Phase, Step, Work
 from muster.plan.observed import hosts_in
 from muster.schedulers.managed.proof import record, testing
 from muster.schedulers.managed.proof.record import Unproved
@@ -21,9 +22,12 @@ def late_test(standing: Standing, unproved: Unproved) -> tuple[list[Wrapped], li
     if not standing.runs_tests:
         return [Wrapped(Work(Phase.PROVE, (testing.step(()),), (OnController((record.save(None),)),), ALWAYS))], []
     among = [*hosts_in(unproved.nodes), *standing.suspects] if unproved.nodes else None
-    tried = context.tested.difference(standing.suspects)
+    # A job from before the latest upgrade says nothing of it.
+    done = list(takewhile(lambda step: step.action != "upgrade", reversed(context.done)))
+    is_stale = len(done) < len(context.done) and all(step.action != TEST_JOB for step in done)
+    tried = frozenset() if is_stale else context.tested.difference(standing.suspects)
     targets = _targets(standing, among, tried) or _targets(standing, among)
-    tries = sum(step.target == _LATE for step in context.done)
+    tries = sum(step.target == _LATE for step in done)
     if not context.live or tries >= _TRIES or tried.issuperset(testing.with_room(targets)):
         return [], targets
     failed = replace(unproved, on_trial=fold(testing.with_room(targets)))

@@ -139,7 +139,10 @@ def _preparation(context: PlanContext, target: SlurmVersion, preview: Mapping[st
 def _packages(context: PlanContext, controllers: Collection[str], target: SlurmVersion, *first: Stage) -> Work:
     """The rounds that follow start the backup controllers, and run test jobs."""
     unproved = [record.save(record.with_change(context, None).closed)] if context.running else []
-    ending = [{"op": "end_preview"}] if context.cluster.controller in controllers else []
+    ending: list[Operation] = [{"op": "end_preview"}] if context.cluster.controller in controllers else []
+    if live := context.live:
+        working = (name for name, node in live.nodes.items() if node.in_service and name in context.reachable)
+        ending.append(operations.verify(live.partitions, working))
     stages = (
         standby.stop(standby.running_backups(context)),
         OnController(tuple(unproved)),
