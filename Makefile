@@ -12,7 +12,7 @@ SCENARIOS := changes.debian-12 cloud.debian-13 safety.debian-13 services.debian-
 ALL_SCENARIOS := $(foreach name,$(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)),$(name).debian-12 $(name).debian-13)
 ON_TESTING := $(patsubst %.debian-13,%.debian-14,$(filter %.debian-13,$(ALL_SCENARIOS)))
 
-.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs rpm upgrade benchmarks test-newest $(ALL_SCENARIOS) $(ON_TESTING)
+.PHONY: demo test test-all unit lint lab-tests takeover install-tests ansible-tests oldest-ansible soak short-soak gpu-image nfs rpm cgroup2 upgrade benchmarks test-newest $(ALL_SCENARIOS) $(ON_TESTING)
 
 demo: $(READY)
 	@$(AS_ROOT) demo/run
@@ -90,6 +90,9 @@ gpu-image: $(READY)
 
 nfs: $(READY)
 	$(AS_ROOT) env MUSTER_LONG=1 pytest -p no:cacheprovider tests/system/nfs
+
+cgroup2: $(READY)
+	$(AS_ROOT) env MUSTER_LONG=1 pytest -p no:cacheprovider tests/system/cgroup2
 
 rpm: $(READY)
 	$(AS_ROOT) pytest -q -p no:cacheprovider tests/system/rpm

@@ -26,7 +26,16 @@ releases:
         - >-
           A host keeps its Slurm packages, whether Debian's, SchedMD's, EPEL's or OpenHPC's, and no install removes or
           downgrades a package. Ubuntu 22.04 and EL 8 and 10 are known, and any other system with apt or dnf gets a warning.
+        - >-
+          Slurm is upgraded under running jobs, with slurmdbd first and its conversion rehearsed on a copy, and then the nodes
+          in waves. A `packages.slurm.version` with a maintenance release, such as 24.11.6, now asks for at least that one;
+          write 24.11 to leave hosts as they are. `status` shows who runs which. See docs/upgrading.md.
       minor_changes:
+        - "`muster maintain --nodes` may name login hosts and controllers."
+        - "`muster lab up` takes `--os debian-14`, with Slurm 26.05, and `--rootfs`."
+        - >-
+          The GPU lock leaves authselect's files alone and brings an SELinux module. Homes on NFS get SELinux's boolean, and
+          Apptainer from an archive its AppArmor profile on Ubuntu 24.04.
         - >-
           New defaults give jobs the node's limit on locked memory, make `scontrol reboot` work, start the daemons after
           SSSD and size MariaDB as SchedMD advises. The first apply restarts those daemons, under running jobs. See

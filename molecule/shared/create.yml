@@ -7,6 +7,10 @@
       ansible.builtin.shell: >-
         mkdir -p {{ muster_config | dirname | quote }} &&
         cp -r {{ lookup('env', 'MOLECULE_SCENARIO_DIRECTORY') | quote }}/. {{ muster_config | dirname | quote }} &&
-        muster lab up {{ muster_config | quote }} --os {{ lookup('env', 'MUSTER_LAB_OS', default='debian-12') | quote }}
+        muster lab up {{ muster_config | quote }}
+        {{ '--rootfs' if rootfs else '--os' }} {{ (rootfs or system) | quote }}
         {{ lookup('env', 'MUSTER_LAB_OPTIONS') }}
+      vars:
+        rootfs: "{{ lookup('env', 'MUSTER_LAB_ROOTFS') }}"
+        system: "{{ lookup('env', 'MUSTER_LAB_OS', default='debian-12') }}"
       changed_when: true

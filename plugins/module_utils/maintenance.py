@@ -13,6 +13,7 @@ from .process import HostError, attempt, run, wait_until
 _RECORD = f"{HOME}/last-maintenance"
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _STEP_SECONDS = 10
+_PROGRAMS_SHOWN = 5
 REBOOT_DUE = "is due for its reboot"
 
 
@@ -25,6 +26,16 @@ def _job_steps() -> str:
     return ", ".join(steps)
 
 
+def attached() -> str:
+    """The programs here whose job would end with them."""
+    found = []
+    for path in glob.glob("/proc/[0-9]*/comm"):
+        with contextlib.suppress(OSError):
+            if (name := files.read_text(path).strip()) in ("srun", "salloc"):
+                found.append(f"{name} (process {path.split('/')[2]})")
+    return ", ".join(found[:_PROGRAMS_SHOWN])
+
+
 def _has_rebooted(maintenance: str) -> bool:
     recorded, _, boot = files.read_text(_RECORD).partition(" ")
     return recorded == maintenance and boot != files.read_text(_BOOT_ID)
@@ -35,7 +46,7 @@ def _expect_no_job() -> None:
         raise HostError(f"still runs the job step {steps}, so it is not rebooted")
 
 
-def prepare(maintenance: str, upgrade: bool, commands: list[dict[str, Any]]) -> list[str]:
+def prepare(maintenance: str, upgrade: bool, commands: list[dict[str, Any]], has_clients: bool = False) -> list[str]:
     if _has_rebooted(maintenance):
         return []
     _expect_no_job()
@@ -45,6 +56,8 @@ def prepare(maintenance: str, upgrade: bool, commands: list[dict[str, Any]]) -> 
         if attempt(command["check"]).returncode:
             run(command["run"], doing=command["name"])
     _expect_no_job()
+    if has_clients and (programs := attached()):
+        raise HostError(f"is not rebooted, as that would end the jobs of {programs}")
     files.write([files.Content(_RECORD, f"{maintenance} {files.read_text(_BOOT_ID)}".encode())])
     return [REBOOT_DUE]
 

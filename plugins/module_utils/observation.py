@@ -55,6 +55,10 @@ def observe(request: dict[str, Any]) -> dict[str, Any]:
         observed["controller"] = _controller(request["controller"], Slurm(request["slurm"]))
     if request.get("usage"):
         observed["usage"] = Slurm(request["slurm"]).usage()
+    if request.get("attached"):
+        from . import maintenance
+
+        observed["attached"] = maintenance.attached()
     return observed
 
 

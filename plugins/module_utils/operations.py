@@ -138,6 +138,10 @@ class Operations:
         if (at_all and queued) or named.intersection(queues) or set(busy).intersection(nodes):
             raise Outdated("a job arrived")
 
+    def expect_none_running(self) -> None:
+        if any(job.nodes for job in slurm_output.jobs(self._slurm.query("jobs"))):
+            raise Outdated("a job started")
+
     def expect_reasons(self, reasons: dict[str, str]) -> None:
         verification.expect_reasons(self._slurm, reasons)
 

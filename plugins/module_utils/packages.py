@@ -77,7 +77,7 @@ class Apt:
         self._refresh()
         offered, doing = self.offered(names), f"get Slurm {version}"
         for name in names:
-            _expect_offer(name, [offered.get(name, "nothing")], version)
+            _best_offer(name, [offered.get(name, "nothing")], version)
         _refuse_losses(doing, self._changes(names))
         options = ["--no-install-recommends", "--no-remove", "--allow-change-held-packages"]
         run([*_APT, "install", *options, *(["-d"] if download else []), *names], env=_APT_ENV, doing=doing)
@@ -151,18 +151,21 @@ class Dnf:
     def upgrade(self) -> None:
         run(["dnf", "-q", "-y", "--refresh", "upgrade"], doing="upgrade the packages")
 
-    def move(self, names: Sequence[str], version: str, download: bool) -> None:
-        specs, doing = [f"{name}-{version[:5]}.*" for name in names], f"get Slurm {version}"
+    def _newest(self, names: Sequence[str], version: str) -> list[str]:
+        """Exact versions, since the installed maintenance release would satisfy a pattern."""
         listed = self._listed(names, "--refresh", _UNLOCKED, "repoquery")
-        for name in names:
-            _expect_offer(name, [offer for package, offer in listed if package == name] or ["nothing"], version)
+        offers = {name: [offer for package, offer in listed if package == name] or ["nothing"] for name in names}
+        return [f"{name}-{_best_offer(name, offers[name], version)}" for name in names]
+
+    def move(self, names: Sequence[str], version: str, download: bool) -> None:
+        specs, doing = self._newest(names, version), f"get Slurm {version}"
         _refuse_losses(doing, self._changes(specs))
         run(["dnf", "-q", "-y", _UNLOCKED, "install", *specs, *(["--downloadonly"] if download else [])], doing=doing)
         for held in () if download else (False, True):
             self.hold(names, held)
 
     def unpack(self, names: Sequence[str], version: str, folder: str, tree: str) -> None:
-        specs, doing = [f"{name}-{version[:5]}.*" for name in names], f"unpack Slurm {version}"
+        specs, doing = self._newest(names, version), f"unpack Slurm {version}"
         run(["dnf", "-q", "-y", _UNLOCKED, "install", "--downloadonly", f"--destdir={folder}", *specs], doing=doing)
         script = 'for p in "$0"/*.rpm; do rpm2archive - <"$p" >"$p.tgz"; tar -C "$1" -xzf "$p.tgz"; done'
         run(["sh", "-ec", script, folder, tree], doing=doing)
@@ -198,10 +201,12 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version.rpartition(":")[2])]
 
 
-def _expect_offer(name: str, offers: Sequence[str], version: str) -> None:
-    """Of that major release, and no older than `version`."""
-    if not any(_is_release(offer, version[:5]) and _numbers(offer) >= _numbers(version) for offer in offers):
-        raise HostError(f"{name} is offered as {offers[-1]}; give packages.slurm a repository with {version}")
+def _best_offer(name: str, offers: Sequence[str], version: str) -> str:
+    """The newest of that major release, which has to be no older than `version`."""
+    best = max((offer for offer in offers if _is_release(offer, version[:5])), key=_numbers, default="")
+    if _numbers(best) < _numbers(version):
+        raise HostError(f"{name} is offered as {best or offers[-1]}; give packages.slurm a repository with {version}")
+    return best
 
 
 def _refuse_losses(doing: str, changes: Iterable[Change], slurm: Collection[str] = ()) -> None:

@@ -297,6 +297,9 @@ class _Operations(model_proof.ProofOperations):
         ):
             raise Outdated("a job arrived")
 
+    def expect_none_running(self):
+        self.expect_no_jobs((), list(self.slurm.config.nodes), False)
+
     def expect_reasons(self, reasons):
         if any(self.slurm.drained.get(node, "") != reason for node, reason in reasons.items()):
             raise Outdated("somebody has drained or resumed a node")

@@ -44,3 +44,14 @@ def test_nodes_are_updated_and_rebooted_but_never_under_a_job(site):
     assert boot(site, "n2") == second and site.node_state("n2") == "drained bad DIMM"
     site.await_state(site.submit("true", "--nodelist=n1"), "COMPLETED")
     assert site.plan()["steps"] == []
+
+
+def test_the_controller_is_rebooted_once_no_job_runs_and_keeps_those_that_wait(site):
+    job, held, first = site.start_blocked("--nodelist=n1"), site.submit("true", "--hold"), boot(site, "ctl")
+    assert f"in the way: job {job}" in site.muster("maintain", "--nodes", "ctl").output
+    assert boot(site, "ctl") == first
+    site.finish(job)
+    assert "Proved" in site.muster("maintain", "--nodes", "ctl").output
+    assert boot(site, "ctl") != first
+    site.controller.check_output("scontrol release %s", held)
+    site.await_state(held, "COMPLETED")

@@ -18,7 +18,10 @@ def rotate_key(target: Target, dry_run: DryRun = False, skip_test_jobs: SkipTest
 
 def maintain(
     target: Target,
-    nodes: Annotated[str | None, typer.Option(metavar="HOSTLIST", help="Only these nodes, such as n[1-4].")] = None,
+    nodes: Annotated[
+        str | None,
+        typer.Option(metavar="HOSTLIST", help="Only these, such as n[1-4]. May name login hosts and controllers."),
+    ] = None,
     batch: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Nodes out of service at a time. Default: a tenth.")
     ] = None,
@@ -57,4 +60,6 @@ def _clusters_of(config: Path, nodes: str) -> list[str]:
         names = expand(nodes)
     except ValueError as error:
         raise InputError(f"--nodes: {error}") from None
-    return [cluster.name for cluster in read_site(config).clusters if not cluster.nodes.keys().isdisjoint(names)]
+    return [
+        cluster.name for cluster in read_site(config).clusters if not {*cluster.nodes, *cluster.hosts}.isdisjoint(names)
+    ]

@@ -37,6 +37,10 @@ def expect_no_jobs(queues: Iterable[str] = (), nodes: Iterable[str] = (), at_all
     return {"op": "expect_no_jobs", "queues": list(queues), "nodes": list(nodes), "at_all": at_all}
 
 
+def expect_none_running() -> Operation:
+    return {"op": "expect_none_running"}
+
+
 def verify(queues: Iterable[str], nodes: Iterable[str], resume: Iterable[str] = ()) -> Operation:
     """The controller answers and has these queues, and these nodes answer it."""
     partitions: dict[str, Any] = {name: {} for name in queues}

@@ -67,6 +67,8 @@ class Role:
     """What it installs can change what a host reports, so hosts are observed again before the other roles."""
     installs_packages: bool = False
     """It installs every role's packages in one transaction, as each costs seconds."""
+    serving_hosts: Callable[[Cluster], Iterable[str]] = lambda cluster: ()
+    """Those that running jobs cannot do without, such as file servers."""
 
 
 def mounted_paths(host: Host) -> list[str]:

@@ -95,6 +95,9 @@ def _requests(cluster_run: ClusterRun, run: Run) -> dict[str, str]:
         }
         if run.request.options.playbook == "status":
             cluster_run.probes = {kinds: request | {"usage": True} for kinds, request in cluster_run.probes.items()}
+        if run.request.options.playbook == "maintain":
+            probes = cluster_run.probes.items()
+            cluster_run.probes = {kinds: request | {"attached": "compute" not in kinds} for kinds, request in probes}
     texts = {kinds: json.dumps(request) for kinds, request in cluster_run.probes.items()}
     requests = {host: texts[cluster.kinds(host)] for host in hosts}
     if cluster.controller in requests:

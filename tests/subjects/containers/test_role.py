@@ -117,3 +117,17 @@ def test_bad_input_is_named(cluster, text, message):
     with pytest.raises(ConfigError, match=rf"config.yml:4: .*{re.escape(message)}") as refusal:
         cluster(text)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_makers_packages_are_not_fetched_for_another_architecture(files):
+    script = files("true")[INSTALL].content.replace("$(uname -m)", "aarch64").replace(HOME, "/dev/null/home")
+    done = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1 and "on aarch64 set containers.install.source" in done.stderr
+    assert "uname" not in files("{install: {url: 'https://mirror.example/arm.deb'}}")[INSTALL].content
+
+
+def test_only_ubuntu_24_needs_a_profile_and_only_for_a_build_without_one(files):
+    def confined(text):
+        return [row.name for row in PLATFORMS if "/etc/apparmor.d/muster-apptainer" in files(text, platform=row)]
+
+    assert (confined("{install: conda-forge}"), confined("true")) == (["ubuntu-24.04"], [])

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import guest
 from tests.support.site import eventually, run
-from tests.system.nfs import guest
 
 pytestmark = pytest.mark.skipif(os.environ.get("MUSTER_LONG") != "1", reason="boots a VM; set MUSTER_LONG=1")
 
@@ -22,7 +22,7 @@ MOUNT = {"path": "/data", "server": "10.0.2.15", "export": "/srv/data", "options
 def folder(tmp_path_factory):
     folder = Path(os.environ.get("MUSTER_NFS_FOLDER") or tmp_path_factory.mktemp("nfs"))
     if not (folder / "disk").exists():
-        guest.build(folder)
+        guest.build(folder, ["nfs-kernel-server", "nfs-common", "ufw"])
     return folder
 
 

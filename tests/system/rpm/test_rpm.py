@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
 from muster.lab import Lab, LabHost
+from muster.lab.disk import SHARED
 from muster.render.resources import Package, RoleState
 from muster.render.templates import fill
 from plugins.plugin_utils import direct
 
 PYTHON = "/usr/bin/python3"
+AGENT = Path(direct.__file__).parents[1] / "module_utils"
 TOOLS = ["dnf", "dnf-plugins-core", "rpm", "createrepo-c", "firewalld", "netbase"]
 PREPARE = f"""
 apt-get -qq update
@@ -105,6 +109,25 @@ def test_the_release_that_was_asked_for_is_installed_held_added_to_and_upgraded(
     host.converge(*slurm(*names), upgrade={"names": names, "version": "25.05", "download": False})
     host.sh("dnf -q -y upgrade")
     assert host.installed() == dict.fromkeys(names, "25.05.1")
+
+
+def test_a_maintenance_release_is_unpacked_beside_the_installed_one_and_then_installed(host):
+    def move(version, download):
+        return host.converge(*slurm("slurm"), upgrade={"names": ["slurm"], "version": version, "download": download})
+
+    host.publish_slurm("24.11.5")
+    host.converge(*slurm("slurm", release="24.11"))
+    assert "a repository with 24.11.10" in move("24.11.10", download=True)
+    build = "cat > /tmp/spec; rpmbuild --quiet -bb --define '_rpmdir /srv/rpms' /tmp/spec; createrepo_c -q /srv/rpms"
+    with_file = "%install\ninstall -D /etc/hostname %{buildroot}/usr/share/new\n%files\n/usr/share/new"
+    host.sh(build, SPEC.format("slurm", "24.11.10", "").replace("%files", with_file))
+    assert move("24.11.10", download=True) == ["downloaded Slurm 24.11.10"]
+    shutil.copytree(AGENT, host.lab.shared_dir / "agent", dirs_exist_ok=True)
+    unpacking = "from agent.packages import Dnf; Dnf().unpack(['slurm'], '24.11.10', '/tmp/new', '/tmp/new')"
+    assert host.sh(f'mkdir -p /tmp/new; cd /{SHARED}; python3 -c "{unpacking}"; cat /tmp/new/usr/share/new') == "el\n"
+    assert host.installed() == {"slurm": "24.11.5"}
+    move("24.11.10", download=False)
+    assert host.installed() == {"slurm": "24.11.10"}
 
 
 def test_a_name_that_a_package_provides_counts_as_installed_and_a_new_package_is_seen(host):

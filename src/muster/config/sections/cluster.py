@@ -29,7 +29,7 @@ class TestJobs(Section):
     """The jobs that prove a change."""
 
     user: UnixName | None = None
-    """Who submits them. Default: nobody, and root where the queues refuse nobody."""
+    """Who submits them. Default: nobody (daemon from Slurm 25.11), and root where the queues refuse that user."""
     options: Many[Annotated[str, matching(r"--[a-z][a-z-]+(=[^\x00-\x1f\x7f]*)?", "an option such as --qos=test")]] = ()
     """More options for sbatch and srun, where your rules ask for them."""
 

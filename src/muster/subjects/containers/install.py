@@ -17,6 +17,14 @@ CONF = "/etc/apptainer/apptainer.conf"
 HOME = "/opt/muster/apptainer"
 _SCRIPT = f"{LIBRARY}/install-apptainer"
 _RELEASES = "https://github.com/apptainer/apptainer/releases/download"
+_PROFILE = "/etc/apparmor.d/muster-apptainer"
+_UNLESS_OFF = "aa-enabled --quiet 2>/dev/null || exit 0"
+_LOAD_PROFILE = Command(
+    "let Apptainer make user namespaces under AppArmor",
+    ("sh", "-c", f"{_UNLESS_OFF}; grep -q '^muster-apptainer ' /sys/kernel/security/apparmor/profiles"),
+    ("apparmor_parser", "--replace", _PROFILE),
+    ("sh", "-c", f"{_UNLESS_OFF}; apparmor_parser --remove {_PROFILE} || true"),
+)
 
 
 @dataclass(frozen=True)
@@ -90,14 +98,20 @@ def installation(host: Host, install: Install) -> Installation:
         sha256=install.sha256,
         downloads=downloads,
         paths=list(paths.values()),
+        only_x86=bool(sources) and not (install.file or install.url),
     )
     what = posixpath.basename(install.file or install.url or "") or f"Apptainer {install.version}"
     check = f"test -x {prefix}/bin/apptainer && grep -qx {identity} {HOME}/installed"
+    # Debian has AppArmor too, but lets anybody make a user namespace.
+    confined = prefix != "/usr" and "ubuntu" in host.platform.ids and host.platform.release >= 24
     return Installation(
         prefix,
         (Package("curl"), Package("ca-certificates")) if downloads else (),
-        (File(_SCRIPT, script, 0o755),),
-        (Command(f"install {what} ({identity})", ("sh", "-c", check), (_SCRIPT,)),),
+        (File(_SCRIPT, script, 0o755), *([File(_PROFILE, fill("containers/apparmor", home=HOME))] if confined else [])),
+        (
+            Command(f"install {what} ({identity})", ("sh", "-c", check), (_SCRIPT,)),
+            *([_LOAD_PROFILE] if confined else []),
+        ),
     )
 
 

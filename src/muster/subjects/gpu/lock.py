@@ -1,5 +1,6 @@
 """GPUs only through Slurm: the device cgroup outside jobs, and logins that join a job."""
 
+from muster.platforms import selinux
 from muster.render.facts import Host
 from muster.render.gres import vendor_of
 from muster.render.host_programs import LIBRARY
@@ -11,6 +12,7 @@ from muster.subjects.users.identities import site_group
 
 _ACCESS = f"{LIBRARY}/gpu/access"
 _PAM = f"{LIBRARY}/gpu/pam"
+_POLICY = f"{LIBRARY}/gpu/muster_adopt.cil"
 _LOCKED_UNITS = ("user-.slice", "cron.service", "crond.service", "atd.service")
 _ALL_BUT = {
     "nvidia": ("[!n]*", "n[!v]*", "nv[!i]*"),
@@ -59,10 +61,14 @@ def lock_state(host: Host) -> RoleState:
     commands = [Command("hook into logins and cron", (_PAM, "check"), (_PAM, "add"), (_PAM, "remove"))]
     if devices:
         commands.append(Command("let admins use the GPUs", (_ACCESS, "check"), (_ACCESS, "sync"), (_ACCESS, "forget")))
+    policy_files = [File(_POLICY, fill("gpu/adopt.cil"))] if adopts and host.platform.family == "el" else []
+    if policy_files:
+        # Before the module is in sshd's stack, or it would refuse every user.
+        commands.insert(0, Command("let sshd reach Slurm under SELinux", *selinux.module(_POLICY)))
     pam_systemd = Package(host.platform.choose({"debian": "libpam-systemd", "el": "systemd-pam"}))
     return RoleState(
         groups=(site_group(host.cluster, host.facts, group),) if group else (),
         packages=(pam_systemd, *(slurm_packages(host, "pam_slurm_adopt") if adopts else ())),
-        files=(File(_ACCESS, access, 0o755), File(_PAM, pam, 0o755), *devices),
+        files=(File(_ACCESS, access, 0o755), File(_PAM, pam, 0o755), *policy_files, *devices),
         commands=tuple(commands),
     )

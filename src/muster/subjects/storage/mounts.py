@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from muster.platforms import selinux
 from muster.render import layout
 from muster.render.endpoints import bracketed
 from muster.render.facts import Host
@@ -85,6 +86,9 @@ def _state(host: Host) -> RoleState | None:
         files.append(File(_HOME_OWNERS, "".join(f"{name}\n" for name in owners)))
         check, run = ((PROGRAM, action, _HOME_OWNERS) for action in ("check-homes", "make-homes"))
         commands.append(Command("make the users' homes", check, run))
+    homes = shares.mounted_homes(host)
+    if homes and homes.is_nfs and not shares.serves(host, homes) and host.platform.family == "el":
+        commands.append(Command("let logins use homes on NFS under SELinux", *selinux.boolean("use_nfs_home_dirs")))
     needs_client = any(share.is_nfs and not shares.serves(host, share) for share in mounted)
     return RoleState(
         packages=(Package(host.platform.choose(_NFS_CLIENT)),) if needs_client else (),
@@ -103,6 +107,7 @@ ROLE = Role(
     "storage",
     _state,
     named_hosts=_named_hosts,
+    serving_hosts=lambda cluster: [share.server for share in storage_of(cluster) if share.server],
     mounts=lambda host: (share.path for share in shares.mounted(host)),
     slurm_needs_it=True,
 )

@@ -113,7 +113,7 @@ def test_a_node_that_lags_behind_the_file_is_refused(site):
     assert "n3 does not match the file" in said(maintain(site), "refusals") and not site.reboots
 
 
-@pytest.mark.parametrize("variables", [{"nodes": "n9"}, {"nodes": "ctl"}, {"nodes": "n[1-"}, {"batch": "0"}])
+@pytest.mark.parametrize("variables", [{"nodes": "n9"}, {"nodes": "ctl,lg"}, {"nodes": "n[1-"}, {"batch": "0"}])
 def test_bad_input_changes_nothing(site, variables):
     assert maintain(site, **variables)["exit_code"] == 2 and site.slurm.drained == {}
 
@@ -140,3 +140,38 @@ def test_an_admins_drain_stands_whatever_it_says(site, reason):
     site.hosts["n2"].paths[NODES_OWN_DRAIN] = {"text": ""}
     site.slurm.take_out("n2", reason)
     assert maintain(site)["exit_code"] == 0 and site.slurm.drained == {"n2": reason}
+
+
+@pytest.fixture
+def with_login(site):
+    site.declare({"login": "lg"}, a="n[1-4]")
+    site.apply()
+    site.tested.clear()
+    return site
+
+
+def test_login_hosts_and_controllers_are_done_only_if_named_and_after_the_nodes(with_login):
+    assert maintain(with_login)["exit_code"] == 0 and with_login.reboots == ALL_ONCE
+    outcome = maintain(with_login, nodes="ctl,lg,n2")
+    assert outcome["exit_code"] == 0 and steps(outcome, "reboot") == [("reboot", name) for name in ("n2", "lg", "ctl")]
+    assert with_login.slurm.up and outcome["proof"][0]["proved"]
+
+
+def test_the_controller_waits_for_running_jobs_and_a_login_host_for_its_sruns(with_login):
+    job, with_login.attached = with_login.slurm.submit("a"), "srun (process 7)"
+    outcome = maintain(with_login, nodes="ctl,lg")
+    assert pending(outcome) == {"lg": [], "ctl": [job.id]} and not with_login.reboots
+    with_login.attached = ""
+    assert pending(maintain(with_login, nodes="ctl,lg")) == {"ctl": [job.id]} and with_login.reboots == {"lg": 1}
+
+
+def test_a_job_that_starts_during_the_controllers_update_stops_its_reboot(with_login):
+    jobs = []
+    with_login.meanwhile = lambda: jobs or not with_login.maintenances or jobs.append(with_login.slurm.submit("a"))
+    assert pending(maintain(with_login, nodes="ctl")) == {"ctl": [jobs[0].id]}
+    assert with_login.slurm.up and not with_login.reboots
+
+
+def test_a_login_host_that_does_not_come_back_stops_the_rest(with_login):
+    with_login.broken.add("lg")
+    assert maintain(with_login, nodes="ctl,lg")["exit_code"] == 1 and with_login.reboots == {"lg": 1}

@@ -28,6 +28,7 @@ from muster.plan.observed import Live
 from muster.render import layout
 from muster.render.nodes import NODES_OWN_DRAIN
 from muster.render.role import NodeCheck
+from muster.schedulers.managed.operations import maintain_others
 from muster.schedulers.managed.plan.preflight import controller_errors
 from muster.slurm.hostlist import expand, fold
 from muster.slurm.output import FOR_MAINTENANCE, without_silence
@@ -63,7 +64,14 @@ def plan(context: PlanContext) -> Plan:
             [lost_hosts_plan(context), Plan(errors=errors or ("slurmctld is not running; run apply first",))]
         )
     planner = _Planner(context, context.live)
-    return combine([lost_hosts_plan(context), planner.cancel() if context.options.flag("cancel") else planner.plan()])
+    if context.options.flag("cancel"):
+        return combine([lost_hosts_plan(context), planner.cancel()])
+    own = planner.plan() if planner.asked or not planner.others else Plan()
+    if planner.others and (own.work or own.pending):
+        own = combine([own, Plan(pending=(Pending(fold(planner.others), (), "waits for the nodes"),))])
+    elif planner.others and not (own.faults or own.refusals):
+        own = combine([own, maintain_others.plan(context, planner.others)])
+    return combine([lost_hosts_plan(context), own])
 
 
 def maintenance_under_way(context: PlanContext) -> Iterator[Pending]:
@@ -73,18 +81,20 @@ def maintenance_under_way(context: PlanContext) -> Iterator[Pending]:
         yield Pending(fold(left), tuple(jobs), "waits for `muster maintain` to go on")
 
 
-def _asked_nodes(context: PlanContext, nodes: Sequence[str]) -> list[str]:
+def _asked_hosts(context: PlanContext, nodes: Sequence[str]) -> list[str]:
+    """Hosts that are no compute nodes are done only if they are named."""
     text, limit = context.options.arguments.get("nodes"), context.options.limit
     try:
         named = set(expand(text) if text else nodes)
     except ValueError as error:
         raise InputError(f"nodes: {error}") from None
-    if unknown := named.difference(nodes):
+    hosts = [*nodes, *(name for name in context.cluster.hosts if name not in context.cluster.nodes)]
+    if unknown := named.difference(hosts):
         raise InputError(
-            f"{fold(unknown)} is not among the compute nodes that Muster can reboot in {context.cluster.name} "
-            f"({fold(nodes) or 'none'}); name some of those, or another --cluster"
+            f"{fold(unknown)} is not among the hosts that Muster can reboot in {context.cluster.name} "
+            f"({fold(hosts)}); name some of those, or another --cluster"
         )
-    return [name for name in nodes if name in named and (limit is None or name in limit)]
+    return [name for name in hosts if name in named and (limit is None or name in limit)]
 
 
 def _batch_size(context: PlanContext, count: int) -> int:
@@ -101,7 +111,9 @@ class _Planner:
         # A controller that is also a node goes last.
         nodes = [name for name in cluster.hosts if name in cluster.nodes and name in live.nodes]
         nodes.sort(key=lambda name: name in cluster.config.controller)
-        self.asked = _asked_nodes(context, nodes)
+        asked = _asked_hosts(context, nodes)
+        self.asked = [name for name in asked if name in cluster.nodes]
+        self.others = [name for name in asked if name not in cluster.nodes]
         self.size = _batch_size(context, len(nodes))
         data = context.facts.subject_state.get(STATE_KEY)
         self.stored = Maintenance.from_dict(data) if data else Maintenance(context.options.run_id)
@@ -122,7 +134,7 @@ class _Planner:
         """A run's first round begins a new one, or adds the nodes that it names to the one under way."""
         options, maintenance = self.context.options, self.stored
         joining: Sequence[str] = ()
-        if not self.context.done:
+        if not self.context.done and self.asked:
             if maintenance.left.isdisjoint(nodes):
                 maintenance, joining = Maintenance(options.run_id), self.asked
             elif "nodes" in options.arguments:

@@ -19,7 +19,8 @@ def tested_after(action: str, planner: Callable[[PlanContext], Plan]) -> Callabl
         hosts = sorted({name for step in untested if step.action == action for name in step.hosts})
         if not (hosts and config and context.live and testing.is_on(context)):
             return own
-        if not (targets := Candidates(context, config).one_of_each_kind(hosts)):
+        nodes = [name for name in hosts if name in config.nodes]
+        if not (targets := Candidates(context, config).one_of_each_kind(nodes or None)):
             return own
         stages = (
             OnController(tuple(testing.reserve(context, config, testing.with_room(targets)))),
