@@ -7,12 +7,11 @@ import contextlib
 import os
 from typing import Any
 
-from . import accounts, files, maintenance, originals, packages, units
+from . import accounts, files, maintenance, originals, packages, units, upgrade
 from .manifest import HOST_LOCK, Manifest, Record, names
 from .process import HostError, attempt, error_text, run
 from .slurm import Slurm
 from .undo import undo
-from .upgrade import install
 
 _SLURM_DAEMONS = ("slurmctld", "slurmd")
 """These restart only when a request says so, because their order across hosts matters."""
@@ -71,7 +70,7 @@ class _Convergence:
         if not request["download"] and units.is_active("slurmd"):
             self.manifest.notify({"restarts": ["slurmd"]})
             self.manifest.save()
-        self.changes += install.upgrade(**request)
+        self.changes += upgrade.upgrade(**request)
 
     def daemon(self, slurm: Slurm, name: str, action: str) -> None:
         if action == "stop":

@@ -13,10 +13,10 @@ from typing import Any
 from . import archive, controller_state, files, slurm_output, units, verification
 from .controller_state import Outdated
 from .manifest import HOST_LOCK, Manifest
+from .preview import daemons, rehearsal
 from .process import HostError, attempt, error_text, wait_until
 from .proof import jobs, logs, reservation
 from .slurm import Slurm
-from .upgrade import preview, rehearsal
 
 _RETRY_SECONDS = 0.1
 
@@ -96,20 +96,20 @@ class Operations:
         self.notes += archive.restore_slurm(path, places, overwrite)
 
     def unpack_release(self, name: str, version: str, names: list[str]) -> None:
-        preview.Preview(self._slurm, name, version).unpack(names)
+        daemons.Preview(self._slurm, name, version).unpack(names)
 
     def rehearse_conversion(self, name: str, version: str, dbd_conf: str, user: str) -> None:
-        self.notes.append(rehearsal.rehearse(preview.Preview(self._slurm, name, version), dbd_conf, user))
+        self.notes.append(rehearsal.rehearse(daemons.Preview(self._slurm, name, version), dbd_conf, user))
 
     def preview_slurmdbd(self, name: str, version: str, archive: str) -> None:
-        seconds = preview.Preview(self._slurm, name, version).start_slurmdbd(archive)
+        seconds = daemons.Preview(self._slurm, name, version).start_slurmdbd(archive)
         self.notes.append(f"slurmdbd was down for {seconds:.1f} s")
 
     def preview_slurmctld(self, name: str, version: str, state_dir: str, user: str) -> None:
-        preview.Preview(self._slurm, name, version).start_slurmctld(state_dir, user)
+        daemons.Preview(self._slurm, name, version).start_slurmctld(state_dir, user)
 
     def end_preview(self) -> None:
-        preview.end(self._slurm)
+        daemons.end(self._slurm)
 
     def run(
         self, argv: list[str], doing: str, stdin: str = "", harmless: str = "", outdated: str = "", tries: int = 1

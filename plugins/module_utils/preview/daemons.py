@@ -15,11 +15,10 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-from .. import files, packages, units
+from .. import files, packages, units, upgrade
 from ..controller_state import PREVIEWED, previewed
 from ..process import HostError, attempt, error_text, run, wait_until
 from ..slurm import Slurm, listens
-from . import install
 
 FOLDER = os.path.dirname(PREVIEWED)
 _DAEMONS = ("slurmdbd", "slurmctld")
@@ -66,7 +65,7 @@ class Preview:
         files.make_parents(_drop_in(daemon))
         _note({**previewed(), daemon: self.version})
         files.write([files.Content(_drop_in(daemon), "\n".join(lines).encode())])
-        install.lift_guards()
+        upgrade.lift_guards()
 
     def start_slurmdbd(self, archive: str) -> float:
         """The seconds until it listens, which it does once the database is converted."""
@@ -154,7 +153,7 @@ def _stop_using(daemons: Sequence[str]) -> None:
         files.remove(path)
         with contextlib.suppress(OSError):
             os.rmdir(os.path.dirname(path))
-    install.lift_guards()
+    upgrade.lift_guards()
 
 
 def _remove_folders() -> None:

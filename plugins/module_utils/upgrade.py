@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .. import files, packages
-from ..process import run
+from . import files, packages
+from .process import run
 
 _GUARDS = [f"/run/systemd/system/{name}.service.d/muster-upgrade.conf" for name in ("slurmdbd", "slurmctld")]
 

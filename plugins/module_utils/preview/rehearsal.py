@@ -12,7 +12,7 @@ import time
 from .. import files
 from ..archive import Database
 from ..process import HostError, attempt, run
-from .preview import Preview, await_listening
+from .daemons import Preview, await_listening
 
 _UNIT = "muster-rehearsal"
 _RUN = f"/run/{_UNIT}"

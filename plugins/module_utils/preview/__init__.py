@@ -1,0 +1,1 @@
+"""Running a new release of Slurm before its packages are installed."""

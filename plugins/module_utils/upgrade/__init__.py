@@ -1,1 +1,0 @@
-"""Moving Slurm to another release."""
