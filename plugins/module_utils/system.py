@@ -23,7 +23,7 @@ def describe() -> dict[str, Any]:
     return {
         "id": release.get("ID", ""),
         "like": [*release.get("ID_LIKE", "").split(), *(like for like, path in _SIGNS.items() if os.path.exists(path))],
-        "version": release.get("VERSION_ID", ""),
+        "version": release.get("VERSION_ID") or release.get("VERSION_CODENAME", ""),
         "title": release.get("PRETTY_NAME", "an unknown system"),
         "hostname": os.uname().nodename.partition(".")[0],
         "time": time.time(),

@@ -31,6 +31,7 @@ def slurms(host):
         (("almalinux", "8.10"), "el-8", True),
         (("rhel", "11.0"), "el-10", False),
         (("debian", "11"), "debian-12", False),
+        (("debian", "forky"), "debian-14", True),
         (("debian", ""), "debian-14", False),
         (("pop", "22.04", ["ubuntu", "debian"]), "ubuntu-22.04", False),
         (("linuxmint", "21.3", ["ubuntu", "debian"]), "ubuntu-24.04", False),

@@ -8,10 +8,13 @@ from muster.platforms.platform import Platform
 
 PLATFORMS = (DEBIAN_12, DEBIAN_13, DEBIAN_14, UBUNTU_22, UBUNTU_24, EL_8, EL_9, EL_10)
 _NEAREST_ID = {"fedora": "rhel"}
+_UNRELEASED = {"forky": "14"}
+"""Debian testing has only a name."""
 
 
 def known_platform(os_id: str, version_id: str) -> Platform | None:
     """The row that was written for this very release."""
+    version_id = _UNRELEASED.get(version_id, version_id)
     rows = (row for row in PLATFORMS if os_id in row.ids and str(row.release) == version_id.partition(".")[0])
     # Ubuntu has two releases a year.
     return next((row for row in rows if "." not in row.name or row.name.endswith(version_id)), None)
@@ -19,7 +22,7 @@ def known_platform(os_id: str, version_id: str) -> Platform | None:
 
 def find_platform(os_id: str, version_id: str, like: Sequence[str] = ()) -> Platform | None:
     """The nearest row; `like` is ID_LIKE. Rolling releases have no version, and take the newest."""
-    major = version_id.partition(".")[0]
+    major = _UNRELEASED.get(version_id, version_id).partition(".")[0]
     for name in (os_id, *like):
         rows = [row for row in PLATFORMS if _NEAREST_ID.get(name, name) in row.ids]
         if rows and major.isdigit() and os_id in rows[0].ids:

@@ -17,8 +17,7 @@ PROGRAM = "/run/muster-image.zip"
 def _entries(recipe: Recipe) -> Iterator[tuple[str, bool, bytes]]:
     """Each file's name, whether it is executable, and its content."""
     yield "__main__.py", False, b"from muster_host.image_build import main\nmain()\n"
-    yield "muster_host/__init__.py", False, b""
-    for name, source in flat_package(Path(__file__).parents[1] / "host/image_build.py").items():
+    for name, source in {"__init__.py": b"", **flat_package(Path(__file__).parents[1] / "host/image_build.py")}.items():
         yield f"muster_host/{name}", False, source
     for kind, scripts in (("scripts", recipe.scripts), ("tests", recipe.tests)):
         yield from ((f"{kind}/{index}", True, content) for index, (_, content) in enumerate(scripts))
