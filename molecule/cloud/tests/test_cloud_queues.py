@@ -1,7 +1,9 @@
 """Each test drives the queues of both backends side by side, and starts from where the last one ended."""
 
 import json
+import re
 import time
+from datetime import datetime
 
 import pytest
 
@@ -59,6 +61,11 @@ def test_two_node_jobs_run_on_fresh_vms_which_go_when_idle(site, clouds):
         first, second = sorted(machines(cloud), key=lambda machine: machine.name)
         await_lines(site.host(first.host).file("/tmp/result"), [f"{queue}-1 in {queue}", f"{queue}-2 in {queue}"])
         assert key not in second.startup
+    if site.controller.check_output("sinfo --version").split()[-1] >= "23.11":
+        # With less, a later registration could pass for a reboot.
+        shown = dict(re.findall(r"(\w+Time)=(\S+)", site.controller.check_output("scontrol show node az-2")))
+        boot, start = (datetime.fromisoformat(shown[key]) for key in ("BootTime", "SlurmdStartTime"))
+        assert (start - boot).total_seconds() >= 2
     # The later tests boot an image that has Slurm in it.
     image = site.lab.snapshot(second.host)
     (image / "etc/munge/munge.key").unlink()

@@ -6,6 +6,7 @@ import base64
 import os
 import socket
 import sys
+import time
 from typing import Any
 
 from ansible_collections.muster.hpc.plugins.module_utils import files
@@ -14,6 +15,7 @@ from ansible_collections.muster.hpc.plugins.module_utils.manifest import HOME, M
 from ansible_collections.muster.hpc.plugins.module_utils.process import HostError, attempt, error_text, run
 
 _FOLDER = f"{HOME}/cloud"
+_SHORTEST_UPTIME = 5
 _PRUNED = ("users", "names", "files")
 """Other roles may have left more in a prebuilt image than the queue asks for."""
 
@@ -27,7 +29,7 @@ def main(request: dict[str, Any]) -> None:
 
 
 def _set_up(request: dict[str, Any]) -> None:
-    node, joining = request["node"], request["joining"]
+    node, joining, began = request["node"], request["joining"], time.time()
     if joining:
         # A prebuilt image starts slurmd at boot, and it must not take a job before the scripts have run.
         attempt(["systemctl", "stop", "slurmd"])
@@ -42,10 +44,13 @@ def _set_up(request: dict[str, Any]) -> None:
     if joining or "slurmd" in Manifest().pending_restarts or files.differs(seen_nodes):
         # Slurm ignores a node that booted before it was asked to resume, unless it says -b.
         _slurmd_options(f"-N {node} -b" if joining else f"-N {node}")
+        if joining:
+            _claim_boot_at(began)
         try:
             converge({"slurmd": "restart", "slurm": request["slurm"]})
         finally:
             _slurmd_options(f"-N {node}")
+            run(["systemctl", "unset-environment", "SLURMD_BOOT_TIME"])
         files.write([seen_nodes])
 
 
@@ -62,6 +67,15 @@ def _name_host(node: str) -> None:
 def _slurmd_options(options: str) -> None:
     """Not in a file: a VM from an image of this one would claim to be this node."""
     run(["systemctl", "set-environment", f"SLURMD_OPTIONS={options}"])
+
+
+def _claim_boot_at(moment: float) -> None:
+    """Well before slurmd's first word to the controller, which reckons a boot's time anew at each registration.
+
+    If that comes out one second after the node's last answer, it takes it for a reboot and requeues the node's jobs.
+    """
+    run(["systemctl", "set-environment", f"SLURMD_BOOT_TIME={int(moment)}"])
+    time.sleep(max(0, moment + _SHORTEST_UPTIME - time.time()))
 
 
 def _run_once(path: str, name: str, content: bytes, request: dict[str, Any]) -> None:
