@@ -185,7 +185,7 @@ class _Test:
                     self._queue_used = queue
                     return user, options
                 refusals.append(error_text(answer).replace("\n", "; "))
-        if self._holds_fewer_jobs and any("temporarily" in said for said in refusals):
+        if self._holds_fewer_jobs and re.search("temporarily|MaxJobCount", " ".join(refusals)):
             raise _Failed("Slurm takes no new job, as it remembers more than MaxJobCount, ended ones included")
         broken = [said for said in refusals if not _BY_RULE.search(said)]
         if broken and len(broken) == len(refusals) and not self._filtered:
