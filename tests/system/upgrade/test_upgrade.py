@@ -1,6 +1,7 @@
 """From Slurm 24.11 to Debian testing's, under jobs. Each test starts from where the last one ended."""
 
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -108,19 +109,30 @@ def test_it_is_killed_before_any_daemon_is_touched(site, path):
     runs_a_job(site)
 
 
-def test_it_is_killed_as_slurmdbd_goes_first_while_the_old_controller_serves(site):
+def apply_while_blocking(site, daemon):
+    """Only its new release fails to start."""
+    blocker = f"/etc/systemd/system/{daemon}.service.d/test.conf"
+    site.controller.check_output("mkdir -p %s", os.path.dirname(blocker))
+    site.upload("ctl", blocker, f"[Service]\nRestart=no\nExecStartPre=/bin/sh -c '{daemon} -V | grep -q 24.11'\n")
+    said = site.apply(expect=1).output
+    site.controller.check_output("rm %s && systemctl daemon-reload", blocker)
+    return said
+
+
+def test_slurmdbd_fails_and_is_killed_while_the_old_controller_serves(site):
     before = site.controller.check_output("systemctl show -p MainPID slurmctld")
-    kill_at(site, "ctl", "etc/systemd/system/slurmdbd.service.d/muster-preview.conf", agent_too=True)
+    said = apply_while_blocking(site, "slurmdbd")
+    print(said)
+    assert re.search(r"converting a copy of the accounting database, with [1-9]\d* jobs, took [\d.]+ s", said)
+    assert "keeps the jobs' records until slurmdbd is back" in said
+    runs_a_job(site)
+    kill_at(site, "ctl", "run/slurmdbd", agent_too=True)
     runs_a_job(site)
     assert site.controller.check_output("systemctl show -p MainPID slurmctld") == before
 
 
 def test_a_slurmctld_that_does_not_start_gives_way_to_the_old_one(site, newest):
-    blocker = "/etc/systemd/system/slurmctld.service.d/test.conf"
-    site.controller.check_output("mkdir -p %s", os.path.dirname(blocker))
-    site.upload("ctl", blocker, "[Service]\nExecStartPre=/bin/sh -c '/usr/sbin/slurmctld -V | grep -q 24.11'\n")
-    assert "The old slurmctld is running again" in site.apply(expect=1).stderr
-    site.controller.check_output("rm %s && systemctl daemon-reload", blocker)
+    assert "The old slurmctld is running again" in apply_while_blocking(site, "slurmctld")
     assert [running(site, "slurmdbd")[:5], running(site, "slurmctld")[:5]] == [newest["version"], "24.11"]
     runs_a_job(site)
     ask_for(site, {})

@@ -22,6 +22,11 @@ from muster.slurm.costs import Cost
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
+from muster.slurm.version import SlurmVersion
+
+_NEEDS_ALL_STATE = SlurmVersion(25, 5)
+"""From this release slurmctld does not start again without state files that a new one writes only after five minutes,
+or for a reconfigure."""
 
 
 @cache
@@ -196,7 +201,7 @@ class Switch:
             yield self._slurmd_stage(configless=(False,))
             yield OnController((*(() if stops else guard), {"op": "restart"}, served))
         elif self.cost >= Cost.RESTART_CONTROLLER:
-            follow = [{"op": "reconfigure"}] if context.running else []
+            follow = [{"op": "reconfigure"}] if context.running or context.facts.version >= _NEEDS_ALL_STATE else []
             yield OnController((*guard, {"op": "restart"}, served, *follow))
         elif self.cost:
             yield OnController((*guard, {"op": "reconfigure"}, served))
