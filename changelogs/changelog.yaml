@@ -61,6 +61,7 @@ releases:
           `MUSTER_PUBLIC_ANSIBLE_API=1` always does.
         - Muster depends on psutil, trustme and webencodings.
       bugfixes:
+        - A rollback gives a host that had missed an apply its own Slurm files back, and not ones that name a script it lacks.
         - From Slurm 25.05, a new cluster's controller can restart, or its backup take over, in its first five minutes.
         - From Slurm 23.11, a change just after a cloud node has joined no longer makes it look rebooted, which requeued its job.
         - dnf installs the release in `packages.slurm.version`, sees new packages, and counts a provided name as installed.

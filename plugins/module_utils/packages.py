@@ -50,7 +50,9 @@ class Apt:
 
     def _changes(self, specs: Sequence[str]) -> Iterator[Change]:
         """None if apt cannot do it at all, which the real run then says."""
-        shown = attempt([*_APT, "install", "--no-install-recommends", *_APT_SIMULATION, *specs], env=_APT_ENV).stdout
+        # apt 3's own solver gives up, and does not say what it would have to remove.
+        options = "--no-install-recommends", "-o", "APT::Solver=internal", *_APT_SIMULATION
+        shown = attempt([*_APT, "install", *options, *specs], env=_APT_ENV).stdout
         yield from (Change("remove", name) for name in re.findall(r"^(?:Remv|Purg) ([^\s:]+)", shown, re.MULTILINE))
         for name, old, new in re.findall(r"^Inst ([^\s:]+)\S* \[(\S+)\] \((\S+)", shown, re.MULTILINE):
             is_older = not attempt(["dpkg", "--compare-versions", new, "lt", old]).returncode

@@ -46,7 +46,7 @@ for daemon in slurmctld slurmd slurmdbd; do repack slurm-smd-$daemon slurm-smd $
 publish rival 1 libc6 slurm-smd-client
 echo 'deb [trusted=yes] file:/srv/smd ./' >/etc/apt/sources.list.d/smd.list
 apt-get -qq update
-DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends munge \
     $(printf "slurm-smd%s=$version-1 " '' -client -slurmctld -slurmd)
 install -d /etc/slurm
 install -d -o slurm /var/log/slurm
