@@ -1,5 +1,7 @@
 """In order: each test leaves the site as the next expects it."""
 
+import pytest
+
 from tests.support.site import eventually, run
 
 PING_PONG = "srun --label NPopenmpi -u 64 -p 0 -n 5 -o /home/ada/timings"
@@ -10,6 +12,13 @@ def is_mounted(site, host, path):
 
 
 def test_a_two_node_mpi_program_runs_and_writes_to_the_shared_home(site):
+    if "mpi" not in site.config():
+        with site.editing() as config:
+            config["mpi"] = "true"
+        assert "mpi_pmix.so" in site.apply(expect=1).stderr
+        with site.editing() as config:
+            del config["mpi"]
+        pytest.skip("this Slurm is built without PMIx, and apply says so")
     job = site.submit(PING_PONG, "--nodes=2", "--ntasks-per-node=1", "--output=/home/ada/mpi.out")
     site.await_state(job, "COMPLETED")
     output = site.host("n2").file("/home/ada/mpi.out").content_string
