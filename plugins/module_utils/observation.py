@@ -37,7 +37,7 @@ def observe(request: dict[str, Any]) -> dict[str, Any]:
 
     installed = packages.manager().installed([*named("packages"), *request["slurm_packages"]])
     commands = manifest.entries("commands")
-    observed = {
+    observed: dict[str, Any] = {
         "system": system.describe(),
         "hardware": system.hardware(),
         "slurm": _slurm_version(request, installed),

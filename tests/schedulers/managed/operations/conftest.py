@@ -15,7 +15,7 @@ class OperatedSite(ModelSite):
     def __init__(self, folder):
         super().__init__(folder)
         self.reboots, self.maintenances, self.broken, self.most_drained = Counter(), {}, set(), 0
-        self.attached = ""
+        self.attached, self.node_lines = "", ""
 
     @property
     def keys(self):
@@ -49,7 +49,9 @@ class OperatedSite(ModelSite):
             jobs = [{"id": job.id, "state": job.state, "queues": job.current, "tasks": 1} for job in self.slurm.active]
             queues = usage.queues(self.slurm.partitions, [], jobs)
             reply["usage"] = (
-                {"queues": queues, "nodes": [], "jobs": jobs} if self.slurm.up else {"down_reason": "is dead"}
+                {"queues": queues, "nodes": usage.nodes(self.node_lines), "jobs": jobs}
+                if self.slurm.up
+                else {"down_reason": "is dead"}
             )
         return reply
 

@@ -66,7 +66,7 @@ def _versions(context: PlanContext, nodes: Sequence[Json]) -> list[Json]:
     for daemon, release in controller.previewed.items() if controller else ():
         found = [row for row in found if (row[0], row[2]) != (daemon, context.cluster.controller)]
         found.insert(0, (daemon, release, context.cluster.controller))
-    found += [("slurmd", node["slurm"], node["name"]) for node in nodes if node["slurm"]]
+    found += [("slurmd", node["slurm"], node["name"]) for node in nodes if node["slurm"] and node["state"] != "off"]
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for daemon, release, name in found:
         alike[daemon, release].append(name)

@@ -176,8 +176,8 @@ class NodeDrains:
                 yield Work(Phase.TIDY, (Step("resume-node", fold(later), "once it has caught up"),))
 
     def _is_behind(self, hosts: HostClass) -> bool:
-        view, release = hosts.view, self.context.cluster.config.packages.slurm.version
-        if release and hosts.host.slurm.is_behind(release):
+        view, slurm = hosts.view, self.context.cluster.config.packages.slurm
+        if (release := slurm.version) and not slurm.prefix and hosts.host.slurm.is_behind(release):
             return True
         roles = ((role.name, hosts.states.get(role.name, RoleState())) for role in self.context.cluster.registry.roles)
         return any(drift(name, state, view) or leftovers(name, state, view) for name, state in roles)
