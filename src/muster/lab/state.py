@@ -15,6 +15,7 @@ from muster.lab.model import LabHost
 
 # Not under /run: the hosts' disks would fill it.
 LABS = Path("/var/lib/muster/labs")
+_UNUSED = (("supplied", False), ("rootfs", ""))
 
 
 @dataclass
@@ -88,7 +89,9 @@ class State:
         return record
 
     def write(self, record: Record) -> None:
-        machine.write_file(self.record_file, json.dumps(asdict(record), indent=1))
+        # A stand-in that an earlier release started reads this too, and knows no key for the admin's own trees.
+        fields = asdict(record, dict_factory=lambda pairs: dict(pair for pair in pairs if pair not in _UNUSED))
+        machine.write_file(self.record_file, json.dumps(fields, indent=1))
 
     @contextmanager
     def editing(self) -> Iterator[Record]:
