@@ -31,7 +31,7 @@ case "$name $*" in
     done ;;
 "dpkg --configure -a") rm -f "$ROOT"/var/lib/dpkg/updates/* ;;
 "$apt update") ;;
-"$apt install --no-install-recommends --simulate --ignore-hold --allow-change-held-packages --allow-downgrades "?* | \
+"$apt install --no-install-recommends -o APT::Solver=internal --simulate --ignore-hold --allow-change-held-packages --allow-downgrades "?* | \
     "dnf --refresh --assumeno --disableplugin=versionlock install "?*)
     [ ! -e "$ROOT/repository/transaction" ] || cat "$ROOT/repository/transaction" ;;
 "apt-cache madison -- "?* | "dnf -q --refresh repoquery --queryformat "?*)

@@ -46,11 +46,13 @@ def test_pam_judges_each_login_of_a_new_user(lab, host, sh):
 
 
 def test_plain_ansible_reaches_the_lab_and_nothing_else(lab):
-    done = ansible("all", "-i", lab.inventory({"nodes": ["twelve", "stranger"]}), "-m", "ping")
+    inventory = lab.inventory({"nodes": ["twelve", "stranger"]})
+    done = ansible("all", "-i", inventory, "-m", "ping")
     assert "twelve | SUCCESS" in done.stdout
     assert "thirteen | SUCCESS" in done.stdout
     assert "stranger | UNREACHABLE" in done.stdout
-    assert "no such host" in done.stdout
+    # Ansible can drop what ssh said if that ends while it is being sent a module.
+    assert "no such host" in ansible("stranger", "-i", inventory, "-m", "raw", "-a", "true").stdout
 
 
 def test_hosts_answer_to_their_names_with_the_ssh_config(lab):
