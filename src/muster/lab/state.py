@@ -15,7 +15,6 @@ from muster.lab.model import LabHost
 
 # Not under /run: the hosts' disks would fill it.
 LABS = Path("/var/lib/muster/labs")
-_UNUSED = (("supplied", False), ("rootfs", ""))
 
 
 @dataclass
@@ -90,7 +89,10 @@ class State:
 
     def write(self, record: Record) -> None:
         # A stand-in that an earlier release started reads this too, and knows no key for the admin's own trees.
-        fields = asdict(record, dict_factory=lambda pairs: dict(pair for pair in pairs if pair not in _UNUSED))
+        fields = asdict(record)
+        for entry, key in ((fields, "rootfs"), *((host, "supplied") for host in fields["hosts"].values())):
+            if not entry[key]:
+                del entry[key]
         machine.write_file(self.record_file, json.dumps(fields, indent=1))
 
     @contextmanager
