@@ -14,8 +14,8 @@ from .process import HostError
 
 STATE = f"{HOME}/state.json"
 SECRETS = f"{HOME}/secrets"
-# In memory, so that a full disk neither keeps a lock nor refuses one.
 PREVIEWED = f"{HOME}/upgrade/running.json"
+# In memory, so that a full disk neither keeps a lock nor refuses one.
 LOCK = "/run/muster/apply.json"
 
 _NAMES = {"queues?": [str], "nodes?": str}

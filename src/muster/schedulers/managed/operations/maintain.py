@@ -8,7 +8,6 @@ from muster.errors import InputError
 from muster.plan import operations
 from muster.plan.context import HostClass, PlanContext
 from muster.plan.drains import Drains
-from muster.plan.drift import drift
 from muster.plan.jobs import JobIndex, wait_work
 from muster.plan.lost_hosts import excused_hosts, lost_hosts_plan, out_of_service, sentences
 from muster.plan.model import (
@@ -171,9 +170,7 @@ class _Planner:
         return node.reason.startswith(prefixes) and without_silence(node.reason) in record.get("text", "").splitlines()
 
     def _drift(self, name: str) -> str:
-        hosts = self.classes[name]
-        steps = (step for role, state in hosts.states.items() for step in drift(role, state, hosts.view))
-        return next((f"{step.target} {step.reason}" for step in steps), "")
+        return maintain_others.first_difference(self.classes[name])
 
     def _failure(self, name: str) -> str:
         """Of a node that this run has rebooted."""
@@ -254,11 +251,10 @@ class _Planner:
             yield Work(Phase.FOUNDATION, steps, (OnController(tuple(changes)),), ALWAYS)
 
     def _service_steps(self, names: Sequence[str]) -> tuple[Step, ...]:
-        options, hosts = self.context.options, tuple(names)
-        upgrade = Step("upgrade", "packages", "all but those that are held, as Slurm's are", hosts)
+        hosts = tuple(names)
         tasks = (replace(step, hosts=tuple(name for name in step.hosts if name in names)) for step, _ in self.tasks)
         return (
-            *([] if options.flag("no_upgrade") else [upgrade]),
+            *maintain_others.update_steps(self.context, hosts),
             *(step for step in tasks if step.hosts),
             Step("reboot", fold(names), "once it is drained and idle", hosts),
         )

@@ -18,7 +18,7 @@ def plan(context: PlanContext, names: Sequence[str]) -> Plan:
     for name in names:
         if name not in classes:
             return Plan(faults=(f"no other host is begun, as {name} does not work",) if name in rebooted else ())
-        if lag := _drift(classes[name]):
+        if lag := first_difference(classes[name]):
             if name in rebooted:
                 return Plan(faults=(f"{name} does not match the file after its reboot ({lag}); run apply",))
             return Plan(refusals=(f"{name} does not match the file ({lag}), so it cannot be verified; apply first",))
@@ -31,7 +31,8 @@ def plan(context: PlanContext, names: Sequence[str]) -> Plan:
     return Plan((*work, *wait_work(Plan(pending=pending), context.options.wait)), pending)
 
 
-def _drift(hosts: HostClass) -> str:
+def first_difference(hosts: HostClass) -> str:
+    """From the file, in words."""
     steps = (step for role, state in hosts.states.items() for step in drift(role, state, hosts.view))
     return next((f"{step.target} {step.reason}" for step in steps), "")
 
@@ -50,10 +51,13 @@ def _waiting(context: PlanContext, hosts: HostClass, name: str) -> Iterator[Pend
         yield Pending(name, (), f"is not rebooted, as that would end the jobs of {attached}")
 
 
+def update_steps(context: PlanContext, hosts: tuple[str, ...]) -> Iterator[Step]:
+    if not context.options.flag("no_upgrade"):
+        yield Step("upgrade", "packages", "all but those that are held, as Slurm's are", hosts)
+
+
 def _steps(context: PlanContext, name: str) -> tuple[Step, ...]:
-    upgrade = Step("upgrade", "packages", "all but those that are held, as Slurm's are", (name,))
-    reboot = Step("reboot", name, "once no job depends on it", (name,))
-    return (reboot,) if context.options.flag("no_upgrade") else (upgrade, reboot)
+    return *update_steps(context, (name,)), Step("reboot", name, "once no job depends on it", (name,))
 
 
 def _stages(context: PlanContext, name: str) -> Iterator[Stage]:

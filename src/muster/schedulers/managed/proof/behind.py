@@ -3,7 +3,7 @@
 A rollback gives them back their own copies of Slurm's files. The cluster's may name a script that they never had.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from muster.plan.context import HostClass, PlanContext
@@ -21,8 +21,8 @@ def _own(point: str) -> str:
     return f"{point}.slurm"
 
 
-def snapshots_kept(context: PlanContext) -> list[str]:
-    return [name for point in record.restore_points(context) for name in (point.name, _own(point.name))]
+def snapshots_kept(points: Iterable[str]) -> list[str]:
+    return [name for point in points for name in (point, _own(point))]
 
 
 def keeping_files(context: PlanContext) -> OnHosts:
@@ -34,7 +34,7 @@ def keeping_files(context: PlanContext) -> OnHosts:
         for hosts in (hosts for hosts in context.host_classes if _is_behind(hosts, files)):
             taken = hosts.view.reply.get("snapshots", {})
             if names := [_own(name) for name in points if name not in taken and _own(name) not in taken]:
-                request = {"role": SLURM_FILES_ROLE, "names": names, "keep": snapshots_kept(context)}
+                request = {"role": SLURM_FILES_ROLE, "names": names, "keep": snapshots_kept(points)}
                 tasks |= dict.fromkeys(hosts.names, HostTask(None, {"snapshots": request}))
     return OnHosts(NO_ROLE, tasks)
 

@@ -19,7 +19,7 @@ def with_snapshots(context: PlanContext, work: Work) -> Work:
     names = [point.name for point in record.restore_points(context)]
     if not (role and role.can_roll_back):
         return work
-    kept = behind.snapshots_kept(context)
+    kept = behind.snapshots_kept(names)
     # Going back beyond the latest change must not lock a user who was added since.
     snapshots = {"snapshots": {"names": names if role.touches_jobs else names[:1], "keep": kept}}
     (stage,) = work.stages

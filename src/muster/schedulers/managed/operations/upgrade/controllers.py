@@ -48,7 +48,7 @@ def controllers_first(context: PlanContext) -> Plan | None:
         downloading = install(context, outdated, target, fatal=True, download=True)
         work.append(Work(Phase.FOUNDATION, (step,), (downloading,), TAGS))
     if cluster.controller in controllers and context.running:
-        work += _daemons(context, target)
+        work += _daemons(context, controllers, target)
     else:
         work.append(_packages(context, controllers, target))
     nodes, logins = nodes_and_logins(context, outdated)
@@ -101,7 +101,7 @@ def _refusals(context: PlanContext, controllers: Collection[str]) -> Iterator[st
         )
 
 
-def _daemons(context: PlanContext, target: SlurmVersion) -> Iterator[Work]:
+def _daemons(context: PlanContext, controllers: Collection[str], target: SlurmVersion) -> Iterator[Work]:
     """Each is a phase, so that the run says where it is. After a killed run, the new daemons restart."""
     cluster, places, running = context.cluster, backup.places(context), previewed(context)
     own, done = (cluster.controller,), {(step.action, step.target) for step in context.done}
@@ -113,8 +113,7 @@ def _daemons(context: PlanContext, target: SlurmVersion) -> Iterator[Work]:
         step = upgrade_step("slurmdbd", own, target)
         yield Work(Phase.BEFORE_SLURM, (step,), (OnController((_HOLD_LOCK, starting)),), TAGS)
     starting = {"op": "preview_slurmctld", **preview, "state_dir": places["state_dir"], "user": places["user"]}
-    outdated = [name for name in cluster.config.controller if name in outdated_hosts(context)]
-    yield _packages(context, outdated, target, OnController((starting, _HOLD_LOCK)))
+    yield _packages(context, controllers, target, OnController((starting, _HOLD_LOCK)))
 
 
 def _preparation(context: PlanContext, target: SlurmVersion, preview: Mapping[str, str], is_first: bool) -> Work:
