@@ -19,6 +19,7 @@ class Applied(NamedTuple):
     status: int
     seconds: float
     output: str
+    fanned_out: bool
 
     @property
     def outcome(self):
@@ -32,9 +33,10 @@ class Applied(NamedTuple):
         return "refused" if self.status == 2 or re.search(r"(?m)^refused:", self.output) else "failed"
 
 
-def apply(path, flags=(), kill_after=None):
+def apply(path, flags=(), kill_after=None, fan_out=True):
     programs = Path(sys.executable).parent
     environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "NO_COLOR": "1"}
+    environment["MUSTER_FAN_OUT"] = str(int(fan_out))
     began = time.monotonic()
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
@@ -47,4 +49,4 @@ def apply(path, flags=(), kill_after=None):
                 if process.poll() is None:
                     os.killpg(process.pid, signal.SIGKILL)
         output.seek(0)
-        return Applied(process.returncode, round(time.monotonic() - began, 1), output.read())
+        return Applied(process.returncode, round(time.monotonic() - began, 1), output.read(), fan_out)

@@ -22,6 +22,7 @@ class Log:
         self._outputs.append(f"=== {edit.text}; fault: {fault}; exit status {done.status}\n{done.output}")
         line = {"kind": edit.kind, "edit": edit.text, "keys": edit.keys, "fault": fault and str(fault)}
         line |= {"status": done.status, "outcome": done.outcome, "seconds": done.seconds, "verdict": "ok"}
+        line["way"] = "the fan-out" if done.fanned_out else "Ansible's tasks"
         line["under"] = Counter(job.state for job in look.jobs.values() if job.state != "COMPLETED")
         line["said"] = done.output.strip()[-400:] if done.status > 0 else ""
         self._lines.append(line)
@@ -77,6 +78,7 @@ def counts(folder):
         f"{len(changes)} changes": {system: sum(map(_is_change, log)) for system, log in logs.items()},
         "by kind": Counter(line["kind"] for line in changes),
         "by outcome": Counter(line["outcome"] for line in changes),
+        "through": Counter(line["way"] for line in changes),
         "on a cluster that was": Counter("busy" if line["under"] else "idle" for line in changes),
         "further applies of the same file": Counter(line["outcome"] for line in lines if line["kind"] == "again"),
         "jobs": sum((Counter(line.get("jobs", {})) for line in lines), Counter()),

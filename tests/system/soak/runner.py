@@ -16,6 +16,8 @@ from tests.system.soak.judge import Finding, Judge
 from tests.system.soak.report import Log
 
 _IDLE_SHARE = 0.12
+_FAN_OUT_SHARE = 0.8
+"""Of the steps. The others go through Ansible's own tasks, as on a site with few hosts."""
 _MASS_REMOVAL = ("--allow-mass-removal",)
 
 
@@ -161,8 +163,9 @@ class Soak:
     def _apply(self, edit, flags, fault=None):
         self.path.write_text(site.as_text(edit.config))
         kills = fault and fault.kind == "kill apply"
+        fan_out = self._random(f"way {self.step and self.step.number}").random() < _FAN_OUT_SHARE
         with faults.in_force(fault, self.hosts, self.accepted):
-            done = apply(self.path, flags, 0.5 + fault.moment * median(self._seconds[-20:]) if kills else None)
+            done = apply(self.path, flags, 0.5 + fault.moment * median(self._seconds[-20:]) if kills else None, fan_out)
         self.log.applied(edit, fault, done, self.judge.last)
         if edit.kind == "edit" and not fault:
             self._seconds.append(done.seconds)
