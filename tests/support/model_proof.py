@@ -80,6 +80,7 @@ class ProofOperations:
 
     def check_queues(self, queues):
         assert set(queues) <= self.slurm.partitions.keys()
+        self.site.asked_about = queues
 
     def show_new_errors(self, since, gone):
         pass

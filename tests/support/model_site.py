@@ -173,7 +173,7 @@ class ModelSite:
         hosts = [host for cluster_run in run.clusters.values() for host in cluster_run.hosts]
         join(session, run, limit, console)
         outside = run.outside
-        self.calls, self.slurm.loads, self.tested = [], [], []
+        self.calls, self.slurm.loads, self.tested, self.asked_about = [], [], [], []
         try:
             if any(checking.has_checks(run, cluster_run) for cluster_run in run.clusters.values()):
                 for host in limit or hosts:

@@ -72,6 +72,19 @@ def test_a_queue_whose_defaults_fit_no_node_is_taken_back(site):
     assert site.queues() == {"a": "up"}
 
 
+@pytest.mark.parametrize("start", ["now+7days", "now+30seconds"])
+def test_a_queue_is_added_on_a_node_that_will_be_reserved(site, start):
+    window = f"reservationname=window starttime={start} duration=1-0 users=ada nodes=n1"
+    site.controller.check_output(f"scontrol create reservation {window}")
+    with site.editing() as config:
+        config["queues"].append({"name": "new", "nodes": "n1"})
+    try:
+        site.apply()
+    finally:
+        site.controller.check_output("scontrol delete reservationname=window")
+    assert site.queues() == {"a": "up", "new": "up"}
+
+
 def test_a_change_is_proved_from_the_login_host_and_a_new_error_is_shown(site):
     user = "nobody" if site.controller.check_output("sinfo --version").split()[-1] < "25.11" else "daemon"
     left_over = site.submit("true", "--hold", "--job-name=muster-test", user=user)

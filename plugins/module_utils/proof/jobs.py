@@ -82,9 +82,13 @@ def failure(findings: list[dict[str, Any]]) -> str:
 def check_queues(slurm: Slurm, queues: list[str]) -> None:
     """Raises HostError if a job that asks for nothing would fit no node of a queue. No job runs."""
 
+    def misfit(queue: str, *options: str) -> re.Match[str] | None:
+        job = f"--partition={queue}", "--time=1", "--chdir=/", *options, "--wrap", "true"
+        return _FITS_NO_NODE.search(slurm.attempt("sbatch", "--test-only", *job).stderr)
+
     def refusal(queue: str) -> str:
-        said = slurm.attempt("sbatch", "--test-only", f"--partition={queue}", "--chdir=/", "--wrap", "true").stderr
-        found = _FITS_NO_NODE.search(said)
+        # Slurm has the same words for nodes that are reserved or drained. Then the smallest job fits none either.
+        found = misfit(queue) and not misfit(queue, "--mem=1") and misfit(queue)
         return f"no node of the queue {queue} can run a job with the queue's defaults: {found[0]}" if found else ""
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:

@@ -299,3 +299,14 @@ def test_a_node_whose_slurmd_has_stopped_unnoticed_is_no_canary(bare):
     bare.hosts["n1"].units["slurmd"]["active"] = False
     declare(bare, "true again")
     assert (bare.apply()["exit_code"], bare.tested) == (0, ["n2", "n3", "n2"])
+
+
+@pytest.mark.parametrize(("drained", "asked"), [("n1", ["new"]), ("n2", [])])
+def test_a_queues_defaults_are_not_judged_while_its_largest_node_is_out(bare, drained, asked):
+    sizes = {"nodes": [{"names": "n1", "memory": "1G"}, {"names": "n2", "memory": "2G"}]}
+    bare.declare(sizes, a="n[1-2]")
+    bare.install()
+    bare.slurm.take_out(drained, "fan")
+    bare.declare(sizes, a="n[1-2]", new="n[1-2]")
+    assert bare.apply()["exit_code"] == 0
+    assert bare.asked_about == asked

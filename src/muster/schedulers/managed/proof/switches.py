@@ -1,17 +1,19 @@
 """Test jobs around a switch of Slurm's files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from muster.plan.context import PlanContext
 from muster.plan.model import OnController, Operation, Phase, Stage, Work
 from muster.plan.observed import hosts_in
+from muster.render.queues import distinct_definitions
 from muster.schedulers.managed import record
 from muster.schedulers.managed.proof import programs, testing
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
 from muster.schedulers.managed.proof.targets import Candidates, Target, own_queues
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
+from muster.slurm.shape import number
 
 _QUEUES_ALONE = frozenset(
     {
@@ -95,7 +97,11 @@ def _queue_check(standing: Standing, switch: Work) -> Iterator[Operation]:
     config, changed = standing.transition.kept, _targets_of(switch, "add-queue", "change-queue")
     if changed and standing.runs_tests:
         working = Candidates(standing.context, config, without=standing.transition.draining).kinds.keys()
-        if queues := [
-            name for name, queue in config.partitions.items() if name in changed and working & {*queue.nodes}
-        ]:
+
+        def most_memory(nodes: Iterable[str]) -> int:
+            return max((number(node, "RealMemory", 1) for node in distinct_definitions(nodes, config.nodes)), default=0)
+
+        # Slurm answers for the nodes that take jobs now, and the defaults may be meant for larger ones.
+        members = ((name, config.partitions[name].nodes) for name in changed if name in config.partitions)
+        if queues := [name for name, nodes in members if 0 < most_memory(working & {*nodes}) == most_memory(nodes)]:
             yield {"op": "check_queues", "queues": queues}
