@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import time
 from typing import Any
 
 from . import controller_state, slurm_output, units
 from .process import HostError, error_text, wait_until
+from .proof import logs
 from .slurm import Slurm, recorded_drains
 
 REGISTER_SECONDS = 120
@@ -18,6 +20,7 @@ _DEAD_SECONDS = 3
 _INVALID_SECONDS = 10
 """How long a refused registration may stand before it counts: the node may be about to send a new one."""
 _NODES_SHOWN = 10
+_REFUSED = re.compile(r"Setting node (\S+) state to INVAL with reason:(.*)")
 
 Nodes = dict[str, dict[str, Any]]
 
@@ -62,15 +65,27 @@ def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECOND
     def obstacle() -> str:
         found.update(slurm.nodes())
         problems = {name: found[name]["problem"] if name in found else "is unknown to the controller" for name in names}
-        said = "; ".join([f"{name} {problem}" for name, problem in problems.items() if problem][:_NODES_SHOWN])
-        invalid = any("INVALID_REG" in found[name]["states"] for name in names if name in found)
-        if invalid and time.monotonic() - started > _INVALID_SECONDS:
+        unwell = {name: problem for name, problem in problems.items() if problem}
+        refused = {name: found[name] for name in unwell if name in found and "INVALID_REG" in found[name]["states"]}
+        is_final = refused and time.monotonic() - started > _INVALID_SECONDS
+        unwell |= _with_logged_causes(slurm, refused) if is_final else {}
+        said = "; ".join([f"{name} {problem}" for name, problem in unwell.items()][:_NODES_SHOWN])
+        if is_final:
             raise HostError(said)
         return said
 
     if said := wait_until(obstacle, seconds):
         raise HostError(said)
     return found
+
+
+def _with_logged_causes(slurm: Slurm, refused: Nodes) -> dict[str, str]:
+    """Their problems. Before 23.02 a drained node keeps its reason when Slurm refuses it, and only the log says why."""
+    logged = dict(_REFUSED.findall("\n".join(logs.last_lines(slurm, "slurmctld"))))
+    return {
+        name: node["problem"].removesuffix(node["reason"]) + logged.get(name, node["reason"])
+        for name, node in refused.items()
+    }
 
 
 def let_recover(slurm: Slurm, names: list[str]) -> Nodes:

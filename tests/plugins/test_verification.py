@@ -1,6 +1,7 @@
 import pytest
 
 from plugins.module_utils import slurm_output, verification
+from plugins.module_utils.process import HostError
 from plugins.module_utils.slurm import Slurm
 
 CHANGE = "muster: config change"
@@ -85,3 +86,36 @@ def test_only_a_node_that_was_just_resumed_gets_time_to_answer(readings, problem
 def test_who_set_a_reason_is_read_from_slurms_signature(shown, reason, set_by):
     found = slurm_output.nodes(f"NodeName=n1 State=IDLE+DRAIN Reason={shown}")["n1"]
     assert (found["reason"], found["set_by"]) == (reason, set_by)
+
+
+@pytest.fixture
+def awaiting(tmp_path, monkeypatch):
+    """Waits for n1 and n2, which scontrol shows in each of these ways in turn."""
+    log = tmp_path / "log"
+    causes = (("n1", "Low CPUs"), ("n1", LOW), ("n11", "Low TmpDisk"))
+    log.write_text(
+        "".join(f"[now] error: Setting node {name} state to INVAL with reason:{why}\n" for name, why in causes)
+    )
+    slurm = Slurm({"prefix": "/absent", "config_dir": "/absent", "controller_log": str(log), "node_log": ""})
+    monkeypatch.setattr(verification, "_INVALID_SECONDS", -1)
+
+    def wait(*readings):
+        left = list(readings)
+        monkeypatch.setattr(slurm, "nodes", lambda: slurm_output.nodes(left.pop(0), OWN))
+        return verification.await_nodes(slurm, ["n1", "n2"])
+
+    return wait
+
+
+def refused_and(other, reason):
+    return f"NodeName=n1 State=IDLE+DRAIN+INVALID_REG Reason={reason} [root@now]\n{other.replace('n1', 'n2')}"
+
+
+def test_why_slurm_refuses_a_drained_node_is_taken_from_its_log(awaiting):
+    with pytest.raises(HostError) as error:
+        awaiting(refused_and(WELL, CHANGE))
+    assert str(error.value) == f"n1 has less than its definition says: {LOW}"
+
+
+def test_a_refused_node_that_the_admin_took_out_does_not_cut_the_wait_for_another_short(awaiting):
+    assert not awaiting(refused_and(SILENT, "fan"), refused_and(WELL, "fan"))["n2"]["problem"]

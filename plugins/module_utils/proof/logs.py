@@ -30,7 +30,7 @@ _EXPECTED = re.compile(
 )
 
 
-def _lines(slurm: Slurm, daemon: str) -> list[str]:
+def last_lines(slurm: Slurm, daemon: str) -> list[str]:
     """Each begins with its time, in brackets."""
     path = slurm.logs[daemon].replace("%h", socket.gethostname()).replace("%n", socket.gethostname())
     if os.path.isfile(path):
@@ -54,5 +54,5 @@ def errors_since(lines: list[str], since: float, gone: Collection[str] = ()) -> 
 
 
 def new_errors(slurm: Slurm, daemon: str, since: float, gone: Collection[str] = ()) -> list[dict[str, Any]]:
-    errors = errors_since(_lines(slurm, daemon), since, set(gone))
+    errors = errors_since(last_lines(slurm, daemon), since, set(gone))
     return [{"warning": f"{daemon} logged a new {line}"} for line in errors]
