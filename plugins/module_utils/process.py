@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _KEPT = ("HOME", "http_proxy", "https_proxy", "no_proxy")
@@ -41,7 +42,7 @@ def attempt(
 
 def error_text(result: subprocess.CompletedProcess[str]) -> str:
     lines = (result.stderr.strip() or result.stdout.strip() or f"exit status {result.returncode}").splitlines()
-    return "\n".join(lines[-_LINES_SHOWN:])
+    return "\n".join([line for line, _ in groupby(lines)][-_LINES_SHOWN:])
 
 
 def run(argv: Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None, doing: str = "") -> str:

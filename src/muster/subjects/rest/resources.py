@@ -20,11 +20,29 @@ _JWT_FILE = "/etc/muster/rest/jwt.key"
 _TLS_SERVICE = "slurmrestd-tls"
 _STUNNEL = {"debian": "stunnel4", "el": "stunnel"}
 _API_SINCE = {38: (22, 5), 39: (23, 2), 40: (23, 11), 41: (24, 5), 42: (24, 11), 43: (25, 5), 44: (25, 11)}
+_ONE_PLUGIN_FROM = 40
+"""Each earlier version of the API is a plugin of its own. A release serves its own version and the two before."""
+
+
+def _newest_api(slurm: SlurmVersion) -> int:
+    return max((api for api, since in _API_SINCE.items() if slurm >= SlurmVersion(*since)), default=min(_API_SINCE))
 
 
 def api_version(slurm: SlurmVersion) -> str:
-    known = [api for api, since in _API_SINCE.items() if slurm >= SlurmVersion(*since)]
-    return f"v0.0.{max(known, default=min(_API_SINCE))}"
+    return f"v0.0.{_newest_api(slurm)}"
+
+
+def plugins_without_database(slurm: SlurmVersion) -> str:
+    """slurmrestd loads all unless it is told, and those for accounting end it where there is no slurmdbd."""
+    newest = _newest_api(slurm)
+    own = [f"v0.0.{api}" for api in range(newest - 2, min(newest + 1, _ONE_PLUGIN_FROM))]
+    return ",".join(f"openapi/{name}" for name in (*own, *(["slurmctld"] if newest >= _ONE_PLUGIN_FROM else [])))
+
+
+def _has_slurmdbd(host: Host) -> bool:
+    cluster, key = host.cluster, "AccountingStorageType"
+    by_muster = any(key in role.slurm_settings(cluster, host.facts) for role in cluster.registry.roles)
+    return by_muster or layout.own_setting(cluster, key).endswith("slurmdbd")
 
 
 def token_settings(cluster: Cluster) -> Settings:
@@ -57,7 +75,8 @@ def _state(host: Host) -> RoleState | None:
     if rest is None or "controller" not in host.kinds:
         return None
     shared = {"prefix": layout.prefix(cluster), "slurm_conf": layout.slurm_conf(cluster), "port": rest.port}
-    unit = fill(cluster, f"rest/{SERVICE}.service", user=SERVICE, **shared)
+    plugins = "" if _has_slurmdbd(host) else plugins_without_database(host.slurm)
+    unit = fill(cluster, f"rest/{SERVICE}.service", user=SERVICE, plugins=plugins, **shared)
     check = fill(cluster, "rest/check", api=api_version(host.slurm), tls=rest.tls, **shared)
     tools = ("curl", *([host.platform.choose(_STUNNEL)] if rest.tls else []))
     return RoleState(
