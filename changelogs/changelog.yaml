@@ -105,6 +105,9 @@ releases:
           `MUSTER_PUBLIC_ANSIBLE_API=1` always does.
         - Muster depends on ClusterShell, psutil, trustme and webencodings.
       bugfixes:
+        - "`rest:` works on a cluster without accounting."
+        - A reservation on a queue's nodes no longer makes a change to that queue fail.
+        - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.
         - >-

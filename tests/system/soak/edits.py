@@ -64,6 +64,10 @@ class Editor:
         if (options := COMPANIONS.get(key.path) or COMPANIONS.get(key.parent)) and self._random.random() < 0.5:
             config.setdefault("slurm", {}).update(options)
             text += f" with {json.dumps(options)}"
+        if key.parent.endswith(".budget") and self._random.random() < 0.5:
+            for queue in config["queues"]:
+                queue["max_time"] = "2h"
+            text += " with max_time in each queue"
         return Edit("edit", config, text, (key.path,))
 
     def _set_some(self, config):

@@ -1,6 +1,7 @@
 """The log, with a line for each apply; a folder for each finding; and the counts."""
 
 import json
+import re
 from collections import Counter
 
 from tests.system.soak import site
@@ -24,7 +25,7 @@ class Log:
         line |= {"status": done.status, "outcome": done.outcome, "seconds": done.seconds, "verdict": "ok"}
         line["way"] = "the fan-out" if done.fanned_out else "Ansible's tasks"
         line["under"] = Counter(job.state for job in look.jobs.values() if job.state != "COMPLETED")
-        line["said"] = done.output.strip()[-400:] if done.status > 0 else ""
+        line["said"] = "\n".join(re.findall(r"(?m)^(?:error|refused): .*", done.output))
         self._lines.append(line)
 
     def finding(self, finding, step, log_tails):

@@ -59,12 +59,12 @@ def as_text(config):
 
 
 def objection(config, system):
-    """What `muster validate` says against a file. Empty if it passes."""
+    """What `muster validate` says against a file. Empty if it passes, and gives no warning that jobs never start."""
     try:
-        load(json.dumps(config).encode(), read_file=_read, versions=SYSTEMS[system])
+        warnings = load(json.dumps(config).encode(), read_file=_read, versions=SYSTEMS[system]).warnings
     except ConfigError as error:
         return str(error)
-    return ""
+    return next((warning for warning in warnings if "never starts" in warning), "")
 
 
 def _read(name):

@@ -34,6 +34,7 @@ _BY_ENDING = {
     r"User": "root slurm bob missing",
     r"Debug|DebugLevel": "quiet info verbose missing",
     r"prolog|epilog": "passes.sh fails.sh fails-on-n2.sh no-interpreter.sh",
+    r"_hours": "1000 100000",
     r"\.(uid|gid)": "2002 2003 2004",
     r"\.(groups|group|admin_group)": "users staff lab",
     r"\.qos|\.preempt": "normal high",

@@ -19,14 +19,32 @@ TABLES = {
 
 
 @pytest.mark.parametrize(
-    ("limit", "strands"),
-    [({"max_time": "1h"}, True), ({"limits": {"cpus": 2}}, True), ({"limits": {"cpus": 4}, "max_time": "2h"}, False)],
+    ("limit", "time", "strands"),
+    [
+        ({"max_time": "1h"}, "2:00:00", True),
+        ({"limits": {"cpus": 2}}, "2:00:00", True),
+        ({"limits": {"cpus": 4}, "max_time": "2h"}, "2:00:00", False),
+        ({"budget": {"cpu_hours": 7}}, "2:00:00", True),
+        ({"budget": {"cpu_hours": 8}}, "2:00:00", False),
+        ({"budget": {"billing_hours": 19}}, "2:00:00", True),
+        ({"budget": {"billing_hours": 20}}, "2:00:00", False),
+        ({"budget": {"cpu_hours": 10**6}}, "UNLIMITED", True),
+        ({"budget": {"gpu_hours": 0}}, "UNLIMITED", False),
+    ],
 )
-def test_a_lower_limit_in_accounting_is_refused_if_it_strands_a_job(site, limit, strands):
-    job = site.submit("a", Account="lab", QOS="normal", TimeLimit="2:00:00", NumCPUs=4)
+def test_a_lower_limit_in_accounting_is_refused_if_it_strands_a_job(site, limit, time, strands):
+    job = site.submit("a", Account="lab", QOS="normal", TimeLimit=time, NumCPUs=4, **{"tres-alloc": "billing=10"})
     own = site.answers
     site.answers = lambda queries: own(queries) | {f"accounting {k}": Answer(0, v, "") for k, v in TABLES.items()}
     site.change(accounting={"accounts": [{"name": "lab", "users": "ada"} | limit]})
+    assert (f"strand job {job.id}" in said(site.plan(), "refusals")) == strands
+
+
+@pytest.mark.parametrize(("hours", "strands"), [(7, True), (8, False)])
+def test_a_sites_first_accounts_are_refused_before_any_change_if_they_strand_a_job(site, hours, strands):
+    job = site.submit("a", TimeLimit="2:00:00", NumCPUs=4)
+    first = {"name": "lab", "users": "ada", "budget": {"cpu_hours": hours}}
+    site.change(accounting={"accounts": [first, {"name": "other", "users": "ada", "max_time": "1m"}]})
     assert (f"strand job {job.id}" in said(site.plan(), "refusals")) == strands
 
 

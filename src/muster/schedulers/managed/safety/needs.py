@@ -63,6 +63,7 @@ class Needs:
     has_default_memory: bool = False
     """Then it follows its queue's default until it starts."""
     disk: int = 0
+    billing: int = 0
     gres_per_node: Counts = ()
     gres: Counts = ()
     """In all. Each name is `gpu` or `gpu:a100`."""
@@ -156,6 +157,7 @@ def _needs(row: Mapping[str, str], excluded: str) -> Needs:
         # squeue does not say which it is, but the total does.
         memory_is_per_cpu=cpus > nodes and amount(totals.get("mem", ""), _UNITS["M"]) >= memory * cpus,
         disk=amount(row["MinTmpDisk"], _UNITS["M"]),
+        billing=amount(totals.get("billing", "")),
         gres_per_node=(*per_node, *per_task, *((name, 1) for name, _ in per_job)),
         gres=(*per_job, *((name, n * tasks) for name, n in per_task), *((name, n * nodes) for name, n in per_node)),
         features=row["Feature"],

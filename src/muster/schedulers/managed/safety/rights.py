@@ -13,6 +13,7 @@ from muster.schedulers.managed.safety.needs import Needs, read_details
 from muster.schedulers.managed.safety.refusals import refuse
 from muster.slurm.times import parse_duration
 from muster.subjects.accounting.config import accounting_of
+from muster.subjects.accounting.fields import BUDGET
 from muster.subjects.accounting.plan.database import read_database, read_groups
 from muster.subjects.accounting.plan.declared import declared_records
 from muster.subjects.accounting.plan.records import Fields, Key, Records, lineage
@@ -30,16 +31,19 @@ def _exceeds(needs: Needs, fields: Fields) -> bool:
     asked: Mapping[str, float] = {
         "cpu": needs.cpus,
         "node": needs.nodes,
+        "billing": needs.billing,
         "mem": needs.memory * (needs.cpus if needs.memory_is_per_cpu else needs.nodes),
         **{f"gres/{name.partition(':')[0]}": count for name, count in needs.gres},
     }
     # A job that names no time is given the limit.
     too_long = (parse_duration(fields.get("MaxWall", "unlimited")) or math.inf) < needs.seconds < math.inf
     minutes = needs.seconds / 60 if needs.seconds < math.inf else 1
+    # No new period lets a job start that is larger than the whole budget, as an endless one is.
+    factors = {"MaxTRESMins": minutes, "GrpTRESRunMins": minutes, BUDGET: needs.seconds / 60}
 
     def is_outside(field: str, limit: float) -> bool:
         column, _, resource = field.partition(":")
-        wanted = asked.get(resource, 0) * (minutes if column in ("MaxTRESMins", "GrpTRESRunMins") else 1)
+        wanted = asked[resource] * factors.get(column, 1) if asked.get(resource) else 0
         return wanted < limit if column == "MinTRES" else wanted > limit
 
     return (
@@ -48,6 +52,12 @@ def _exceeds(needs: Needs, fields: Fields) -> bool:
         or "RequiresReservation" in fields.get("Flags", "")
         or any(is_outside(name, float(value)) for name, value in fields.items() if "TRES" in name)
     )
+
+
+def _default_accounts(records: Records) -> dict[str, str]:
+    """Of each user. Unless one is named, it is the first that the user joins."""
+    joined = {key.name: key.account for key in reversed(list(records)) if key.kind == "member"}
+    return {user: records.get(Key("user", user), {}).get("DefaultAccount", first) for user, first in joined.items()}
 
 
 def _over_limit(needs: Needs, records: Records, queue_qos: str) -> bool:
@@ -59,26 +69,28 @@ def _lower_limits(context: PlanContext, transition: Transition, jobs: list[Job])
     cluster, accounting = context.cluster, accounting_of(context.cluster)
     database = read_database(cluster, context.answers) if accounting else None
     enforced = "AccountingStorageEnforce" in transition.final.settings
-    if not accounting or not database or not enforced:
+    was_enforced = "AccountingStorageEnforce" in transition.before.settings
+    if not accounting or not enforced or (was_enforced and not database):
         return
-    live = database.records
+    live = database.records if database else {}
     declared = declared_records(cluster, accounting, read_groups(context.answers))
     coming = {**live, **{key: {**live.get(key, {}), **fields} for key, fields in declared.items()}}
-    was_enforced = "AccountingStorageEnforce" in transition.before.settings
     qos_before, qos_after = (
         {name: queue.options.get("QOS", "") for name, queue in config.partitions.items()}
         for config in (transition.before, transition.final)
     )
     if coming == live and was_enforced and qos_before == qos_after:
         return
-    details = read_details(context.answers)
+    details, defaults = read_details(context.answers), _default_accounts(coming)
 
     def is_stranded(needs: Needs, job: Job) -> bool:
+        # A job from before accounting has no account yet.
+        needs = replace(needs, account=needs.account or defaults.get(needs.user, ""))
         was = was_enforced and all(_over_limit(needs, live, qos_before.get(queue, "")) for queue in job.queues)
         return not was and all(_over_limit(needs, coming, qos_after.get(queue, "")) for queue in job.queues)
 
     stranded = [job for job in jobs if any(is_stranded(needs, job) for needs in details.of(job) or ())]
-    yield refuse(context, "lowering a limit in accounting", stranded, Phase.FOUNDATION)
+    yield refuse(context, "lowering a limit or a budget in accounting", stranded, Phase.FOUNDATION)
 
 
 def _lost_groups(context: PlanContext, transition: Transition, jobs: list[Job]) -> Iterator[Plan]:
