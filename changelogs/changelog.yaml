@@ -107,6 +107,8 @@ releases:
       bugfixes:
         - "`rest:` works on a cluster without accounting."
         - A reservation on a queue's nodes no longer makes a change to that queue fail.
+        - A drained node keeps its reason when Slurm refuses its new definition.
+        - A queue with `node_sets` keeps the nodes that its pending jobs need.
         - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.

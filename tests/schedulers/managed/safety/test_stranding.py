@@ -5,6 +5,7 @@ from muster.schedulers.managed.safety.needs import QUERY, read_details
 from tests.support.model_site import pending, said, steps
 
 FPGA = {"name": "fpga", "count": 2}
+WITH_A_SET = {"queue": {"node_sets": [{"name": "new"}]}, "slurm": {"MaxNodeCount": 16}}
 ISLANDS = {"switches": [{"name": "left", "nodes": "n1"}, {"name": "right", "nodes": "n[2-3]"}]}
 
 
@@ -27,6 +28,8 @@ def node(**keys):
         ({}, {"queue": {"max_time": "1h"}}, {"TimeLimit": "2:00:00"}, "a"),
         ({}, {"members": "n1"}, {"NumNodes": 2, "NumCPUs": 2}, "n2"),
         ({}, {"members": "n2"}, {"NumCPUs": 17}, "n1"),
+        ({}, {"members": "n1"} | WITH_A_SET, {"NumNodes": 2, "NumCPUs": 2}, "n2"),
+        (WITH_A_SET, {"members": "n1"} | WITH_A_SET, {"NumNodes": 2, "NumCPUs": 2}, "n2"),
         ({}, {"members": "n2"}, {"Excluded": "n2"}, "n1"),
         ({}, option(MaxNodes=1), {"NumNodes": 2, "NumCPUs": 2}, "a"),
         ({}, option(MaxCPUsPerNode=2), {"MinCPUs": 4, "NumCPUs": 4}, "a"),

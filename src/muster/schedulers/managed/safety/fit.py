@@ -66,12 +66,13 @@ class Offer:
     def __init__(self, config: SlurmConfig, details: Details) -> None:
         self.config, self._details = config, details
         self._islands: dict[tuple[object, ...], list[_Island]] = {}
-        self._fits: dict[tuple[Needs, str], bool] = {}
+        self._fits: dict[tuple[Needs, str, bool], bool] = {}
 
-    def fits(self, needs: Needs, queue: str) -> bool:
-        if (needs, queue) not in self._fits:
-            self._fits[needs, queue] = queue in self.config.partitions and self._decide(needs, queue)
-        return self._fits[needs, queue]
+    def fits(self, needs: Needs, queue: str, trusts_sets: bool = True) -> bool:
+        """Dynamic nodes are in no file, so with `trusts_sets` a queue's node sets are taken to have any."""
+        if (key := (needs, queue, trusts_sets)) not in self._fits:
+            self._fits[key] = queue in self.config.partitions and self._decide(*key)
+        return self._fits[key]
 
     def setting(self, queue: str, *keys: str) -> tuple[str, str]:
         """The first of these that the queue has, or else the cluster, with its value."""
@@ -81,7 +82,7 @@ class Offer:
                     return key, options[key]
         return "", ""
 
-    def _decide(self, needs: Needs, queue: str) -> bool:
+    def _decide(self, needs: Needs, queue: str, trusts_sets: bool) -> bool:
         partition = self.config.partitions[queue]
         options = partition.options
         within_limits = (
@@ -98,8 +99,8 @@ class Offer:
         caps = {key: limit(options.get(key, "")) for key in ("MaxNodes", "MaxCPUsPerNode", "MaxCPUsPerSocket")}
         key, megabytes = self.setting(queue, *MOST_MEMORY)
         caps[key] = limit(megabytes)
-        # Dynamic nodes are in no file.
-        return bool(partition.sets) or any(_holds(island, needs, caps) for island in self._islands_for(needs, queue))
+        has_any = trusts_sets and bool(partition.sets)
+        return has_any or any(_holds(island, needs, caps) for island in self._islands_for(needs, queue))
 
     def _admits(self, needs: Needs, queue: str) -> bool:
         options, is_root = self.config.partitions[queue].options, needs.user == "root"

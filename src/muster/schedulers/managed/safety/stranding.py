@@ -177,13 +177,15 @@ class Stranding:
         self, needs: Needs, queues: Sequence[str], parts: Mapping[str, Sequence[Part]], outcome: Outcome
     ) -> Sequence[Part]:
         """The least that must wait for the job to keep a queue. Nothing for one that could not start anyway."""
+        # A set may be empty, so a job that fits the listed nodes has to go on fitting those.
+        trusts_sets = not any(self._earlier_offer.fits(needs, queue, trusts_sets=False) for queue in queues)
 
         def fits(queue: str, held: Collection[Part]) -> bool:
             if (key := frozenset(held)) not in self._offers:
                 self._offers[key] = Offer(outcome(key), self._details)
-            return self._offers[key].fits(needs, queue)
+            return self._offers[key].fits(needs, queue, trusts_sets)
 
-        home = next((queue for queue in queues if self._earlier_offer.fits(needs, queue)), None)
+        home = next((queue for queue in queues if self._earlier_offer.fits(needs, queue, trusts_sets)), None)
         if home is None or any(fits(queue, ()) for queue in queues):
             return ()
         held = [piece for part in parts.get(home, ()) for piece in _split(part, needs.named)]
