@@ -193,14 +193,25 @@ class Operations:
         self._clear_pending("reload")
 
     def verify(
-        self, partitions: dict[str, dict[str, str]], nodes: list[str], recovering: list[str], resume: list[str]
+        self,
+        partitions: dict[str, dict[str, str]],
+        nodes: list[str],
+        recovering: list[str],
+        resume: list[str],
+        drained: Sequence[list[str]] = (),
     ) -> None:
-        """`recovering` nodes get a moment, but may fail. `resume` go back in service once they have registered."""
+        """`recovering` nodes get a moment, but may fail. `resume` go back in service once they have registered.
+
+        Each group of `drained` has a new definition that no node in service has.
+        """
         verification.await_controller(self._slurm, self._since)
         verification.expect_partitions(self._slurm, partitions)
         found = verification.await_nodes(self._slurm, [node for node in nodes if node not in self._lost])
-        if recovering:
+        for group in drained:
+            verification.expect_one_accepted(self._slurm, group)
+        if recovering or drained:
             found = verification.let_recover(self._slurm, recovering)
+        self.findings += ({"warning": text} for text in verification.give_reasons_back(self._slurm, found))
         verification.resume(self._slurm, found, [node for node in resume if node not in self._lost])
 
     def reserve_nodes(self, nodes: str, user: str, seconds: int, cluster: str) -> None:

@@ -80,13 +80,19 @@ def set_down_by_slurm(states: Collection[str], reason: Reason, slurm_user: str) 
     return its_words and reason.set_by == slurm_user and OUT_OF_SERVICE.intersection(states) == {"DOWN"}
 
 
+def is_refusal(states: Collection[str], reason: Reason, slurm_user: str) -> bool:
+    """Whether the reason is Slurm's for a registration, which may since have been mended."""
+    return reason.set_by == slurm_user and ("INVALID_REG" in states or reason.text.startswith(_REGISTRATION_FAULTS))
+
+
 def holder(
     name: str, states: Collection[str], reason: Reason, record: Mapping[str, Any] | None, slurm_user: str
 ) -> Holder:
     """Who keeps a node out of service. Anybody can write any text, so text alone makes it nobody's.
 
     In `record`, `own` has the reasons that Muster gave each node. `registering` are the nodes that it redefined, or saw
-    Slurm refuse. `others` were somebody else's then: from 23.02 Slurm overwrites their reason if it refuses the node.
+    Slurm refuse. `others` were somebody else's then, each with its reason or else True: from 23.02 Slurm overwrites
+    that if it refuses the node.
     """
     known, text = record or {}, without_silence(reason.text)
     # The first release kept no record. Until a cluster has one, its words from root have to do.
@@ -118,9 +124,13 @@ def by_resuming_state(states: Mapping[str, Collection[str]]) -> dict[str, list[s
     return found
 
 
+def too_small(cause: str) -> str:
+    return f"has less than its definition says: {cause}"
+
+
 def _problem(states: set[str], reason: str, registered: bool) -> str:
     if "INVALID_REG" in states:
-        return f"has less than its definition says: {reason}"
+        return too_small(reason)
     if "NOT_RESPONDING" in states:
         return "does not respond to the controller"
     return "" if registered and "UNKNOWN" not in states else "has not registered with the controller"
@@ -176,7 +186,7 @@ def nodes(text: str, drains: Mapping[str, Any] | None = None, slurm_user: str = 
         reason = node_reason(line, states)
         name = record["NodeName"]
         held_by = holder(name, states, reason, drains, slurm_user) if states & OUT_OF_SERVICE else ""
-        passes = held_by == "other" or states & _RESTING
+        passes, registered = held_by == "other" or states & _RESTING, record.get("SlurmdStartTime") != "None"
         found[name] = {
             "states": sorted(states),
             "reason": reason.text,
@@ -184,7 +194,9 @@ def nodes(text: str, drains: Mapping[str, Any] | None = None, slurm_user: str = 
             "set_at": reason.set_at,
             "has_room": _has_room(record),
             "holder": held_by,
-            "problem": "" if passes else _problem(states, reason.text, record.get("SlurmdStartTime") != "None"),
+            "is_refusal": is_refusal(states, reason, slurm_user),
+            "is_registered": registered,
+            "problem": "" if passes else _problem(states, reason.text, registered),
         }
     return found
 

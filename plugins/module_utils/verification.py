@@ -68,7 +68,7 @@ def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECOND
         unwell = {name: problem for name, problem in problems.items() if problem}
         refused = {name: found[name] for name in unwell if name in found and "INVALID_REG" in found[name]["states"]}
         is_final = refused and time.monotonic() - started > _INVALID_SECONDS
-        unwell |= _with_logged_causes(slurm, refused) if is_final else {}
+        unwell |= _refusals(slurm, refused) if is_final else {}
         said = "; ".join([f"{name} {problem}" for name, problem in unwell.items()][:_NODES_SHOWN])
         if is_final:
             raise HostError(said)
@@ -79,13 +79,36 @@ def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECOND
     return found
 
 
-def _with_logged_causes(slurm: Slurm, refused: Nodes) -> dict[str, str]:
-    """Their problems. Before 23.02 a drained node keeps its reason when Slurm refuses it, and only the log says why."""
+def _refusals(slurm: Slurm, refused: Nodes) -> dict[str, str]:
+    """Before 23.02 a drained node keeps its reason when Slurm refuses it, and only the log says why."""
     logged = dict(_REFUSED.findall("\n".join(logs.last_lines(slurm, "slurmctld"))))
-    return {
-        name: node["problem"].removesuffix(node["reason"]) + logged.get(name, node["reason"])
-        for name, node in refused.items()
-    }
+    return {name: slurm_output.too_small(logged.get(name, node["reason"])) for name, node in refused.items()}
+
+
+def expect_one_accepted(slurm: Slurm, names: list[str]) -> None:
+    """Of drained nodes that alone get a new definition. One may be broken, but if Slurm refuses all, that is wrong."""
+    refused: Nodes = {}
+
+    def obstacle() -> str:
+        found = {name: node for name, node in slurm.nodes().items() if name in names}
+        refused.clear()
+        refused.update({name: node for name, node in found.items() if "INVALID_REG" in node["states"]})
+        return "" if any(found[name]["is_registered"] for name in found.keys() - refused.keys()) else "none"
+
+    if wait_until(obstacle, _INVALID_SECONDS) and len(refused) == len(names):
+        problems = [f"{name} {problem}" for name, problem in _refusals(slurm, refused).items()]
+        raise HostError("; ".join(problems[:_NODES_SHOWN]))
+
+
+def give_reasons_back(slurm: Slurm, found: Nodes) -> list[str]:
+    """Those that Slurm has written over with its refusal of a node. Returns what it had to say of them."""
+    warnings = []
+    for name, reason in (recorded_drains() or {}).get("others", {}).items():
+        if isinstance(reason, str) and name in found and found[name]["is_refusal"]:
+            slurm.attempt("scontrol", "update", f"NodeName={name}", f"Reason={reason}")
+            if "INVALID_REG" in found[name]["states"]:
+                warnings.append(f"{name} {slurm_output.too_small(found[name]['reason'])}")
+    return warnings
 
 
 def let_recover(slurm: Slurm, names: list[str]) -> Nodes:

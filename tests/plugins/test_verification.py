@@ -1,3 +1,5 @@
+from unittest.mock import Mock, call
+
 import pytest
 
 from plugins.module_utils import slurm_output, verification
@@ -119,3 +121,22 @@ def test_why_slurm_refuses_a_drained_node_is_taken_from_its_log(awaiting):
 
 def test_a_refused_node_that_the_admin_took_out_does_not_cut_the_wait_for_another_short(awaiting):
     assert not awaiting(refused_and(SILENT, "fan"), refused_and(WELL, "fan"))["n2"]["problem"]
+
+
+@pytest.mark.parametrize(
+    ("state", "reason", "by", "recorded", "given_back", "warns"),
+    [
+        ("IDLE+DRAIN+INVALID_REG", LOW, "slurm", "fan", True, True),
+        ("IDLE+DRAIN", LOW, "slurm", "fan", True, False),
+        ("IDLE+DRAIN", LOW, "slurm", True, False, False),
+        ("IDLE+DRAIN", LOW, "root", "fan", False, False),
+        ("IDLE+DRAIN", "Prolog error", "slurm", "fan", False, False),
+        ("IDLE", LOW, "slurm", "fan", False, False),
+    ],
+)
+def test_only_slurms_refusal_gives_way_to_a_reason(state, reason, by, recorded, given_back, warns, monkeypatch):
+    record, slurm = {"others": {"n1": recorded}}, Mock()
+    monkeypatch.setattr(verification, "recorded_drains", lambda: record)
+    warnings = verification.give_reasons_back(slurm, {"n1": node(state, reason, by, record)})
+    assert slurm.attempt.mock_calls == [call("scontrol", "update", "NodeName=n1", "Reason=fan")] * given_back
+    assert warnings == [f"n1 has less than its definition says: {LOW}"] * warns

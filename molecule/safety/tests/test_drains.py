@@ -59,6 +59,15 @@ def test_an_admins_drain_stands_whatever_its_text(site):
         assert [site.node_state(node) for node in ("n1", "n2")] == [f"drained {reason}" for reason in reasons]
 
 
+def test_a_wrong_definition_of_a_drained_node_is_taken_back_and_its_reason_stands(site):
+    set_state(site, "n2", "DRAIN", "fan is loud")
+    with site.editing() as config:
+        config["nodes"] = [{"names": "n2", "gpus": {"count": 2}, "gres_conf": [{"Name": "fpga"}]}]
+    assert "n2 has less than its definition says: gres/gpu count" in site.apply(expect=1).stderr
+    assert "fpga" not in site.slurm_files("ctl")
+    assert site.node_state("n2") == "drained fan is loud"
+
+
 def test_a_node_that_the_admin_set_down_stays_down_after_a_boot_and_a_healthy_one_returns(site):
     set_state(site, "n2", "DOWN", "repair")
     boot(site, "n2")

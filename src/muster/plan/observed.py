@@ -53,6 +53,8 @@ class LiveNode:
     """When, as scontrol prints it."""
     has_room: bool = True
     """Whether a small job would fit beside those that run on it."""
+    is_refusal: bool = False
+    """Whether the reason is Slurm's for a registration."""
 
     @property
     def in_service(self) -> bool:
@@ -62,7 +64,8 @@ class LiveNode:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "LiveNode":
         signature = data.get("set_by", ""), data.get("set_at", "")
-        return cls(frozenset(data["states"]), data["reason"], data["problem"], *signature, data.get("has_room", True))
+        flags = data.get("has_room", True), data.get("is_refusal", False)
+        return cls(frozenset(data["states"]), data["reason"], data["problem"], *signature, *flags)
 
 
 @dataclass(frozen=True)

@@ -70,12 +70,17 @@ class NodeDrains:
         refused = (name for name, holder in holders.items() if holder == "slurm" and self._is_drained(name))
         behind = {*context.observed.lost, *(set(self.record.get("behind", ())) - context.reachable.keys())}
         notes = {
-            "others": dict.fromkeys(sorted(others), True),
+            "others": {name: self._own_words(name) for name in sorted(others)},
             "registering": dict.fromkeys(sorted({*registering, *refused} - others), True),
             "behind": sorted(behind.intersection(self.nodes)),
             "config": self._config_digest,
         }
         return self.drains.change(dict.fromkeys(self.to_drain, FOR_A_CHANGE), notes=notes)
+
+    def _own_words(self, name: str) -> str | bool:
+        """Of whoever holds the node. True if Slurm wrote over them before they were on record."""
+        node = self.nodes[name]
+        return self.record.get("others", {}).get(name, True) if node.is_refusal else node.reason or True
 
     @cached_property
     def _config_digest(self) -> str:

@@ -19,11 +19,13 @@ from muster.schedulers.managed.plan.local_copies import REPLACING, files_on
 from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.schedulers.managed.safety import keys, saved_state, settings
 from muster.slurm.costs import Cost
+from muster.slurm.editing import redefined
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 from muster.slurm.times import format_slurm_time, parse_duration
 from muster.slurm.version import SlurmVersion
 
+_UNHEARD = frozenset({"INVALID_REG", "NOT_RESPONDING"})
 _NEEDS_ALL_STATE = SlurmVersion(25, 5)
 """From this release slurmctld does not start again without state files that a new one writes only after five minutes,
 or for a reconfigure."""
@@ -233,7 +235,8 @@ class Switch:
         tasks, differs = {}, self.new.texts != self.old.texts or bool(self._worked_before_kill)
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
-                tasks[name] = _slurmd_task("restart" if reason else "check", differs and self._has_worked(name))
+                has_to_work = self._has_worked(name) or [name] in self._redefined_while_drained
+                tasks[name] = _slurmd_task("restart" if reason else "check", differs and has_to_work)
         return OnHosts(NO_ROLE, tasks)
 
     def _finish(self) -> Iterator[Operation]:
@@ -244,11 +247,27 @@ class Switch:
             "nodes": [name for name in self._slurmds if name not in self.unhealthy],
             "recovering": [name for name in self.unhealthy if self._restarts_slurmd(name)],
             "resume": list(self.resume),
+            "drained": self._redefined_while_drained,
         }
         yield from keys.first_record(context)
         known = {**context.state.hardware, **({} if context.rollback_to else context.facts.hardware)}
         hardware = hardware_to_dict({name: found for name, found in known.items() if name in self.config.nodes})
         yield {**save_state(attempt=None, applied=self.new.texts, hardware=hardware), "snapshot": True}
+
+    @cached_property
+    def _redefined_while_drained(self) -> list[list[str]]:
+        """Groups with the same change and no node in service to try it on. Of each, those that Slurm accepts now."""
+        live, running = self.context.live, self.context.running
+        if not (live and running and "other" in self._holders.values()) or self.context.rollback_to:
+            return []
+
+        def is_well(name: str) -> bool:
+            is_up = name in self._slurmds and self._slurmds[name].hosts.view.is_active("slurmd")
+            return is_up and live.nodes[name].states.isdisjoint(_UNHEARD)
+
+        groups = redefined(running, self.config).values()
+        out = (names for names in groups if all(self._holders.get(name) == "other" for name in names))
+        return [well for names in out if (well := list(filter(is_well, names)))]
 
     def _shown(self, options: Mapping[str, str]) -> dict[str, str]:
         """What scontrol must show for a partition."""
