@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from tests.system.soak import edits, site
+from tests.system.soak.apply import Applied
 from tests.system.soak.edits import Editor
 from tests.system.soak.keys import LEFT_OUT, all_keys, settable
 
@@ -56,3 +57,16 @@ def test_the_soak_imports_nothing_that_plans():
     imported = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     packages = {name.split(".")[1] for name in imported if name.startswith("muster.")}
     assert packages == {"config", "lab", "registry", "site", "slurm"}
+
+
+@pytest.mark.parametrize(
+    ("line", "nodes"),
+    [
+        ("Proved: test jobs ran as nobody from ctl, through sbatch and srun, on ctl,n[1,3].", ["ctl", "n1", "n3"]),
+        ("Proved: test jobs ran as root from n1, through sbatch and srun, on n2, with a GPU on n2.", ["n2"]),
+        ("Proved: test jobs ran as root from n1, through sbatch and srun, on n1; none could run on n2 (x).", ["n1"]),
+        ("Not proved: no test job could run on n2 (it is full).", []),
+    ],
+)
+def test_the_walk_reads_where_test_jobs_ran(line, nodes):
+    assert list(Applied(0, 1, f"3 steps done.\n{line}\n", True).tested_nodes) == nodes

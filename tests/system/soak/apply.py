@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from muster.slurm.hostlist import expand
+
 LONGEST = 900
 """Seconds, after which an apply counts as hung."""
 
@@ -20,6 +22,12 @@ class Applied(NamedTuple):
     seconds: float
     output: str
     fanned_out: bool
+
+    @property
+    def tested_nodes(self):
+        """For the walk: where apply says that its test jobs ran."""
+        found = re.search(r"(?m)^Proved: .*? srun, on ([^\s;]+?)(?:, |;|\.$)", self.output)
+        return expand(found[1]) if found else ()
 
     @property
     def outcome(self):

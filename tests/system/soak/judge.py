@@ -152,7 +152,8 @@ class Judge:
 
     def _srun(self, login):
         """Waits for both new jobs to end. Returns what is wrong with srun's, if anything."""
-        srun = self._hosts.start(login, f"srun -p {site.QUEUE} -J {self._new[1]} -D / echo it ran", site.USER)
+        options = f"-p {site.QUEUE} -J {self._new[1]} -D / {'-t 5' * site.demands_time_limit(self.config)}"
+        srun = self._hosts.start(login, f"srun {options} echo it ran", site.USER)
 
         def unfinished(look):
             return [job for job in look.jobs.values() if job.name in self._new and job.state in _ALIVE]

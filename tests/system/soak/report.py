@@ -95,4 +95,4 @@ def counts(folder):
 
 
 def _is_change(line):
-    return line["kind"] in ("edit", "undo", "back")
+    return line["kind"] in ("edit", "undo", "back", "untested")

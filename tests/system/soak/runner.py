@@ -115,7 +115,11 @@ class Soak:
         done = self._change(step.edit, flags, step.fault)
         if step.fault and (done.status or step.fault.kind == "cut ssh"):
             done = self._change(Edit("again", step.edit.config, "apply again"), flags)
-        if done.status or site.pauses(step.edit.config):
+        failing = site.failing_nodes(step.edit.config)
+        # docs/proof.md says that a script stays if it fails only where no test job ran.
+        if not done.status and failing and failing.isdisjoint(done.tested_nodes):
+            self._go_back(step, "untested")
+        elif done.status or site.pauses(step.edit.config):
             self._go_back(step)
         if self.judge.suspects_stranding():
             self.judge.finish_all()
@@ -181,12 +185,12 @@ class Soak:
     def _apply_again(self):
         self._apply(Edit("again", self.accepted, "apply again, now that jobs have ended"), _MASS_REMOVAL)
 
-    def _go_back(self, step):
+    def _go_back(self, step, kind="back"):
         """To the last accepted file. That may hold a harmful change that was waiting, so older ones follow."""
         for tries, config in enumerate((step.before, self._complete, site.FIRST)):
             if tries and not site.pauses(self.accepted):
                 self.judge.finish_all()
-            if (done := self._change(Edit("back", config, "go back"), _MASS_REMOVAL)).status == 0:
+            if (done := self._change(Edit(kind, config, "go back"), _MASS_REMOVAL)).status == 0:
                 break
         else:
             raise Finding("no way back", f"not even the first file applies:\n{done.output[-1500:]}")

@@ -51,6 +51,7 @@ FILES = {
 }
 """What lies beside config.yml."""
 
+_FAILS_ON = {"fails.sh": ("ctl", *NODES), "no-interpreter.sh": ("ctl", *NODES), "fails-on-n2.sh": ("n2",)}
 _BARS_JOBS = ("Allo", "Deny", "MaxCPUs", "MaxMem", "MaxNodes", "MinNodes", "ReqResv", "RootOnly", "State")
 
 
@@ -101,6 +102,17 @@ def pauses(config):
     """Whether the file takes a queue or a node out of service. Jobs then wait because the admin says so."""
     sections = (*config["queues"], *config.get("nodes", []))
     return any(map(_is_paused, sections)) or "fails-on-n2.sh" in config.get("health", {}).get("scripts", "")
+
+
+def failing_nodes(config):
+    """Those on which a prolog or an epilog of the file fails."""
+    sections = [(config, NODES), *((queue, names(queue.get("nodes", []))) for queue in config["queues"])]
+    scripts = ((section.get(hook), nodes) for section, nodes in sections for hook in ("prolog", "epilog"))
+    return {node for script, nodes in scripts for node in nodes if node in _FAILS_ON.get(script, ())}
+
+
+def demands_time_limit(config):
+    return "require_timelimit" in config.get("slurm", {}).get("JobSubmitPlugins", "")
 
 
 def preempts(config):
