@@ -48,6 +48,13 @@ def test_a_sites_first_accounts_are_refused_before_any_change_if_they_strand_a_j
     assert (f"strand job {job.id}" in said(site.plan(), "refusals")) == strands
 
 
+@pytest.mark.parametrize(("cpus", "strands"), [(15, True), (16, False)])
+def test_a_job_for_a_whole_node_counts_all_of_its_cpus(site, cpus, strands):
+    job = site.submit("a", OverSubscribe="NO")
+    site.change(accounting={"accounts": [{"name": "lab", "users": "ada", "limits": {"cpus": cpus}}]})
+    assert (f"strand job {job.id}" in said(site.plan(), "refusals")) == strands
+
+
 @pytest.mark.parametrize("text", ["gres:gpu:a100:2", "gres/gpu:a100:2", "gres/gpu:a100=2", "gpu:a100:2(S:0)"])
 def test_every_releases_spelling_of_a_resource_is_read(text):
     assert counts(text) == (("gpu:a100", 2),)

@@ -22,6 +22,9 @@ def node(**keys):
     return {"nodes": [{"names": "n[1-2]"} | keys]}
 
 
+GPUS = node(slurm={"Gres": "gpu:2"})
+
+
 @pytest.mark.parametrize(
     ("first", "then", "asks", "target"),
     [
@@ -41,6 +44,9 @@ def node(**keys):
         ({}, node(memory="1G"), {"NumCPUs": 4, "MaxNodes": 1, "MinMemory": 500, "tres_alloc": "mem=2000M"}, "n[1-2]"),
         (node(features=["x", "y"]), node(features="y"), {"Feature": "(x|z)&y"}, "n[1-2]"),
         (node(gres=FPGA), node(gres=FPGA | {"count": 1}), {"tres_per_node": "gres:fpga:2"}, "n[1-2]"),
+        (GPUS, GPUS | option(DefCpuPerGPU=9), {"tres_per_node": "gres:gpu:2"}, "a"),
+        (GPUS, GPUS | option(DefMemPerGPU=40000), {"tres_per_node": "gres:gpu:2"}, "a"),
+        ({}, option(MaxCPUsPerNode=8), {"OverSubscribe": "NO"}, "a"),
         (node(gres=FPGA), {}, {"tres_per_job": "gres/fpga=3"}, "n[1-2]"),
         ({"slurm": {"Licenses": "x:2"}}, {"slurm": {"Licenses": "x:1"}}, {"Licenses": "x:2"}, "Licenses"),
         ({}, {"topology": ISLANDS}, {"NumNodes": 2, "NumCPUs": 2}, "topology.conf"),
@@ -59,6 +65,14 @@ def test_a_change_waits_for_the_pending_job_that_it_would_strand(site, first, th
     assert (steps(again), pending(again)) == ([], {target: [job.id]})
     assert pending(site.apply(wait="1h")) == {}
     assert (small.state, steps(site.plan())) == ("PENDING", [])
+
+
+def test_whole_nodes_for_every_job_wait_where_a_queue_may_use_only_part_of_each(site):
+    declare(site, **option(MaxCPUsPerNode=8))
+    site.apply()
+    job = site.submit("a")
+    declare(site, **option(MaxCPUsPerNode=8, OverSubscribe="EXCLUSIVE"))
+    assert pending(site.plan()) == {"a": [job.id]}
 
 
 def test_only_that_part_waits_and_force_ends_the_job(site):

@@ -96,11 +96,22 @@ class Offer:
         if needs.has_default_memory:
             key, megabytes = self.setting(queue, *DEFAULT_MEMORY)
             needs = replace(needs, memory=amount(megabytes), memory_is_per_cpu=key == "DefMemPerCPU")
+        needs = self._as_placed(needs, queue)
         caps = {key: limit(options.get(key, "")) for key in ("MaxNodes", "MaxCPUsPerNode", "MaxCPUsPerSocket")}
         key, megabytes = self.setting(queue, *MOST_MEMORY)
         caps[key] = limit(megabytes)
         has_any = trusts_sets and bool(partition.sets)
         return has_any or any(_holds(island, needs, caps) for island in self._islands_for(needs, queue))
+
+    def _as_placed(self, needs: Needs, queue: str) -> Needs:
+        """With what Slurm takes from the queue only when it places a job."""
+        gpus = sum(count for name, count in needs.gres_per_node if name.partition(":")[0] == "gpu")
+        cpus, memory = (gpus * amount(self.setting(queue, key)[1]) for key in ("DefCpuPerGPU", "DefMemPerGPU"))
+        sharing = self.config.partitions[queue].options.get("OverSubscribe", "")
+        is_exclusive = needs.is_exclusive or sharing.upper() == "EXCLUSIVE"
+        return replace(
+            needs, cpus_per_node=max(cpus, needs.cpus_per_node), node_memory=memory, is_exclusive=is_exclusive
+        )
 
     def _admits(self, needs: Needs, queue: str) -> bool:
         options, is_root = self.config.partitions[queue].options, needs.user == "root"
@@ -169,7 +180,10 @@ def _cpus(node: NodeDefinition, needs: Needs, caps: Mapping[str, float]) -> floa
     own = shape.cpus - number(node, "CoreSpecCount") * shape.threads_per_core
     own -= len(hosts_in(f"[{node.get('CpuSpecList')}]")) if re.fullmatch(r"\d[\d,-]*", node.get("CpuSpecList")) else 0
     cpus = min(own, caps.get("MaxCPUsPerNode", own), caps.get("MaxCPUsPerSocket", own) * shape.sockets)
-    memory = min(number(node, "RealMemory", 1) - number(node, "MemSpecLimit"), caps.get("MaxMemPerNode", math.inf))
+    memory: float = number(node, "RealMemory", 1) - number(node, "MemSpecLimit")
+    if needs.node_memory > memory or (needs.is_exclusive and cpus < own):
+        return 0
+    memory = min(memory, caps.get("MaxMemPerNode", math.inf))
     per_cpu = caps.get("MaxMemPerCPU", math.inf)
     if needs.memory_is_per_cpu and needs.memory:
         # For a job that wants more than a CPU may have, Slurm takes more CPUs.

@@ -17,7 +17,7 @@ QUERY = "pending jobs"
 FIELDS = (
     *("JobArrayID", "GroupName", "Account", "QOS", "AllocNodes", "Reservation", "TimeLimit", "MinTime"),
     *("NumNodes", "MaxNodes", "NumCPUs", "MinCPUs", "cpus-per-task", "MinMemory", "MinTmpDisk", "tres-alloc"),
-    *("tres-per-node", "tres-per-socket", "tres-per-task", "tres-per-job", "Feature", "Licenses"),
+    *("tres-per-node", "tres-per-socket", "tres-per-task", "tres-per-job", "Feature", "Licenses", "OverSubscribe"),
 )
 # A user can put a line break or a bar into an account's name, but cannot guess the mark that ends each field.
 # Asking a controller that is not there takes many seconds.
@@ -62,6 +62,9 @@ class Needs:
     memory_is_per_cpu: bool = False
     has_default_memory: bool = False
     """Then it follows its queue's default until it starts."""
+    node_memory: int = 0
+    """What a node must have for it, whatever it then takes."""
+    is_exclusive: bool = False
     disk: int = 0
     billing: int = 0
     gres_per_node: Counts = ()
@@ -156,6 +159,7 @@ def _needs(row: Mapping[str, str], excluded: str) -> Needs:
         memory=memory,
         # squeue does not say which it is, but the total does.
         memory_is_per_cpu=cpus > nodes and amount(totals.get("mem", ""), _UNITS["M"]) >= memory * cpus,
+        is_exclusive=row["OverSubscribe"] == "NO",
         disk=amount(row["MinTmpDisk"], _UNITS["M"]),
         billing=amount(totals.get("billing", "")),
         gres_per_node=(*per_node, *per_task, *((name, 1) for name, _ in per_job)),

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 
 from muster.plan.context import PlanContext
 from muster.plan.model import Phase, Plan
 from muster.plan.observed import Job
 from muster.plan.transition import Transition
+from muster.render.queues import distinct_definitions
 from muster.schedulers.managed.safety.fit import Offer
 from muster.schedulers.managed.safety.needs import Needs, read_details
 from muster.schedulers.managed.safety.refusals import refuse
+from muster.slurm.shape import layout
 from muster.slurm.times import parse_duration
 from muster.subjects.accounting.config import accounting_of
 from muster.subjects.accounting.fields import BUDGET
@@ -83,9 +86,17 @@ def _lower_limits(context: PlanContext, transition: Transition, jobs: list[Job])
         return
     details, defaults = read_details(context.answers), _default_accounts(coming)
 
+    @cache
+    def fewest_cpus(queue: str) -> int:
+        config = transition.before
+        names = config.partitions[queue].nodes if queue in config.partitions else ()
+        return min((layout(node).cpus for node in distinct_definitions(names, config.nodes)), default=1)
+
     def is_stranded(needs: Needs, job: Job) -> bool:
         # A job from before accounting has no account yet.
         needs = replace(needs, account=needs.account or defaults.get(needs.user, ""))
+        if needs.is_exclusive:
+            needs = replace(needs, cpus=max(needs.cpus, needs.nodes * min(map(fewest_cpus, job.queues))))
         was = was_enforced and all(_over_limit(needs, live, qos_before.get(queue, "")) for queue in job.queues)
         return not was and all(_over_limit(needs, coming, qos_after.get(queue, "")) for queue in job.queues)
 
