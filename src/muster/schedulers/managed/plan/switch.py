@@ -99,7 +99,8 @@ class Switch:
             return "its files have changed"
         known = {file.digest for files in (self.old, self.new) for file in files.whole.files}
         copies = [found_file(file, view) for file in self.new.on(host).files]
-        if host.configless:
+        # A rollback may be to a site that was not configless.
+        if host.configless and "enable_configless" in self.config.settings.get("SlurmctldParameters", "").lower():
             copies = list(filter(None, [view.reply["paths"].get(cached_copy(host.cluster))]))
         return "may have read other files" if any(copy.get("digest") not in known for copy in copies) else ""
 
