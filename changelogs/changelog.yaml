@@ -108,7 +108,8 @@ releases:
         - "`rest:` works on a cluster without accounting."
         - A reservation on a queue's nodes no longer makes a change to that queue fail.
         - A drained node keeps its reason when Slurm refuses its new definition.
-        - A queue with `node_sets` keeps the nodes that its pending jobs need.
+        - Pending jobs are no longer stranded by `node_sets`, by the defaults for each GPU, or for being `--exclusive`.
+        - A change under which Slurm refuses plain jobs is put back on a busy cluster and on one with GPUs too.
         - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.

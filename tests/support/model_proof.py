@@ -36,7 +36,7 @@ def roll_back(host, name, prune):
 
 
 def run_test_jobs(site, fatal=True, **request):
-    findings = _findings(site, **request)
+    site.test_request, findings = request, _findings(site, **request)
     if fatal and (failed := failure(findings)):
         raise Refused(failed)
     return findings

@@ -25,6 +25,7 @@ def assert_works(site):
         ({"MpiDefault": "pmix_v3"}, "mpi_pmix_v3.so"),
         ({"TaskProlog": "/opt/absent"}, "TaskProlog names /opt/absent, which does not exist"),
         ({"JobCompType": "jobcomp/nonesuch"}, "jobcomp_nonesuch.so"),
+        ({"CliFilterPlugins": "lua"}, "the test job on n2 failed"),
         ({"TaskProlog": "/bin/false"}, "the test job on n2 failed"),
         ({"PrologSlurmctld": "/bin/false"}, "the test job on n2 failed"),
     ],
@@ -70,6 +71,14 @@ def test_a_queue_whose_defaults_fit_no_node_is_taken_back(site):
         config["queues"].append({"name": "huge", "nodes": "n1", "slurm": {"DefMemPerNode": 10**8}})
     assert "no node of the queue huge can run a job" in site.apply(expect=1).stderr
     assert site.queues() == {"a": "up"}
+
+
+def test_root_stands_in_for_a_test_user_who_does_not_exist(site):
+    with site.editing() as config:
+        config["test_jobs"] = {"user": "absent"}
+        config["slurm"]["KillWait"] = 32
+    done = site.apply()
+    assert "there is no user absent" in done.stdout and last_line(done).startswith("Proved: test jobs ran as root")
 
 
 @pytest.mark.parametrize("start", ["now+7days", "now+30seconds"])

@@ -9,10 +9,11 @@ import subprocess
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures import wait as wait_for
+from itertools import product
 from typing import Any, NamedTuple
 
 from .. import slurm_output
-from ..process import HostError, error_text
+from ..process import HostError, attempt, error_text
 from ..slurm import Slurm
 from . import reservation
 
@@ -31,6 +32,8 @@ _BY_RULE = re.compile(
     re.IGNORECASE,
 )
 """A refusal of this job by the site's rules or its load, which says nothing about other jobs."""
+_CANNOT_LOAD = re.compile(r"srun: fatal: |Couldn't load specified plugin|cannot create \S+ context")
+"""No rule and no filter says this."""
 _FITS_NO_NODE = re.compile("Memory specification can not be satisfied|Requested node configuration is not available")
 _MARK = "muster-test-ran"
 # A card that the job was not given fails with EPERM. Any other error comes from behind Slurm's fence.
@@ -59,10 +62,16 @@ class _Listed(NamedTuple):
     node: str
 
 
-def run(slurm: Slurm, targets: list[dict[str, Any]], fatal: bool = True, **settings: Any) -> list[dict[str, Any]]:
+def _exists(user: str) -> bool:
+    return not attempt(["id", "--", user]).returncode
+
+
+def run(
+    slurm: Slurm, targets: list[dict[str, Any]], users: list[str], fatal: bool = True, **settings: Any
+) -> list[dict[str, Any]]:
     """The findings for each target. If a job fails and that is `fatal`, raises HostError."""
-    reserved_for = reservation.users(slurm)
-    tests = [_Test(slurm, reserved_for, **target, **settings) for target in targets]
+    reserved_for, known = reservation.users(slurm), [user for user in users if _exists(user)]
+    tests = [_Test(slurm, reserved_for, users=known or ["root"], **target, **settings) for target in targets]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         running = [pool.submit(test.findings) for test in tests]
         while wait_for(running, _RENEW_SECONDS).not_done:
@@ -70,7 +79,7 @@ def run(slurm: Slurm, targets: list[dict[str, Any]], fatal: bool = True, **setti
     findings = [finding for test in running for finding in test.result()]
     if fatal and (failed := failure(findings)):
         raise HostError(failed)
-    return findings
+    return findings if known else [*findings, {"warning": f"there is no user {users[0]}, so root ran the test jobs"}]
 
 
 def failure(findings: list[dict[str, Any]]) -> str:
@@ -178,17 +187,20 @@ class _Test:
     def _accepted(self, idle: bool, gpu: bool) -> tuple[str, list[str]]:
         """The first user and queue that Slurm would take the job from, without preempting another."""
         own = ["--chdir=/", "--time=1", "--nodes=1", "--ntasks=1"]
-        own += [f"--nodelist={self._node}", *(["--gres=gpu:1"] if gpu else []), *([] if idle else ["--mem=100"])]
+        own += [f"--nodelist={self._node}", *(["--gres=gpu:1"] if gpu else [])]
         refusals = []
-        for user in self._users:
+        # A node whose memory Slurm does not count has 1 MB.
+        for memory, user, queue in product([[]] if idle else [["--mem=100"], []], self._users, self._queues):
             reserved = [f"--reservation={reservation.NAME}"] if user in self._reserved_for else []
-            for queue in self._queues:
-                options = [*own, *reserved, f"--partition={queue}", *self._options, f"--job-name={reservation.NAME}"]
-                answer = self._as(user, "srun", "--test-only", *options, "true")
-                if not answer.returncode and "Preempts:" not in answer.stderr:
-                    self._queue_used = queue
-                    return user, options
-                refusals.append(error_text(answer).replace("\n", "; "))
+            name = f"--job-name={reservation.NAME}"
+            options = [*own, *memory, *reserved, f"--partition={queue}", *self._options, name]
+            answer = self._as(user, "srun", "--test-only", *options, "true")
+            if not answer.returncode and "Preempts:" not in answer.stderr:
+                self._queue_used = queue
+                return user, options
+            refusals.append(error_text(answer).replace("\n", "; "))
+            if _CANNOT_LOAD.search(answer.stderr) and answer.returncode and "allocation failure" not in answer.stderr:
+                raise _Failed(refusals[-1])
         if self._holds_fewer_jobs and re.search("temporarily|MaxJobCount", " ".join(refusals)):
             raise _Failed("Slurm takes no new job, as it remembers more than MaxJobCount, ended ones included")
         broken = [said for said in refusals if not _BY_RULE.search(said)]

@@ -65,6 +65,8 @@ class Role:
     """A change to its resources goes to a few nodes first, and is proved with test jobs."""
     own_queues: Callable[[Cluster, Facts], Mapping[str, Hashable]] = lambda cluster, facts: {}
     """Queues whose jobs run something that other queues' do not, each with what. Test jobs go through them too."""
+    lenient_filters: Callable[[Cluster, Facts], Settings] = lambda cluster, facts: {}
+    """Those of its settings that name a filter of jobs which refuses none."""
     can_roll_back: bool = True
     is_admins_own: bool = False
     """config.yml spells out its resources, so a plan shows each of them, and does not sum them up."""

@@ -11,7 +11,7 @@ from muster.subjects.jobs.config import cluster_options, queue_options
 from muster.subjects.jobs.hooks import hook_files, hook_settings, queue_scripts
 from muster.subjects.jobs.job_options import effective, grace_times, priority_tier
 from muster.subjects.jobs.private_tmp import tmp_files, tmp_settings
-from muster.subjects.jobs.submit import cli_filter_files, job_submit_state, submit_settings
+from muster.subjects.jobs.submit import cli_filter_files, job_submit_state, lenient_filters, submit_settings
 
 
 def _state(host: Host) -> RoleState | None:
@@ -60,4 +60,12 @@ def _partition_options(cluster: Cluster, queue: Queue, facts: Facts) -> Settings
     return {key: str(value) for key, value in options.items() if value}
 
 
-ROLE = Role("jobs", _state, _slurm_settings, _partition_options, own_queues=queue_scripts, is_local=True)
+ROLE = Role(
+    "jobs",
+    _state,
+    _slurm_settings,
+    _partition_options,
+    own_queues=queue_scripts,
+    lenient_filters=lenient_filters,
+    is_local=True,
+)

@@ -39,6 +39,11 @@ def submit_settings(cluster: Cluster, facts: Facts) -> Settings:
     return {option: "lua" for option, is_used in uses.items() if is_used}
 
 
+def lenient_filters(cluster: Cluster, facts: Facts) -> Settings:
+    """Muster's own Lua refuses no job. The admin's may."""
+    return {} if _own_scripts(cluster) or cluster.templates.texts else submit_settings(cluster, facts)
+
+
 def job_submit_state(host: Host) -> RoleState:
     """The admin's scripts take effect only once they compile, so a slip in one leaves the last good one running."""
     cluster, routes = host.cluster, routing(host.cluster, host.facts)

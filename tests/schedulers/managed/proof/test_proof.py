@@ -310,3 +310,38 @@ def test_a_queues_defaults_are_not_judged_while_its_largest_node_is_out(bare, dr
     bare.declare(sizes, a="n[1-2]", new="n[1-2]")
     assert bare.apply()["exit_code"] == 0
     assert bare.asked_about == asked
+
+
+@pytest.mark.parametrize(
+    ("more", "is_excused"),
+    [({}, False), ({"job_submit": "own.lua"}, True), ({"slurm": {"JobSubmitPlugins": "require_timelimit"}}, True)],
+)
+def test_only_the_admins_own_filter_excuses_a_refused_test_job(bare, more, is_excused):
+    bare.path.with_name("own.lua").write_text("-- nothing\n")
+    queues = [{"name": "a", "nodes": "n1"}, {"name": "b", "nodes": "n2", "kill_on_bad_exit": True}]
+    bare.write({"queues": queues, **more})
+    assert said(bare.apply(), "errors") == ""
+    assert bare.slurm.config.settings["CliFilterPlugins"] == "lua"
+    assert bare.test_request["filtered"] is is_excused
+
+
+@pytest.mark.parametrize(("setting", "asked"), [({"MaxMemPerNode": 10**6}, ["a", "b"]), ({"KillWait": 31}, [])])
+def test_a_limit_of_the_cluster_is_checked_against_every_queues_defaults(bare, setting, asked):
+    declare(bare)
+    bare.install()
+    declare(bare, slurm=setting)
+    bare.apply()
+    assert bare.asked_about == asked
+
+
+def test_a_limit_below_a_queues_default_memory_is_an_error_before_any_change(site):
+    declare(site, slurm={"MaxMemPerNode": 128, "DefMemPerCPU": 129})
+    outcome = site.apply()
+    assert "the queue a would refuse a job that names no memory" in said(outcome, "errors")
+    assert (outcome["exit_code"], steps(outcome)) == (1, [])
+
+
+def test_musters_own_default_memory_keeps_within_the_admins_limit(site):
+    declare(site, slurm={"MaxMemPerNode": 128})
+    assert site.apply()["exit_code"] == 0
+    assert site.slurm.config.partitions["a"].options["DefMemPerCPU"] == "128"

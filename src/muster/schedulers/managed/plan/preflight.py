@@ -7,7 +7,7 @@ from muster.plan.context import HostClass, PlanContext
 from muster.plan.hardware import shortfalls
 from muster.platforms import PLATFORMS
 from muster.render.layout import prefix
-from muster.schedulers.managed.safety import identity
+from muster.schedulers.managed.safety import defaults, identity
 from muster.slurm.editing import redefined
 from muster.slurm.hostlist import fold
 from muster.slurm.version import OLDEST, can_join
@@ -25,6 +25,7 @@ def preflight(context: PlanContext) -> tuple[str, ...]:
         *_installation(context),
         *_named_queues(context),
         *identity.errors(context),
+        *defaults.errors(context),
         *context.about_hosts(lambda hosts: _system(context, hosts)),
         *(error for planner in context.cluster.registry.planners for error in planner.preflight(context)),
         *(f"{fold(names)}: {message}" for message, names in hardware.items()),

@@ -11,6 +11,7 @@ from muster.schedulers.managed import record
 from muster.schedulers.managed.proof import programs, testing
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
 from muster.schedulers.managed.proof.targets import Candidates, Target, own_queues
+from muster.slurm.catalog import lookup
 from muster.slurm.hostlist import fold
 from muster.slurm.model import SlurmConfig
 from muster.slurm.shape import number
@@ -95,6 +96,9 @@ def _trial(standing: Standing, canaries: Sequence[Target]) -> Iterator[Stage]:
 def _queue_check(standing: Standing, switch: Work) -> Iterator[Operation]:
     """It takes no longer than a question to the controller."""
     config, changed = standing.transition.kept, _targets_of(switch, "add-queue", "change-queue")
+    options = (lookup("slurm", key) for key in _targets_of(switch, "change-setting"))
+    if standing.context.running and any(option and option.under_jobs == "fit" for option in options):
+        changed = list(config.partitions)
     if changed and standing.runs_tests:
         working = Candidates(standing.context, config, without=standing.transition.draining).kinds.keys()
 

@@ -67,6 +67,14 @@ def _job_limit(config: SlurmConfig) -> int:
     return int(value) if value.isdigit() else _MAX_JOB_COUNT
 
 
+def _is_filtered(context: PlanContext, config: SlurmConfig) -> bool:
+    """By a script or a plugin of the admin's, which may refuse a job in any words."""
+    cluster, keys = context.cluster, ("JobSubmitPlugins", "CliFilterPlugins")
+    own = [role.lenient_filters(cluster, context.facts) for role in cluster.registry.roles]
+    used = ((key, config.settings[key]) for key in keys if config.settings.get(key))
+    return any(all(settings.get(key) != value for settings in own) for key, value in used)
+
+
 def _request(context: PlanContext, config: SlurmConfig, targets: Sequence[Target], batch: bool) -> dict[str, Any]:
     settings, user = context.cluster.config.test_jobs, _own_user(context)
     return {
@@ -74,7 +82,7 @@ def _request(context: PlanContext, config: SlurmConfig, targets: Sequence[Target
         "users": [user] if user else [_usual_user(context), "root"],
         "options": list(settings.options) if settings else [],
         "batch": batch,
-        "filtered": any(config.settings.get(key) for key in ("JobSubmitPlugins", "CliFilterPlugins")),
+        "filtered": _is_filtered(context, config),
         "holds_fewer_jobs": bool(context.running and _job_limit(config) < _job_limit(context.running)),
     }
 

@@ -21,6 +21,7 @@ _NODE_SETTINGS = frozenset(
     {
         *("Prolog", "Epilog", "TaskProlog", "TaskEpilog", "SrunProlog", "SrunEpilog", "PrologEpilogTimeout"),
         *("MpiDefault", "MpiParams", "PlugStackConfig", "LaunchParameters", "TaskPluginParam", "UsePAM"),
+        "CliFilterPlugins",
         *("PropagatePrioProcess", "PropagateResourceLimits", "PropagateResourceLimitsExcept", "CpuFreqDef"),
         *("JobAcctGatherFrequency", "JobAcctGatherParams", "VSizeFactor", "PrologTimeout", "EpilogTimeout"),
     }

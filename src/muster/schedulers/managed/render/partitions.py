@@ -38,8 +38,7 @@ def partition(
     if not share and before and (kept := before.options.get("DefMemPerCPU", "")).isdigit():
         share = int(kept)
     if share and not _MEMORY_DEFAULTS.intersection([*given, *settings]):
-        limit = given.get("MaxMemPerCPU") or settings.get("MaxMemPerCPU", "")
-        is_limited = limit.isdigit() and int(limit) > 0
-        options["DefMemPerCPU"] = str(min(share, int(limit)) if is_limited else share)
+        limits = (given.get(key) or settings.get(key, "") for key in ("MaxMemPerCPU", "MaxMemPerNode"))
+        options["DefMemPerCPU"] = str(min([share, *(int(text) for text in limits if text.isdigit() and int(text))]))
     sets = tuple(dict.fromkeys(node_set.pair for node_set in config.node_sets))
     return Partition(queue.nodes, options | given | {"State": given.get("State", "UP").upper()}, sets)
