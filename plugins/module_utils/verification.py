@@ -82,7 +82,7 @@ def await_nodes(slurm: Slurm, names: list[str], seconds: float = REGISTER_SECOND
 def _refusals(slurm: Slurm, refused: Nodes) -> dict[str, str]:
     """Before 23.02 a drained node keeps its reason when Slurm refuses it, and only the log says why."""
     logged = dict(_REFUSED.findall("\n".join(logs.last_lines(slurm, "slurmctld"))))
-    return {name: slurm_output.too_small(logged.get(name, node["reason"])) for name, node in refused.items()}
+    return {name: slurm_output.too_small(logged.get(name) or node["reason"]) for name, node in refused.items()}
 
 
 def expect_one_accepted(slurm: Slurm, names: list[str]) -> None:
