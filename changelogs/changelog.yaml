@@ -110,6 +110,7 @@ releases:
         - A drained node keeps its reason when Slurm refuses its new definition.
         - Pending jobs are no longer stranded by `node_sets`, by the defaults for each GPU, or for being `--exclusive`.
         - A change under which Slurm refuses plain jobs is put back on a busy cluster and on one with GPUs too.
+        - A rollback also resumes the nodes that came back into service under an unproved change, and that it then drained.
         - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.

@@ -32,6 +32,8 @@ class Unproved:
     """The run that made the change has not come to its verdict."""
     has_failed: bool = False
     """Jobs fail without the change too."""
+    failed_before: str | None = None
+    """Those of `drained` that a job had drained. Slurm writes that over no other drain. None in an older record."""
 
     @property
     def closed(self) -> "Unproved":
@@ -75,7 +77,8 @@ def with_change(context: PlanContext, nodes: Collection[str] | None) -> Unproved
     if record is None:
         live = context.live.nodes.items() if context.live else ()
         drained = fold(name for name, node in live if node.states & OUT_OF_SERVICE)
-        return Unproved(restore_points(context), fold(nodes or ()), drained)
+        failed = fold(name for name, node in live if node.reason.startswith(_FAILED_JOB))
+        return Unproved(restore_points(context), fold(nodes or ()), drained, failed_before=failed)
     both = fold({*nodes, *hosts_in(record.nodes)}) if nodes and record.nodes else ""
     return replace(record, points=restore_points(context), nodes=both, is_open=True, on_trial="")
 
@@ -85,7 +88,9 @@ def drained_by_change(context: PlanContext) -> list[str]:
     record, slurm_user = read(context), layout.slurm_user(context.cluster)
     if not (record and context.live):
         return []
-    spared = {*hosts_in(record.drained), *Drains(context).own}
+    # Any other node that was out of service has been back since, if a job has drained it.
+    earlier = record.drained if record.failed_before is None else record.failed_before
+    spared = {*hosts_in(earlier), *Drains(context).own}
     on_trial = hosts_in(record.on_trial) if context.rollback_to else ()
 
     def is_its_doing(name: str, node: LiveNode) -> bool:

@@ -345,3 +345,17 @@ def test_musters_own_default_memory_keeps_within_the_admins_limit(site):
     declare(site, slurm={"MaxMemPerNode": 128})
     assert site.apply()["exit_code"] == 0
     assert site.slurm.config.partitions["a"].options["DefMemPerCPU"] == "128"
+
+
+@pytest.mark.parametrize(("first", "by", "stays"), [("fan", "root", False), ("Prolog error", "slurm", True)])
+def test_a_node_that_came_back_under_an_unproved_change_is_resumed_with_the_rest(site, first, by, stays):
+    site.slurm.take_out("n2", first, by=by)
+    jobs = site.slurm.submit("a"), site.slurm.submit("b")
+    declare(site, BREAKS_JOBS)
+    assert verdict(site.apply())[0] is False
+    site.slurm.finish(*jobs)
+    if not stays:
+        site.slurm.command("scontrol", "update", "NodeName=n2", "State=RESUME")
+        site.slurm.take_out("n2", "Prolog error", by="slurm")
+    assert site.apply()["exit_code"] == 1
+    assert list(site.slurm.drained) == ["n2"] * stays
