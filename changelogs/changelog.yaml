@@ -111,6 +111,7 @@ releases:
         - Pending jobs are no longer stranded by `node_sets`, by the defaults for each GPU, or for being `--exclusive`.
         - A change under which Slurm refuses plain jobs is put back on a busy cluster and on one with GPUs too.
         - A rollback also resumes the nodes that came back into service under an unproved change, and that it then drained.
+        - A site's first health check is no longer put back because one kind of node is full.
         - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.

@@ -25,7 +25,7 @@ class Log:
         line |= {"status": done.status, "outcome": done.outcome, "seconds": done.seconds, "verdict": "ok"}
         line["way"] = "the fan-out" if done.fanned_out else "Ansible's tasks"
         line["under"] = Counter(job.state for job in look.jobs.values() if job.state != "COMPLETED")
-        line["said"] = "\n".join(re.findall(r"(?m)^(?:error|refused): .*", done.output))
+        line["said"] = "".join(re.findall(r"(?ms)^(?:error|refused): .*", done.output))
         self._lines.append(line)
 
     def finding(self, finding, step, log_tails):

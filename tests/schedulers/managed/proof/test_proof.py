@@ -5,6 +5,7 @@ import json
 import pytest
 
 from muster.run.exchanges import HostFailure
+from muster.subjects.health.resources import PROGRAM
 from tests.support.effort import STRIDE
 from tests.support.model_proof import BREAKS_JOBS, SILENCES_NODES
 from tests.support.model_site import CONF, Killed, said, steps
@@ -359,3 +360,21 @@ def test_a_node_that_came_back_under_an_unproved_change_is_resumed_with_the_rest
         site.slurm.take_out("n2", "Prolog error", by="slurm")
     assert site.apply()["exit_code"] == 1
     assert list(site.slurm.drained) == ["n2"] * stays
+
+
+def test_a_canary_that_is_full_passes_its_health_check_once_it_has_that(bare):
+    bare.hosts["n3"].hardware["cores_per_socket"] = 4
+    declare(bare)
+    bare.install()
+    bare.slurm.submit("b")
+    had_it, converge = {}, bare.converge
+
+    def noting(host, request):
+        if PROGRAM in str(request.get("run")):
+            had_it[host] = PROGRAM in bare.hosts[host].texts
+        return converge(host, request)
+
+    bare.converge = noting
+    declare(bare, health={})
+    assert bare.apply()["exit_code"] == 0
+    assert had_it == {"n1": True, "n3": True}

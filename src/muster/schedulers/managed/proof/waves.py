@@ -1,7 +1,7 @@
 """The roles' work of one phase: on a canary of each kind of node first, and then on the rest in growing waves."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,7 +39,7 @@ def wrap(standing: Standing, works: Sequence[Work], switch_follows: bool) -> Wra
     whole = Work(phase, steps, (), ALWAYS, restore_points=standing.points)
     if not (standing.can_try_first and waves.canaries) or (switch_follows and standing.trial.hosts_depend_on_switch):
         at_once = (stage for work in works for stage in work.stages)
-        checks = [waves.own_checks()] if standing.can_try_first else []
+        checks = [waves.own_checks(waves.changes)] if standing.can_try_first else []
         return Wrapped(replace(whole, stages=(OnController((record.save(change),)), *at_once, *checks)), True)
     stages = (
         OnController((record.save(replace(change, on_trial=fold(waves.tested))),)),
@@ -127,19 +127,21 @@ class _Waves:
         yield from self._change(hosts - held_back, canaries)
         if self.trial:
             yield from self.trial.stages(self.on_trial)
-        yield self.own_checks()
+        yield self.own_checks(hosts - held_back)
         yield OnController(tuple(testing.reserve(context, config, canaries)))
         yield from testing.full_test(context, config, self.canaries)
         yield OnController((testing.RELEASE,))
         for wave in self.later:
             yield from self._change(set(wave), ())
+            # A canary that is full goes with a wave.
+            yield self.own_checks(wave)
             yield from testing.quick_test(context, config, self._probes(wave))
 
-    def own_checks(self) -> Stage:
+    def own_checks(self, changed_hosts: Iterable[str]) -> Stage:
         """A node's check of itself runs long after a test job, and a wrong one would then drain every node."""
         changed = {work.role for work in self.works if work.phase is Phase.HOSTS}
         roles = [role for role in self.context.cluster.registry.roles if role.name in changed and role.transient_drain]
-        canaries = {target.node for target in self.canaries}.intersection(self.changes)
+        canaries = {target.node for target in self.canaries}.intersection(self.changes, changed_hosts)
         tasks = {}
         for hosts in self.context.host_classes:
             for name in canaries.intersection(hosts.names):
