@@ -112,6 +112,7 @@ releases:
         - A change under which Slurm refuses plain jobs is put back on a busy cluster and on one with GPUs too.
         - A rollback also resumes the nodes that came back into service under an unproved change, and that it then drained.
         - A site's first health check is no longer put back because one kind of node is full.
+        - A file that one of Slurm's settings still needs, such as job_submit.lua, is no longer removed.
         - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.

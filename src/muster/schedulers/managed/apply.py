@@ -13,7 +13,7 @@ from muster.schedulers.managed.plan import consent, failover
 from muster.schedulers.managed.plan.preflight import controller_errors, preflight, system_warnings
 from muster.schedulers.managed.plan.slurm import plan_slurm
 from muster.schedulers.managed.plan.transition import transition
-from muster.schedulers.managed.proof import behind
+from muster.schedulers.managed.proof import behind, programs
 
 
 def plan(context: PlanContext) -> Plan:
@@ -22,6 +22,8 @@ def plan(context: PlanContext) -> Plan:
 
 def _changes(context: PlanContext) -> Plan:
     if errors := tuple(controller_errors(context)) or (() if context.rollback_to else preflight(context)):
+        return Plan(errors=errors)
+    if not context.rollback_to and (errors := tuple(programs.needed_removals(context))):
         return Plan(errors=errors)
     planners = context.cluster.registry.planners
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}

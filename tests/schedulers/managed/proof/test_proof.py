@@ -378,3 +378,26 @@ def test_a_canary_that_is_full_passes_its_health_check_once_it_has_that(bare):
     declare(bare, health={})
     assert bare.apply()["exit_code"] == 0
     assert had_it == {"n1": True, "n3": True}
+
+
+MAILER = {"path": "/usr/local/bin/mailer", "content": "#!/bin/sh", "mode": "0755"}
+OWN_LUA = {"slurm": {"JobSubmitPlugins": "lua"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "needed"),
+    [
+        ({"job_submit": "own.lua"}, OWN_LUA, "ctl: JobSubmitPlugins needs /etc/slurm/job_submit.lua"),
+        ({"job_submit": "own.lua"}, OWN_LUA | {"files": [{"path": "/etc/slurm/job_submit.lua", "content": "--"}]}, ""),
+        ({"job_submit": "own.lua"}, {}, ""),
+        ({"files": [MAILER]}, {"slurm": {"MailProg": MAILER["path"]}}, "ctl: MailProg needs /usr/local/bin/mailer"),
+        ({"files": [MAILER]}, {"slurm": {"MailProg": MAILER["path"]}, "files": [MAILER | {"hosts": "ctl"}]}, ""),
+    ],
+)
+def test_a_file_that_a_setting_needs_is_not_removed(site, first, then, needed):
+    site.path.with_name("own.lua").write_text("-- nothing\n")
+    declare(site, **first)
+    assert site.apply()["exit_code"] == 0
+    declare(site, **then)
+    errors = said(site.plan(), "errors")
+    assert errors.startswith(needed) and bool(errors) == bool(needed)

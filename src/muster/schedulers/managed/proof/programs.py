@@ -1,9 +1,10 @@
 """The programs and plugins that Slurm's settings name, and the hosts that need each."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Set
 from typing import Any
 
-from muster.plan.context import PlanContext
+from muster.plan.context import HostClass, PlanContext
 from muster.plan.model import NO_ROLE, HostTask, OnHosts, Stage
 from muster.render import layout
 from muster.slurm.catalog import lookup
@@ -77,6 +78,7 @@ _PLUGINS: Mapping[str, tuple[frozenset[str], str]] = {
     "TopologyPlugin": (_DAEMONS, "topology"),
 }
 """Where each is loaded, and its kind."""
+_LUA_SCRIPTS = {"JobSubmitPlugins": "job_submit.lua", "CliFilterPlugins": "cli_filter.lua"}
 
 
 def _plugin_names(setting: str, value: str, release: SlurmVersion) -> list[str]:
@@ -114,14 +116,9 @@ def check(
 def _request(
     context: PlanContext, settings: Mapping[str, str], kinds: Collection[str], release: SlurmVersion
 ) -> dict[str, Any]:
-    kinds = {*kinds, *(["login"] if "controller" in kinds and not context.cluster.config.login else [])}
+    kinds = _with_login(context, kinds)
     programs = [
-        [key, path, _PROGRAMS[key][1] or layout.slurm_user(context.cluster)]
-        for key, value in settings.items()
-        if key in _PROGRAMS and _PROGRAMS[key][0] & kinds
-        for line in lines_of(key, value)
-        for path in line.split()[:1]
-        if path.startswith("/")
+        [key, path, _PROGRAMS[key][1] or layout.slurm_user(context.cluster)] for key, path in _programs(settings, kinds)
     ]
     plugins = [
         [key, name]
@@ -130,3 +127,34 @@ def _request(
         for name in _plugin_names(key, value, release)
     ]
     return {"programs": programs, "plugins": plugins} if programs or plugins else {}
+
+
+def _with_login(context: PlanContext, kinds: Collection[str]) -> set[str]:
+    return {*kinds, *(["login"] if "controller" in kinds and not context.cluster.config.login else [])}
+
+
+def _programs(settings: Mapping[str, str], kinds: Set[str]) -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if key in _PROGRAMS and _PROGRAMS[key][0] & kinds:
+            paths = (path for line in lines_of(key, value) for path in line.split()[:1])
+            yield from ((key, path) for path in paths if path.startswith("/"))
+
+
+def needed_removals(context: PlanContext) -> list[str]:
+    """Files that a setting still needs. slurmctld may miss one only at its next start, so no test job would tell."""
+    settings, folder = context.desired.settings, layout.config_dir(context.cluster)
+
+    def problems(hosts: HostClass) -> Iterator[str]:
+        kinds, manifest = _with_login(context, hosts.host.kinds), hosts.view.reply["manifest"]
+        needed = list(_programs(settings, kinds))
+        for key, name in () if hosts.host.configless else _LUA_SCRIPTS.items():
+            if _PLUGINS[key][0] & kinds and "lua" in re.split(r"[,/\s]", settings.get(key, "")):
+                needed.append((key, f"{folder}/{name}"))
+        wanted = {file.path for state in hosts.states.values() for file in state.files}
+        written = {path for own in manifest["roles"].values() for path in own.get("files", ())}
+        going = written.difference(wanted, manifest.get("preexisting", {}).get("files", ()))
+        for key, path in needed:
+            if path in going:
+                yield f"{key} needs {path}, which this apply would remove; bring it with files:, or change {key}"
+
+    return list(context.about_hosts(problems))
