@@ -365,7 +365,7 @@ def test_a_node_that_came_back_under_an_unproved_change_is_resumed_with_the_rest
 def test_a_canary_that_is_full_passes_its_health_check_once_it_has_that(bare):
     bare.hosts["n3"].hardware["cores_per_socket"] = 4
     declare(bare)
-    bare.install()
+    assert bare.apply()["exit_code"] == 0
     bare.slurm.submit("b")
     had_it, converge = {}, bare.converge
 
