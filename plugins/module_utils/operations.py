@@ -209,8 +209,10 @@ class Operations:
         found = verification.await_nodes(self._slurm, [node for node in nodes if node not in self._lost])
         for group in drained:
             verification.expect_one_accepted(self._slurm, group)
-        if recovering or drained:
+        if recovering:
             found = verification.let_recover(self._slurm, recovering)
+        elif drained:
+            found = self._slurm.nodes()
         self.findings += ({"warning": text} for text in verification.give_reasons_back(self._slurm, found))
         verification.resume(self._slurm, found, [node for node in resume if node not in self._lost])
 

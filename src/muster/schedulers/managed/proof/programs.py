@@ -1,6 +1,5 @@
 """The programs and plugins that Slurm's settings name, and the hosts that need each."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Set
 from typing import Any
 
@@ -148,8 +147,11 @@ def needed_removals(context: PlanContext) -> list[str]:
         kinds, manifest = _with_login(context, hosts.host.kinds), hosts.view.reply["manifest"]
         needed = list(_programs(settings, kinds))
         for key, name in () if hosts.host.configless else _LUA_SCRIPTS.items():
-            if _PLUGINS[key][0] & kinds and "lua" in re.split(r"[,/\s]", settings.get(key, "")):
+            loaded_on, kind = _PLUGINS[key]
+            if loaded_on & kinds and f"{kind}/lua" in _plugin_names(key, settings.get(key, ""), hosts.host.slurm):
                 needed.append((key, f"{folder}/{name}"))
+        if not needed:
+            return
         wanted = {file.path for state in hosts.states.values() for file in state.files}
         written = {path for own in manifest["roles"].values() for path in own.get("files", ())}
         going = written.difference(wanted, manifest.get("preexisting", {}).get("files", ()))
