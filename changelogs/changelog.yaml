@@ -127,6 +127,10 @@ releases:
         - A failed installation shows dpkg's own error.
         - Validating, rendering and planning take time in proportion to the number of queues, accounts and selectors.
         - After slurmd has crashed, the prolog no longer runs again for its running jobs, where a failure ended them.
+        - >-
+          Jobs start on dynamic nodes under Muster's default topology. A lower `MaxNodeCount` waits for jobs, and so does
+          removing `node_sets` that a pending job needs.
+        - A `SlurmctldAddr` that does not lead to the controller is refused before Slurm's files change.
         - A node's layout with a 0 or an octal number in it waits for an idle node, as Slurm reads it otherwise.
         - A rollback gives a host that had missed an apply its own Slurm files back, and not ones that name a script it lacks.
         - From Slurm 25.05, a new cluster's controller can restart, or its backup take over, in its first five minutes.

@@ -175,10 +175,13 @@ class _Convergence:
             return
         self._note_missing_folders(path)
         self.manifest.save()
-        files.make_parents(path)
-        # On a share, another host may be making it too.
-        os.makedirs(path, 0o700, exist_ok=True)
-        files.set_access(path, *wanted)
+        try:
+            files.make_parents(path)
+            # On a share, another host may be making it too.
+            os.makedirs(path, 0o700, exist_ok=True)
+            files.set_access(path, *wanted)
+        except OSError as error:
+            raise HostError(f"could not set up the folder {path}: {error.strerror}") from None
         self.changes.append(f"set up {path}")
 
     def _files(self, wanted: list[dict[str, Any]]) -> None:

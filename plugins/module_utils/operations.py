@@ -17,7 +17,7 @@ from .controller_state import Outdated
 from .manifest import HOST_LOCK, Manifest
 from .preview import daemons, rehearsal
 from .process import HostError, attempt, error_text, wait_until
-from .proof import jobs, logs, reservation
+from .proof import controller_address, jobs, logs, reservation
 from .records import history
 from .slurm import Slurm
 
@@ -232,6 +232,9 @@ class Operations:
 
     def check_queues(self, queues: list[str]) -> None:
         jobs.check_queues(self._slurm, queues)
+
+    def check_address(self, address: str, port: int) -> None:
+        controller_address.check(address, port)
 
     def show_new_errors(self, since: float, gone: Sequence[str] = ()) -> None:
         self.findings += logs.new_errors(self._slurm, "slurmctld", since, gone)

@@ -82,6 +82,10 @@ class ProofOperations:
         assert set(queues) <= self.slurm.partitions.keys()
         self.site.asked_about = queues
 
+    def check_address(self, address, port):
+        if address != "ctl":
+            raise Refused(f"SlurmctldAddr={address} does not answer on port {port}")
+
     def show_new_errors(self, since, gone):
         pass
 

@@ -25,6 +25,7 @@ def assert_works(site):
         ({"MpiDefault": "pmix_v3"}, "mpi_pmix_v3.so"),
         ({"TaskProlog": "/opt/absent"}, "TaskProlog names /opt/absent, which does not exist"),
         ({"JobCompType": "jobcomp/nonesuch"}, "jobcomp_nonesuch.so"),
+        ({"SlurmctldAddr": "n1"}, "SlurmctldAddr=n1 is no address of this host"),
         ({"CliFilterPlugins": "lua"}, "the test job on n2 failed"),
         ({"TaskProlog": "/bin/false"}, "the test job on n2 failed"),
         ({"PrologSlurmctld": "/bin/false"}, "the test job on n2 failed"),

@@ -21,6 +21,11 @@ def adds_switches(config: ClusterSection) -> bool:
     return config.defaults == "muster" or has_cloud_queues(config)
 
 
+def has_own_topology(config: ClusterSection) -> bool:
+    """Otherwise there is one switch at most, which stands for no network."""
+    return bool(config.topology.switches or config.topology.blocks) or has_cloud_queues(config)
+
+
 def resolve_switches(
     config: ClusterSection, static_nodes: Collection[str], queues: Sequence[Queue]
 ) -> dict[str, Switch]:

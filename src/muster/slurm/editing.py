@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from muster.slurm.model import NodeDefinition, SlurmConfig, Switch
+from muster.slurm.model import NodeDefinition, Pairs, Partition, SlurmConfig, Switch
 
 
 def redefined(before: SlurmConfig, after: SlurmConfig) -> dict[tuple[NodeDefinition, NodeDefinition], list[str]]:
@@ -18,6 +18,12 @@ def redefined(before: SlurmConfig, after: SlurmConfig) -> dict[tuple[NodeDefinit
         if (dict(old.options), old.gres) != (dict(new.options), new.gres):
             changed.setdefault((old, new), []).extend(names)
     return changed
+
+
+def lost_sets(before: Partition, after: Partition) -> Pairs:
+    """The node sets whose dynamic nodes the queue would no longer get."""
+    features = {feature for _, feature in after.sets}
+    return tuple((name, feature) for name, feature in before.sets if features.isdisjoint(("", feature)))
 
 
 def pruned(switches: dict[str, Switch], nodes: Collection[str]) -> dict[str, Switch]:

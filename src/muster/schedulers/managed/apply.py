@@ -21,10 +21,10 @@ def plan(context: PlanContext) -> Plan:
 
 
 def _changes(context: PlanContext) -> Plan:
-    if errors := tuple(controller_errors(context)) or (() if context.rollback_to else preflight(context)):
-        return Plan(errors=errors)
-    if not context.rollback_to and (errors := tuple(programs.needed_removals(context))):
-        return Plan(errors=errors)
+    checks = (controller_errors, *(() if context.rollback_to else (preflight, programs.needed_removals)))
+    for check in checks:
+        if errors := tuple(check(context)):
+            return Plan(errors=errors)
     planners = context.cluster.registry.planners
     holds = {queue: reason for planner in planners for queue, reason in planner.holds(context).items()}
     moving = transition(context, holds)

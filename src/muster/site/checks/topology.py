@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from muster.config.problems import KeyPath, Problem, suggestion
 from muster.config.sections.nodes import SwitchSection
 from muster.site.model import Cluster
-from muster.site.slurm_options import allows_dynamic_nodes
-from muster.site.topology import ROOT, UNPLACED, adds_switches, has_cloud_queues
+from muster.site.slurm_options import allows_dynamic_nodes, passed_through
+from muster.site.topology import ROOT, UNPLACED, adds_switches, has_cloud_queues, has_own_topology
 from muster.slurm.hostlist import fold
 
 
@@ -19,6 +19,8 @@ def check(cluster: Cluster) -> Iterator[Problem]:
         named = {node for switch in topology.switches for node in switch.nodes}
         named.update(node for block in topology.blocks for node in block.nodes)
         static_nodes |= named - cluster.nodes.keys()
+        if named <= cluster.nodes.keys():
+            yield from _unplaced_sets(cluster)
     yield from _check_switches(topology.switches, static_nodes)
     for index, switch in enumerate(topology.switches):
         if switch.name in (UNPLACED, ROOT) and adds_switches(config):
@@ -30,6 +32,15 @@ def check(cluster: Cluster) -> Iterator[Problem]:
         yield Problem(("topology", "block_sizes"), "there are no blocks; add them, or remove this")
     for index, block in enumerate(topology.blocks):
         yield from _unknown_nodes(block.nodes, static_nodes, ("topology", "blocks", index, "nodes"))
+
+
+def _unplaced_sets(cluster: Cluster) -> Iterator[Problem]:
+    config = cluster.config
+    is_optional = any("topooptional" in value.lower() for _, value in passed_through(cluster, "TopologyParam"))
+    if config.defaults == "muster" and has_own_topology(config) and not is_optional:
+        message = "Slurm starts no job on a dynamic node that is under no switch or block; name them under topology:"
+        indexes = (index for index, queue in enumerate(config.queues) if queue.node_sets)
+        yield from (Problem(("queues", index, "node_sets"), message, "warning") for index in indexes)
 
 
 def _unknown_nodes(nodes: Sequence[str], static_nodes: Collection[str], path: KeyPath) -> Iterator[Problem]:

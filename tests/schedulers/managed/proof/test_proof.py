@@ -401,3 +401,14 @@ def test_a_file_that_a_setting_needs_is_not_removed(site, first, then, needed):
     declare(site, **then)
     errors = said(site.plan(), "errors")
     assert errors.startswith(needed) and bool(errors) == bool(needed)
+
+
+def test_an_address_that_misses_the_controller_never_reaches_it(site):
+    declare(site, slurm={"SlurmctldAddr": "n1"})
+    seen = []
+    site.meanwhile = lambda: seen.append(site.slurm.text)
+    outcome = site.apply()
+    assert outcome["exit_code"] == 1 and "SlurmctldAddr=n1 does not answer on port 6817" in said(outcome, "errors")
+    assert seen and not any("SlurmctldAddr" in text for text in seen)
+    declare(site, slurm={"SlurmctldAddr": "ctl"})
+    assert verdict(site.apply())[0] and "SlurmctldAddr=ctl" in site.slurm.text

@@ -121,6 +121,20 @@ def test_every_node_is_under_a_switch_and_placement_groups_are_islands():
     ]
 
 
+@pytest.mark.parametrize(
+    ("topology", "is_optional", "warnings"),
+    [
+        ("", True, 0),
+        ("{switches: [{name: s, nodes: 'd[1-4]'}]}", False, 0),
+        ("{switches: [{name: s, nodes: n1}]}", False, 2),
+    ],
+)
+def test_dynamic_nodes_need_a_switch_only_in_a_declared_topology(topology, is_optional, warnings):
+    text = DYNAMIC + (topology and f"topology: {topology}")
+    assert ("TopoOptional" in files(text)["slurm.conf"]) == is_optional
+    assert sum("under no switch" in warning for warning in site(text).warnings) == warnings
+
+
 def test_blocks_and_node_sets():
     assert files(BLOCKS)["topology.conf"].splitlines()[1:] == ["BlockName=b1 Nodes=n1", "BlockSizes=1,2"]
     lines = [line.split()[1] for line in files(DYNAMIC)["slurm.conf"].splitlines()[-4:]]

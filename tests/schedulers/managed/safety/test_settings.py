@@ -182,3 +182,13 @@ def test_a_layout_that_slurm_reads_otherwise_waits_for_an_idle_node(site, option
 def test_the_plan_warns_of_nodes_that_lose_their_memory(site):
     site.declare({"defaults": "slurm"}, a="n[1-2]", b="n3")
     assert any("n[1-3] will have Slurm's default of 1 MB" in warning for warning in site.plan()["warnings"])
+
+
+@pytest.mark.parametrize("less", [{"MaxNodeCount": 8}, {}])
+def test_less_room_for_dynamic_nodes_waits_for_jobs(site, less):
+    job = site.slurm.submit("a")
+    site.change(slurm={"MaxNodeCount": 16})
+    assert pending(site.apply()) == {}
+    site.change(slurm=less)
+    assert pending(site.apply()) == {"MaxNodeCount": [job.id]}
+    assert "MaxNodeCount=16" in site.slurm.text and "TopoOptional" in site.slurm.text

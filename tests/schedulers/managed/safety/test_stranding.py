@@ -5,7 +5,9 @@ from muster.schedulers.managed.safety.needs import QUERY, read_details
 from tests.support.model_site import pending, said, steps
 
 FPGA = {"name": "fpga", "count": 2}
-WITH_A_SET = {"queue": {"node_sets": [{"name": "new"}]}, "slurm": {"MaxNodeCount": 16}}
+ROOM = {"slurm": {"MaxNodeCount": 16}}
+WITH_A_SET = {"queue": {"node_sets": [{"name": "new"}]}} | ROOM
+ONE_SWITCH = {"switches": [{"name": "all", "nodes": "n[1-3]"}]}
 ISLANDS = {"switches": [{"name": "left", "nodes": "n1"}, {"name": "right", "nodes": "n[2-3]"}]}
 
 
@@ -33,6 +35,9 @@ GPUS = node(slurm={"Gres": "gpu:2"})
         ({}, {"members": "n2"}, {"NumCPUs": 17}, "n1"),
         ({}, {"members": "n1"} | WITH_A_SET, {"NumNodes": 2, "NumCPUs": 2}, "n2"),
         (WITH_A_SET, {"members": "n1"} | WITH_A_SET, {"NumNodes": 2, "NumCPUs": 2}, "n2"),
+        (WITH_A_SET, ROOM, {"Feature": "new"}, "a"),
+        (WITH_A_SET, ROOM | {"queue": {"node_sets": [{"name": "new", "feature": "x"}]}}, {"Feature": "new"}, "a"),
+        (WITH_A_SET, WITH_A_SET | {"topology": ONE_SWITCH}, {"Feature": "new"}, "topology.conf"),
         ({}, {"members": "n2"}, {"Excluded": "n2"}, "n1"),
         ({}, option(MaxNodes=1), {"NumNodes": 2, "NumCPUs": 2}, "a"),
         ({}, option(MaxCPUsPerNode=2), {"MinCPUs": 4, "NumCPUs": 4}, "a"),

@@ -31,10 +31,11 @@ def intermediate_config(
         declared = {name: value for name, value in new.items() if name in nodes}
         return declared | {name: old[name] for name in undeclared & old.keys()}
 
-    partitions = {
-        name: replace(queue, nodes=tuple(node for node in (*queue.nodes, *old_members.get(name, ())) if node in nodes))
-        for name, queue in {**desired.partitions, **old_queues}.items()
-    }
+    def with_old_members(name: str, queue: Partition) -> Partition:
+        members = dict.fromkeys((*queue.nodes, *old_members.get(name, ())))
+        return replace(queue, nodes=tuple(node for node in members if node in nodes))
+
+    partitions = {name: with_old_members(name, queue) for name, queue in {**desired.partitions, **old_queues}.items()}
     waiting = {*old_nodes, *(node for members in old_members.values() for node in members)}
     for name, queue in desired.partitions.items():
         if not waiting.isdisjoint(partitions[name].nodes):

@@ -234,9 +234,10 @@ class Switch:
     def _slurmd_stage(self, configless: tuple[bool, ...]) -> Stage:
         """For the nodes that are configless, or are not, or both. A slurmd that ran and now fails fails the switch."""
         tasks, differs = {}, self.new.texts != self.old.texts or bool(self._worked_before_kill)
+        alone = {names[0] for names in self._redefined_while_drained if len(names) == 1}
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
-                has_to_work = self._has_worked(name) or [name] in self._redefined_while_drained
+                has_to_work = self._has_worked(name) or name in alone
                 tasks[name] = _slurmd_task("restart" if reason else "check", differs and has_to_work)
         return OnHosts(NO_ROLE, tasks)
 

@@ -8,7 +8,7 @@ from muster.plan.model import OnController, Operation, Phase, Stage, Work
 from muster.plan.observed import hosts_in
 from muster.render.queues import distinct_definitions
 from muster.schedulers.managed import record
-from muster.schedulers.managed.proof import programs, testing
+from muster.schedulers.managed.proof import controller_address, programs, testing
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
 from muster.schedulers.managed.proof.targets import Candidates, Target, own_queues
 from muster.slurm.catalog import lookup
@@ -59,6 +59,7 @@ def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
     stages = (
         OnController((record.save(replace(change, on_trial=fold({*testing.with_room([*targets, *canaries])}))),)),
         *programs.check(context, before, after),
+        *controller_address.check(context, before, after),
         *_trial(standing, canaries),
         OnController(tuple(testing.reserve(context, before, None if closes else ()))),
         *switch.stages,

@@ -10,6 +10,8 @@ from muster.render.options import in_slurms_spelling, left_out, merge_settings, 
 from muster.render.queues import default_queue, distinct_definitions, unseen_nodes
 from muster.schedulers.managed.render.partitions import partition
 from muster.site.model import Cluster
+from muster.site.slurm_options import allows_dynamic_nodes
+from muster.site.topology import has_own_topology
 from muster.slurm.model import NodeDefinition, Partition, Settings, SlurmConfig
 from muster.slurm.shape import resources
 from muster.slurm.side_files import with_shared_gres
@@ -33,6 +35,7 @@ _SETTINGS = {
     "RebootProgram": "/sbin/reboot",
 }
 _NODES_MEMLOCK = {"PropagateResourceLimitsExcept": "MEMLOCK"}
+_ANY_NODE = {"TopologyParam": "TopoOptional"}
 _CGROUP = {
     "ConstrainCores": "yes",
     "ConstrainRAMSpace": "yes",
@@ -55,7 +58,9 @@ def _base_settings(cluster: Cluster, nodes: Mapping[str, NodeDefinition]) -> Set
     if config.defaults == "muster":
         # Slurm would let this win over the admin's own list.
         memlock = {} if layout.own_setting(cluster, "PropagateResourceLimits") else _NODES_MEMLOCK
-        return {**_SETTINGS, **memlock, **blocks, **gres_types(distinct_definitions(nodes, nodes))}
+        # Slurm starts no job on a node that is under no switch.
+        loose = _ANY_NODE if allows_dynamic_nodes(cluster) and not has_own_topology(config) else {}
+        return {**_SETTINGS, **memlock, **blocks, **loose, **gres_types(distinct_definitions(nodes, nodes))}
     tree = {"TopologyPlugin": "topology/tree"} if any(queue.placement_groups for queue in cluster.queues) else {}
     with_resources = (name for name, group in cluster.nodes.items() if group.gpus or group.gres)
     types = sorted(_resource_names(distinct_definitions(with_resources, nodes)))

@@ -100,7 +100,7 @@ class Offer:
         caps = {key: limit(options.get(key, "")) for key in ("MaxNodes", "MaxCPUsPerNode", "MaxCPUsPerSocket")}
         key, megabytes = self.setting(queue, *MOST_MEMORY)
         caps[key] = limit(megabytes)
-        has_any = trusts_sets and bool(partition.sets)
+        has_any = trusts_sets and bool(partition.sets) and self._places_dynamic_nodes
         return has_any or any(_holds(island, needs, caps) for island in self._islands_for(needs, queue))
 
     def _as_placed(self, needs: Needs, queue: str) -> Needs:
@@ -153,6 +153,10 @@ class Offer:
                 root = parents[root]
             roots |= dict.fromkeys(switch.nodes, root)
         return roots
+
+    @cached_property
+    def _places_dynamic_nodes(self) -> bool:
+        return not self._roots or not self._roots.keys() <= self.config.nodes.keys()
 
     def _islands_for(self, needs: Needs, queue: str) -> list[_Island]:
         key = queue, needs.named, needs.excluded, needs.reservation, bool(needs.named) and needs.nodes

@@ -9,15 +9,15 @@ from muster.plan.context import PlanContext
 from muster.plan.jobs import is_forced
 from muster.plan.model import Pending
 from muster.plan.observed import Job
-from muster.slurm.editing import pruned
+from muster.slurm.editing import lost_sets, pruned
 from muster.slurm.hostlist import fold
-from muster.slurm.model import SlurmConfig, Switch
+from muster.slurm.model import Partition, SlurmConfig, Switch
 
 Values = tuple[tuple[str, str | None], ...]
 
 
 class Part(NamedTuple):
-    kind: Literal["slurm", "cgroup", "partition", "members", "definitions", "topology"]
+    kind: Literal["slurm", "cgroup", "partition", "members", "sets", "definitions", "topology"]
     queue: str = ""
     values: Values = ()
     """The options that stay as they are. None is one that stays unset."""
@@ -33,6 +33,8 @@ class Part(NamedTuple):
     def words(self) -> str:
         if self.kind == "members":
             return f"stays in {self.queue}"
+        if self.kind == "sets":
+            return "keeps its node_sets"
         if self.kind == "partition":
             return f"keeps {', '.join(f'{key}={value}' for key, value in self.values if value) or self._unset}"
         return "stays as it is"
@@ -90,10 +92,25 @@ def with_old_options(config: SlurmConfig, parts: Iterable[Part], old: SlurmConfi
             queue = config.partitions[part.queue]
             changed = replace(queue, options=_with(queue.options, part.values))
             config = replace(config, partitions={**config.partitions, part.queue: changed})
+        elif part.kind == "sets":
+            queue = _with_old_sets(config, part.queue, old.partitions[part.queue])
+            config = replace(config, partitions={**config.partitions, part.queue: queue})
         elif part.kind == "topology":
             settings = _with(config.settings, part.values)
             config = replace(config, settings=settings, switches=_with_new_nodes(old, config))
     return config
+
+
+def _with_old_sets(config: SlurmConfig, name: str, old: Partition) -> Partition:
+    """A set's name may now stand for another feature."""
+    queue = config.partitions[name]
+    taken = dict(pair for other in config.partitions.values() for pair in other.sets)
+    sets = tuple(
+        (own if taken.get(own, feature) == feature else f"muster-old-{feature}", feature)
+        for own, feature in lost_sets(old, queue)
+    )
+    members = dict.fromkeys((*queue.nodes, *(node for node, kind in config.nodes.items() if kind.is_in(sets))))
+    return replace(queue, nodes=tuple(members), sets=(*queue.sets, *sets))
 
 
 def _with_new_nodes(old: SlurmConfig, new: SlurmConfig) -> Mapping[str, Switch]:

@@ -17,8 +17,13 @@ from muster.slurm.model import SlurmConfig
 from muster.slurm.under_jobs import Hurts, hurtful, hurts
 
 _PREEMPTION = ("PreemptType", "PreemptMode")
-_TOGETHER = {"PreemptType": _PREEMPTION, "PreemptMode": _PREEMPTION[::-1]}
-"""slurmctld does not start with one of them old and the other new."""
+_TOGETHER = {
+    # slurmctld does not start with one of these old and the other new.
+    "PreemptType": _PREEMPTION,
+    "PreemptMode": _PREEMPTION[::-1],
+    # Dynamic nodes need both.
+    "MaxNodeCount": ("MaxNodeCount", "TopologyParam"),
+}
 _NAME_FILES = ("Prolog", "Epilog", "TaskProlog", "TaskEpilog", "SrunProlog", "SrunEpilog", "PlugStackConfig")
 """A configless node gets these from the controller, even if Muster cannot bring it the files that they name."""
 

@@ -15,7 +15,7 @@ from muster.schedulers.managed.safety.fit import DEFAULT_MEMORY, MOST_MEMORY, Of
 from muster.schedulers.managed.safety.holds import Hold, Part, old_values
 from muster.schedulers.managed.safety.needs import Details, Needs, amount, counts, read_details
 from muster.slurm.catalog import Scope, lookup
-from muster.slurm.editing import redefined
+from muster.slurm.editing import lost_sets, redefined
 from muster.slurm.model import NodeDefinition, SlurmConfig
 from muster.slurm.reader import read_config
 
@@ -59,6 +59,7 @@ def changed_parts(old: SlurmConfig, new: SlurmConfig) -> dict[str, list[Part]]:
         for node in sorted(members.difference(after.nodes)):
             kinds[id(old.nodes[node])].append(node)
         parts += [Part("members", name, nodes=tuple(nodes)) for nodes in kinds.values()]
+        parts += [Part("sets", name)] if lost_sets(queue, after) else []
         parts += [part for part in definitions if not members.isdisjoint(part.nodes)]
         if parts or common:
             found[name] = [*parts, *common]
@@ -183,7 +184,9 @@ class Stranding:
         def fits(queue: str, held: Collection[Part]) -> bool:
             if (key := frozenset(held)) not in self._offers:
                 self._offers[key] = Offer(outcome(key), self._details)
-            return self._offers[key].fits(needs, queue, trusts_sets)
+            offer = self._offers[key]
+            old, new = (config.partitions.get(queue) for config in (self.earlier, offer.config))
+            return offer.fits(needs, queue, trusts_sets and not (old and new and lost_sets(old, new)))
 
         home = next((queue for queue in queues if self._earlier_offer.fits(needs, queue, trusts_sets)), None)
         if home is None or any(fits(queue, ()) for queue in queues):
