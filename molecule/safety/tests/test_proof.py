@@ -119,11 +119,12 @@ def test_a_full_cluster_is_not_proved_and_the_next_apply_finds_the_failing_epilo
     assert_works(site)
 
 
-def test_a_limit_on_jobs_that_the_ended_ones_already_exceed_is_taken_back(site):
+@pytest.mark.parametrize("limit", [{"MaxJobCount": 1}, {"MaxJobId": 2}])
+def test_a_limit_on_jobs_that_the_ended_ones_already_exceed_is_taken_back(site, limit):
     assert_works(site)
     site.await_no_jobs()
     with site.editing() as config:
-        config["slurm"]["MaxJobCount"] = 1
+        config["slurm"] |= limit
     assert "more than MaxJobCount" in site.apply(expect=1).stderr
     assert_works(site)
 

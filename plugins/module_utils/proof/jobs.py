@@ -124,7 +124,7 @@ class _Test:
     ) -> None:
         """`filtered`: a script of the admin's sees each job, and may refuse it in words of its own.
 
-        `holds_fewer_jobs`: the change lowers MaxJobCount, so a full table of jobs is its fault.
+        `holds_fewer_jobs`: the change lowers MaxJobCount or leaves fewer ids, so a full table of jobs is its fault.
         """
         self._slurm, self._reserved_for = slurm, reserved_for
         self._node, self._queues, self._gpu, self._has_room = node, queues, gpu, has_room
@@ -201,12 +201,16 @@ class _Test:
             refusals.append(error_text(answer).replace("\n", "; "))
             if _CANNOT_LOAD.search(answer.stderr) and answer.returncode and "allocation failure" not in answer.stderr:
                 raise _Failed(refusals[-1])
-        if self._holds_fewer_jobs and re.search("temporarily|MaxJobCount", " ".join(refusals)):
-            raise _Failed("Slurm takes no new job, as it remembers more than MaxJobCount, ended ones included")
+        self._expect_room_for_a_job(" ".join(refusals))
         broken = [said for said in refusals if not _BY_RULE.search(said)]
         if broken and len(broken) == len(refusals) and not self._filtered:
             raise _Failed(f"Slurm refuses it: {broken[0]}")
         raise _NotRun(f"Slurm refuses the test job: {refusals[0]}" if refusals else "it is in no open queue")
+
+    def _expect_room_for_a_job(self, refusal: str) -> None:
+        if self._holds_fewer_jobs and re.search("temporarily|MaxJobCount", refusal):
+            limits = "MaxJobCount or the ids from FirstJobId to MaxJobId"
+            raise _Failed(f"Slurm takes no new job, as it remembers more than {limits} allow, ended ones included")
 
     def _jobs(self, idle: bool, gpu: bool) -> dict[str, Any]:
         user, options = self._accepted(idle, gpu)
@@ -219,6 +223,7 @@ class _Test:
             script = f'[ -e "$SLURM_CONF" ] || unset SLURM_CONF\n{self._slurm.prefix}/bin/srun {shlex.join(task)}'
             submitted = self._as(user, "sbatch", *options, "--no-requeue", "--output=/dev/null", "--wrap", script)
             if submitted.returncode:
+                self._expect_room_for_a_job(submitted.stderr)
                 raise (_NotRun if _BY_RULE.search(submitted.stderr) else _Failed)(f"sbatch: {error_text(submitted)}")
         sure = idle and user in self._reserved_for
         with ThreadPoolExecutor(1) as pool:

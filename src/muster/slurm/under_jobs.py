@@ -126,6 +126,8 @@ BY_VALUE: Mapping[tuple[Scope, str], Callable[[str, str], Hurts]] = {
     ),
     ("slurm", "DependencyParameters"): _when(_added, Hurts.ALL_JOBS, "kill_invalid_depend"),
     ("slurm", "JobAcctGatherParams"): _when(_added, Hurts.ALL_JOBS, "overmemorykill"),
+    # A node starts no step if it expects the user's groups from a controller that does not send them.
+    ("slurm", "LaunchParameters"): _when(_toggled, Hurts.STARTED_JOBS, "disable_send_gids"),
     # Without gang scheduling nothing resumes a suspended job. The rest of the mode is judged queue by queue.
     ("slurm", "PreemptMode"): _when(_toggled, Hurts.STARTED_JOBS, "gang"),
     ("slurm", "PreemptType"): _when(_added, Hurts.STARTED_JOBS, "preempt/qos", "qos"),

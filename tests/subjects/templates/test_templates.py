@@ -91,5 +91,6 @@ def test_every_option_that_is_read_from_the_file_is_kept_from_templates():
     sources = (path.read_text() for path in (Path(__file__).parents[3] / "src").rglob("*.py"))
     read = {key for text in sources for key in re.findall(r'(?:own_setting|passed_through)\([\w.]+, "(\w+)"', text)}
     # The first is no setting but the controllers' lines, and a role that wants the second has it among its own.
-    # Of the third, `why` only names the line. The fourth is like the second.
-    assert "SlurmdPort" in read and read - SHAPING == {"SlurmctldHost", "HealthCheckProgram", "Licenses", "MailProg"}
+    # Of the third, `why` only names the line. The fourth is like the second. The fifth only silences a warning.
+    harmless = {"SlurmctldHost", "HealthCheckProgram", "Licenses", "MailProg", "TopologyParam"}
+    assert "SlurmdPort" in read and read - SHAPING == harmless

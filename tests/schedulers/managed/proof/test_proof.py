@@ -412,3 +412,48 @@ def test_an_address_that_misses_the_controller_never_reaches_it(site):
     assert seen and not any("SlurmctldAddr" in text for text in seen)
     declare(site, slurm={"SlurmctldAddr": "ctl"})
     assert verdict(site.apply())[0] and "SlurmctldAddr=ctl" in site.slurm.text
+
+
+@pytest.mark.parametrize(
+    ("default", "lacks"), [({"cpus_per_gpu": 17}, "17 CPUs"), ({"memory_per_gpu": "2G"}, "2048 MB")]
+)
+def test_a_default_for_each_gpu_that_no_node_has_is_an_error_while_the_gpus_are_taken(site, default, lacks):
+    def queue(**more):
+        nodes = [{"names": "n[1-2]", "memory": "1G", "slurm": {"Gres": "gpu:2"}}]
+        site.write({"nodes": nodes, "queues": [{"name": "a", "nodes": "n[1-2]"} | more, {"name": "b", "nodes": "n3"}]})
+
+    queue(cpus_per_gpu=16, memory_per_gpu="1G")
+    assert site.apply()["exit_code"] == 0
+    fill(site)
+    queue(**default)
+    outcome = site.apply()
+    assert "the queue a would refuse a job for one GPU, as none of its GPU nodes has" in said(outcome, "errors")
+    assert lacks in said(outcome, "errors") and (outcome["exit_code"], steps(outcome)) == (1, [])
+
+
+def test_no_node_gets_ahead_of_the_controller_with_a_setting_that_both_must_share(site):
+    declare(site, slurm={"LaunchParameters": "disable_send_gids"})
+    site.apply()
+    job = site.slurm.submit("a")
+    declare(site)
+    assert [item["target"] for item in site.apply()["pending"]] == ["LaunchParameters"]
+    site.slurm.finish(job)
+    at_each_test, site.tested = {0: set()}, []
+    site.meanwhile = lambda: at_each_test.setdefault(len(site.tested), holders(site, "disable_send_gids", CONF))
+    assert verdict(site.apply())[0]
+    assert len(at_each_test) > 1 and not any(at_each_test.values())
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_fewer"),
+    [
+        ({"MaxJobCount": 2}, True),
+        ({"MaxJobId": 2}, True),
+        ({"FirstJobId": 67_043_327}, True),
+        ({"MaxJobId": 10**6}, False),
+    ],
+)
+def test_a_full_table_of_jobs_is_the_fault_of_a_change_that_makes_it_smaller(site, setting, is_fewer):
+    declare(site, slurm=setting)
+    site.apply()
+    assert site.test_request["holds_fewer_jobs"] == is_fewer

@@ -12,7 +12,7 @@ from muster.slurm.version import SlurmVersion
 
 _REFUSES_NOBODY = SlurmVersion(25, 11)
 """From this release no reservation or account can have a user of that name."""
-_MAX_JOB_COUNT = 10_000
+_JOB_TABLE = {"MaxJobCount": 10_000, "FirstJobId": 1, "MaxJobId": 67_043_328}
 _LAPSE_SECONDS = 30
 """After this much silence from the run, and half a second more for each host, reserved nodes take jobs again."""
 _CANARY_LAPSE_SECONDS = 120
@@ -63,8 +63,10 @@ def with_room(targets: Sequence[Target]) -> list[str]:
 
 
 def _job_limit(config: SlurmConfig) -> int:
-    value = config.settings.get("MaxJobCount", "")
-    return int(value) if value.isdigit() else _MAX_JOB_COUNT
+    """Slurm holds no more jobs than it has ids."""
+    values = ((config.settings.get(key, ""), default) for key, default in _JOB_TABLE.items())
+    count, first, last = (int(value) if value.isdecimal() else default for value, default in values)
+    return min(count, last - first + 1)
 
 
 def _is_filtered(context: PlanContext, config: SlurmConfig) -> bool:

@@ -15,6 +15,7 @@ from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.schedulers.managed.render.slurm_files import slurm_files
 from muster.slurm.costs import Cost, setting_cost
 from muster.slurm.model import Settings, SlurmConfig
+from muster.slurm.under_jobs import Hurts, hurtful
 
 NAME = "trial"
 _NODE_SETTINGS = frozenset(
@@ -52,8 +53,11 @@ class Trial:
         tried = any(step.target == NAME for step in context.done)
         if tried or self.hosts_depend_on_switch or context.running_files != context.state.applied:
             return None
-        settings = {key: value for key, value in old.settings.items() if key not in _NODE_SETTINGS}
-        settings |= {key: value for key, value in new.settings.items() if key in _NODE_SETTINGS}
+        # What a running job could not bear may be something that node and controller must agree on.
+        harms = hurtful("slurm", old.settings, new.settings, context.facts.version)
+        own = _NODE_SETTINGS.difference(key for key, harm in harms if harm is Hurts.STARTED_JOBS)
+        settings = {key: value for key, value in old.settings.items() if key not in own}
+        settings |= {key: value for key, value in new.settings.items() if key in own}
         return (
             None
             if (settings, new.cgroup) == (old.settings, old.cgroup)

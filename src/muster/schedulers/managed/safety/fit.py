@@ -56,7 +56,7 @@ def _has_features(expression: str, features: set[str]) -> bool:
     return group()
 
 
-def _gres(node: NodeDefinition, wanted: str) -> int:
+def gres_count(node: NodeDefinition, wanted: str) -> int:
     return sum(count for name, count in counts(node.get("Gres")) if wanted in (name, name.partition(":")[0]))
 
 
@@ -198,7 +198,7 @@ def _cpus(node: NodeDefinition, needs: Needs, caps: Mapping[str, float]) -> floa
         cpus >= needs.cpus_per_node
         and node.get("State").upper() not in _NO_JOBS
         and number(node, "TmpDisk") >= needs.disk
-        and all(_gres(node, name) >= count for name, count in needs.gres_per_node)
+        and all(gres_count(node, name) >= count for name, count in needs.gres_per_node)
         and ("*" in needs.features or _has_features(needs.features, set(node.get("Features").split(","))))
     )
     return cpus if fits else 0
@@ -228,6 +228,8 @@ def _holds(island: _Island, needs: Needs, caps: Mapping[str, float]) -> bool:
     return (
         sum(count for _, count, _ in usable) >= needs.nodes
         and _best([(cpus, count) for _, count, cpus in usable], most) >= needs.cpus
-        and all(_best([(_gres(node, name), n) for node, n, _ in usable], most) >= total for name, total in needs.gres)
+        and all(
+            _best([(gres_count(node, name), n) for node, n, _ in usable], most) >= total for name, total in needs.gres
+        )
         and all(having(features) >= int(count or 1) for features, count in counted)
     )
