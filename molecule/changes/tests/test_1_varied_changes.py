@@ -18,7 +18,7 @@ CHANGES = [
     ("change-node", {"nodes": [{"names": "n2", "features": "fast"}]}),
     ("change-node", {"nodes": [{"names": "n2", "sockets": 1, "cores_per_socket": 1, "threads_per_core": 1}]}),
     ("change-setting", {"slurm": {"MinJobAge": 86400, "MaxJobCount": 20000}}),
-    ("change-setting", {"cgroup": {"MaxRAMPercent": 95}}),
+    ("change-setting", {"cgroup": {"MemorySwappiness": 10}}),
     ("change-node", {"nodes": [{"names": "n3", "gres": FPGAS, "memory": "2G"}]}),
     ("add-user", {"users": [{"name": "ada", "uid": 2001}, {"name": "grace", "uid": 2002}]}),
     (

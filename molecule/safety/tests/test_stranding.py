@@ -60,3 +60,12 @@ def test_a_node_that_leaves_a_queue_keeps_its_job_and_its_other_queue(site):
     assert site.controller.check_output(f"runuser -u ada -- srun --chdir=/ --overlap --jobid={job} hostname") == "n2"
     site.finish(job)
     site.await_state(site.submit("true", "-p", "b"), "COMPLETED")
+
+
+def test_a_running_job_starts_steps_after_more_memory_is_allowed(site):
+    job = site.start_blocked("--nodelist=n1", "--mem=50")
+    with site.editing() as config:
+        config["cgroup"] = {"AllowedRAMSpace": "150"}
+    site.apply()
+    assert site.controller.check_output(f"runuser -u ada -- srun --chdir=/ --overlap --jobid={job} hostname") == "n1"
+    site.finish(job)

@@ -67,6 +67,15 @@ def _limit(option: Option, value: str | None) -> float:
         return math.inf  # UNLIMITED
 
 
+def limit_of(scope: Scope, key: str, value: str | None) -> float:
+    option = lookup(scope, key)
+    return _limit(option, value) if option else math.inf
+
+
+def is_on(value: str) -> bool:
+    return value.lower() in ("yes", "true", "up", "1")
+
+
 def _flags(value: str) -> set[str]:
     return {flag.strip() for flag in value.split(",")}
 
@@ -105,8 +114,7 @@ def _preempt_mode(old: str, new: str) -> Hurts:
 
 def _switched_on(old: str, new: str) -> Hurts:
     """A job that was submitted while memory was not enforced may have asked for too little."""
-    on = ("yes", "true", "up", "1")
-    return Hurts.ALL_JOBS if new in on and old not in on else Hurts.NOTHING
+    return Hurts.ALL_JOBS if is_on(new) and not is_on(old) else Hurts.NOTHING
 
 
 def _requeued_exits(old: str, new: str) -> Hurts:

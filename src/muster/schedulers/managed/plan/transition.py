@@ -13,7 +13,7 @@ from muster.plan.state import Names
 from muster.plan.transition import JOBS_UNKNOWN, Transition, closed_state
 from muster.schedulers.managed.plan.intermediate import intermediate_config
 from muster.schedulers.managed.plan.node_changes import disturbed
-from muster.schedulers.managed.safety import settings
+from muster.schedulers.managed.safety import job_memory, settings
 from muster.schedulers.managed.safety.holds import Part, held_nodes, with_old_options
 from muster.schedulers.managed.safety.stranding import Stranding
 from muster.slurm.hostlist import fold
@@ -75,6 +75,7 @@ class _Planner:
         # A node that leaves with its queue serves it, undrained, until the queue is empty.
         serving = {node for name in waiting for node in self.leaving_queues[name].nodes}
         changing = disturbed(self.before, self.desired, self.context.facts.version)
+        changing = list(dict.fromkeys((*changing, *job_memory.raising_nodes(self.context, self.before, self.desired))))
         parts = self._held_parts(changing)
         members, as_they_are = held_nodes(parts)
         # So does one that a pending job needs.

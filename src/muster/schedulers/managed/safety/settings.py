@@ -9,6 +9,7 @@ from muster.plan.model import Operation
 from muster.plan.observed import Job
 from muster.plan.transition import JOBS_UNKNOWN
 from muster.render.layout import own_setting
+from muster.schedulers.managed.safety import job_memory
 from muster.schedulers.managed.safety.holds import Hold, Part, old_values
 from muster.slurm.catalog import lookup
 from muster.slurm.costs import Cost, setting_cost
@@ -75,6 +76,8 @@ def _changes(
             # Limits go back at once: the jobs that are there have lived with the last good ones.
             if not context.rollback_to or (cost >= Cost.RESTART_ALL and lookup(scope, key)):
                 yield scope, key, harm, cost
+    for key in () if context.rollback_to else job_memory.raising_settings(context, old, new):
+        yield "cgroup", key, Hurts.STARTED_JOBS, Cost.RECONFIGURE
     if context.cluster.config.configless and not context.rollback_to:
         named = (key for key in _NAME_FILES if new.settings.get(key) not in (None, old.settings.get(key)))
         yield from (("slurm", key, Hurts.STALE_HOSTS, Cost.RECONFIGURE) for key in named)
