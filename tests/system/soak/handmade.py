@@ -64,6 +64,9 @@ class Handmade:
         for node in nodes:
             self._scontrol(config, f"update nodename={node} state=resume")
             self.drains.pop(node, None)
+            # Until the node has answered, Slurm puts off a job's next step for minutes.
+            is_silent = f"scontrol show node {node} | grep -q NOT_RESPONDING"
+            self._hosts.run(site.controller(config), f"timeout 10 sh -c 'while {is_silent}; do sleep 0.2; done'")
 
     def _delete(self, config, names):
         for name in names:

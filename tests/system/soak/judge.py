@@ -122,8 +122,8 @@ class Judge:
             self.run_new_job()
 
     def _make_room_until(self, is_done):
-        self._stream.release(self.config, self._stream.submissions.values())
         self._handmade.lift_all(self.config)
+        self._stream.release(self.config, self._stream.submissions.values())
 
         def awaits_muster(look):
             is_idle = not any(job.state in _ALIVE and job.state != "PENDING" for job in look.jobs.values())

@@ -166,3 +166,21 @@ def test_a_leaving_node_that_only_a_held_job_names_is_drained_meanwhile(site):
     declare(site, members="n2")
     assert [(item["target"], item["jobs"]) for item in site.apply()["pending"]] == [("n1", [job.id])]
     assert (list(site.slurm.drained), site.slurm.members("a")) == (["n1"], ["n1", "n2"])
+
+
+@pytest.mark.parametrize("then", [{"a": "n[1-2]"}, {"a": "n[1-2]", "b": "n2"}], ids=["with its queue", "alone"])
+def test_a_node_that_missed_an_apply_leaves_only_once_it_can_serve_the_jobs_that_need_it(site, then):
+    site.declare({}, a="n[1-2]", b="n3")
+    site.apply()
+    site.hosts["n3"].reachable = False
+    site.declare({"environment": {"A": "1"}}, a="n[1-2]", b="n3")
+    site.apply()
+    site.hosts["n3"].reachable = True
+    job = site.submit("b", named=("n3",) if "b" in then else ())
+    site.declare({"environment": {"A": "1"}}, **then)
+    assert f"caught it up, could end or strand job {job.id}" in said(site.apply(), "refusals")
+    site.declare({"environment": {"A": "1"}}, a="n[1-2]", b="n3")
+    site.apply()
+    site.declare({"environment": {"A": "1"}}, **then)
+    assert site.apply()["exit_code"] == 0
+    assert site.apply(wait="1h")["exit_code"] == 0 and job.state == "COMPLETED"

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 
 from muster.plan.context import PlanContext
+from muster.plan.drains import MISSED_APPLY, Drains
 from muster.plan.jobs import cancel_work, listed
 from muster.plan.model import Phase, Plan
-from muster.plan.observed import Job
+from muster.plan.observed import Job, hosts_in
 from muster.plan.transition import Transition
 from muster.schedulers.managed.safety import settings
 from muster.schedulers.managed.safety.holds import may_end
@@ -28,7 +29,7 @@ def refuse(context: PlanContext, what: str, jobs: Sequence[Job], phase: Phase = 
 
 def plans(context: PlanContext, transition: Transition) -> Iterator[Plan]:
     if context.known_jobs:
-        for check in (_unknown_options, _settings_of_hosts, _new_controller, _new_machines, _new_key):
+        for check in (_unknown_options, _settings_of_hosts, _new_controller, _new_machines, _new_key, _left_behind):
             yield from check(context, transition)
 
 
@@ -90,3 +91,22 @@ def _new_key(context: PlanContext, transition: Transition) -> Iterator[Plan]:
     if is_agreed and found != {sha256(secrets[KEY]).hexdigest()}:
         hosts, jobs = settings.stale_hosts(context, cloud_too=True)
         yield refuse(context, f"putting Muster's munge key back, which {fold(hosts)} cannot be given,", jobs)
+
+
+def _left_behind(context: PlanContext, transition: Transition) -> Iterator[Plan]:
+    """A host that has left the file never catches up, so its drain would stay. A dead one must be free to leave."""
+    live, before = context.live, transition.before
+    leaving = transition.leaving.nodes - context.state.leaving.nodes
+    if not (live and leaving):
+        return
+    drained = leaving.intersection(Drains(context).drained_for(MISSED_APPLY))
+    behind = {name for name in drained if "NOT_RESPONDING" not in live.nodes[name].states}
+    waiting: set[str] = set()
+    for item in transition.pending if behind else ():
+        if item.target in transition.leaving.queues:
+            needs_them = behind.issuperset(before.partitions[item.target].nodes)
+        else:
+            needs_them = not behind.isdisjoint(hosts_in(item.target))
+        waiting.update(item.jobs if needs_them else ())
+    if jobs := [job for job in context.known_jobs if job.id in waiting and job.state == "PENDING"]:
+        yield refuse(context, f"removing {fold(behind)}, which is drained until an apply has caught it up,", jobs)
