@@ -28,11 +28,19 @@ QUERIES = {
 }
 
 
-def _controller_program() -> str:
-    for path in glob.glob("/proc/[0-9]*/comm"):
+def processes_named(name: str) -> list[str]:
+    """Their folders in /proc."""
+    found = []
+    for process in glob.glob("/proc/[0-9]*"):
         with contextlib.suppress(OSError):
-            if files.read_text(path).strip() == "slurmctld":
-                return os.readlink(f"{os.path.dirname(path)}/exe").removesuffix(" (deleted)")
+            found += [process] if files.read_text(f"{process}/comm").strip() == name else []
+    return found
+
+
+def _controller_program() -> str:
+    for process in processes_named("slurmctld"):
+        with contextlib.suppress(OSError):
+            return os.readlink(f"{process}/exe").removesuffix(" (deleted)")
     return ""
 
 

@@ -159,3 +159,12 @@ def test_a_running_job_meets_no_prolog_after_its_slurmd_crashed(site):
     node.check_output("systemctl kill --kill-whom=main -s KILL slurmd; systemctl restart slurmd")
     site.finish(job)
     assert node.file(f"/var/tmp/once-{job}").exists
+
+
+def test_files_that_slurmd_cannot_start_on_are_taken_back_though_it_runs_on(site):
+    good = site.slurm_files("n2")
+    with site.editing() as config:
+        config["nodes"] = [{"names": "n2", "gres_conf": [{"Name": "gpu", "File": "/dev/absent"}]}]
+    assert "/dev/absent" in site.apply(expect=1).stderr
+    assert site.slurm_files("n2") == good
+    assert_works(site)

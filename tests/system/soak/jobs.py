@@ -90,7 +90,8 @@ class Stream:
 
     def fill(self, config, random, one_queue):
         """Submits a few jobs, and returns them."""
-        queues = [site.QUEUE] if one_queue else [queue["name"] for queue in config["queues"]]
+        # docs/limits.md: --test-only with a queue that has no nodes can crash slurmctld.
+        queues = [site.QUEUE] if one_queue else [queue["name"] for queue in config["queues"] if queue.get("nodes")]
         users = [user["name"] for user in config["users"]]
         # Slurm takes a job that is too large for its user's limits, and lets it wait for ever.
         shapes = ["plain"] if "limits" in site.as_text(config.get("accounting")) else ["plain", "multi-node", *_SHAPES]

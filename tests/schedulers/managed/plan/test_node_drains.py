@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from muster.run.exchanges import HostFailure
 from tests.support.model_site import said, steps
 
 LOW = "Low RealMemory (reported:900 < 100.00% of configured:1000)"
@@ -251,3 +252,19 @@ def test_a_reason_in_the_file_is_written_only_for_a_node_that_it_takes_out(bare)
     bare.declare({"nodes": nodes}, a="n[1-2]")
     bare.apply()
     assert [bare.slurm.config.nodes[name].get("Reason") for name in ("n1", "n2")] == ["", "fan"]
+
+
+def test_a_node_whose_slurmd_does_not_start_takes_no_job(site):
+    converge = site.converge
+
+    def failing(host, request):
+        if host == "n3" and request.get("slurmd") == "restart":
+            raise HostFailure("slurmd stopped: fatal: can't stat gres.conf file")
+        return converge(host, request)
+
+    site.hosts["n3"].units["slurmd"]["active"] = False
+    site.converge = failing
+    assert (site.apply()["exit_code"], site.slurm.drained) == (1, {"n3": MISSED})
+    site.converge = converge
+    succeeds(site.apply())
+    assert site.slurm.drained == {}

@@ -20,6 +20,7 @@ from muster.slurm.hostlist import fold
 from muster.slurm.output import FOR_A_CHANGE, FOR_AN_UPGRADE, FOR_MAINTENANCE, PASSING_DRAINS, without_silence
 
 _WARNINGS_SHOWN = 10
+_WITHOUT_SLURMD = ("slurmd stopped", "slurmd did not start")
 
 
 def _as_data(value: object) -> object:
@@ -151,7 +152,9 @@ class NodeDrains:
         lost, serving = self.context.observed.lost, {name for name in names if self.nodes[name].in_service}
         away = {name for name in serving if lost[name].startswith(UNREACHABLE)}
         is_most = bool(away) and 2 * len(away) > sum(node.in_service for node in self._static.values())
-        return [name for name in names if name not in serving or (name in away and not is_most)]
+        # Until Slurm notices, it would launch jobs there and lose them.
+        dead = {name for name in serving if lost[name].startswith(_WITHOUT_SLURMD)}
+        return [name for name in names if name not in serving - dead or (name in away and not is_most)]
 
     @cached_property
     def _static(self) -> Mapping[str, LiveNode]:

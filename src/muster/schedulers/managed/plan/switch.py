@@ -238,7 +238,8 @@ class Switch:
         for name, (hosts, reason) in self._slurmds.items():
             if hosts.host.configless in configless and (reason or self.nodes_affected):
                 has_to_work = self._has_worked(name) or name in alone
-                tasks[name] = _slurmd_task("restart" if reason else "check", differs and has_to_work)
+                is_fatal = differs and has_to_work
+                tasks[name] = _slurmd_task("restart" if reason else "follow" if is_fatal else "check", is_fatal)
         return OnHosts(NO_ROLE, tasks)
 
     def _finish(self) -> Iterator[Operation]:
