@@ -25,7 +25,10 @@ def _main_process() -> str:
 
 
 def _started(process: str) -> float:
-    fields = files.read_text(f"{process}/stat").rpartition(")")[2].split()
+    try:
+        fields = files.read_text(f"{process}/stat").rpartition(")")[2].split()
+    except ProcessLookupError:
+        return 0
     booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
     # Ticks are rounded down.
     return booted + (int(fields[19]) + 1) / os.sysconf("SC_CLK_TCK") if fields else 0

@@ -72,3 +72,18 @@ def test_the_state_moves_along_and_back_over_what_it_left(site):
     site.apply()
     assert_kept("disk", job)
     controller.check_output("scontrol delete ReservationName=course && scontrol update NodeName=n2 State=RESUME")
+
+
+def test_the_state_goes_to_root_and_another_folder_and_back(site):
+    site.await_no_jobs()
+    text, first = site.path.read_text(), site.submit("true", "--mem=50")
+    site.await_state(first, "COMPLETED")
+    site.await_no_jobs()
+    with site.editing() as config:
+        config["slurm"] |= {"SlurmUser": "root", "StateSaveLocation": "/var/spool/roots"}
+    site.apply()
+    site.path.write_text(text)
+    site.apply()
+    job = site.submit("true", "--mem=50")
+    site.await_state(job, "COMPLETED")
+    assert int(job) > int(first)

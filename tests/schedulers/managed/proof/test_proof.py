@@ -457,3 +457,15 @@ def test_a_full_table_of_jobs_is_the_fault_of_a_change_that_makes_it_smaller(sit
     declare(site, slurm=setting)
     site.apply()
     assert site.test_request["holds_fewer_jobs"] == is_fewer
+
+
+@pytest.mark.parametrize(
+    ("own", "common", "status"),
+    [("CR_Core", "CR_Core_Memory", 1), ("CR_Socket_Memory", "CR_Core_Memory", 0), ("CR_Socket", "CR_Core", 0)],
+)
+def test_a_queue_has_to_count_memory_where_the_cluster_does(site, own, common, status):
+    queues = [{"name": "a", "nodes": "n[1-2]"}, {"name": "b", "nodes": "n3", "slurm": {"SelectTypeParameters": own}}]
+    site.write({"queues": queues, "slurm": {"SelectTypeParameters": common}})
+    outcome = site.apply()
+    assert outcome["exit_code"] == status
+    assert ("the queue b would refuse every step" in said(outcome, "errors")) == bool(status)

@@ -1,4 +1,4 @@
-"""Queues in which Slurm would refuse a job for their own defaults. On a busy cluster no test job may tell."""
+"""Queues in which Slurm would refuse a job for their own settings. No test job may tell."""
 
 from collections.abc import Iterator
 
@@ -32,11 +32,23 @@ def _above_the_gpu_nodes(offer: Offer, queue: str) -> str:
     return ""
 
 
+def _without_memory(offer: Offer, queue: str) -> str:
+    """Slurm gives such a job no memory, and then takes a step's from the job's."""
+    own, common = (
+        options.get("SelectTypeParameters", "")
+        for options in (offer.config.partitions[queue].options, offer.config.settings)
+    )
+    if own and "memory" in common.lower() and "memory" not in own.lower():
+        why = f"its SelectTypeParameters={own} counts no memory and the cluster's does"
+        return f"every step of a job, as {why}; use CR_Core_Memory or CR_Socket_Memory"
+    return ""
+
+
 def errors(context: PlanContext) -> Iterator[str]:
     """A queue that is so already stops no other change."""
     before, after = (Offer(config or SlurmConfig(), Details()) for config in (context.running, context.desired))
     # A new cluster has its GPUs free for the test jobs.
-    for check in (_above_the_limit, *([_above_the_gpu_nodes] if context.running else [])):
+    for check in (_above_the_limit, _without_memory, *([_above_the_gpu_nodes] if context.running else [])):
         for queue in after.config.partitions:
             if (refused := check(after, queue)) and not (queue in before.config.partitions and check(before, queue)):
                 yield f"the queue {queue} would refuse {refused}"

@@ -92,11 +92,15 @@ def move(context: PlanContext, config: SlurmConfig) -> Move:
         return Move()
     doing = f"move Slurm's state from {old} to {new}" if old != new else f"give Slurm's state to {user}"
     check, carry = [], []
-    if user != old_user:
+    # Root needs nothing, and a folder of root's would never be handed back.
+    hands_over = user not in (old_user, "root")
+    if hands_over:
         carry.append(_script(_HAND_OVER, old, old_user, user, doing=doing))
     if old != new:
         check.append(_script(CHECK, new, context.cluster.name.lower(), doing=doing, user=user))
         carry.append(_script(CARRY, old, new, "replace", doing=doing, user=user))
+        if hands_over:
+            carry.append(_script(_HAND_OVER, old, user, old_user, doing=doing))
     reason = f"takes the drains, reservations and job ids from {old}" if old != new else f"now belongs to {user}"
     return Move((Step("move-state", new, reason),), tuple(check), tuple(carry))
 
@@ -114,6 +118,6 @@ def _before_a_start(context: PlanContext, folder: str, user: str) -> Move:
             _script(_MAKE, folder, user, doing=doing),
             _script(CARRY, declared, folder, "", doing=doing, user=user),
         ]
-    if declared_user != user:
+    if user not in (declared_user, "root"):
         carry.append(_script(_HAND_OVER, folder, declared_user, user, doing=f"give Slurm's state back to {user}"))
     return Move(carry=tuple(carry))
