@@ -139,6 +139,7 @@ releases:
         - A node whose slurmd does not start is drained, so that no job is launched there.
         - A queue whose `SelectTypeParameters` leaves out the memory that the cluster counts is an error, as no step starts there.
         - A change of `SlurmUser` to root, or together with `StateSaveLocation`, can be taken back.
+        - A controller whose slurmd fails when it becomes a node no longer stops the rollback, and every apply after it.
         - A `SlurmctldAddr` that does not lead to the controller is refused before Slurm's files change.
         - A node's layout with a 0 or an octal number in it waits for an idle node, as Slurm reads it otherwise.
         - A rollback gives a host that had missed an apply its own Slurm files back, and not ones that name a script it lacks.

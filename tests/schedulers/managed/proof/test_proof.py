@@ -469,3 +469,19 @@ def test_a_queue_has_to_count_memory_where_the_cluster_does(site, own, common, s
     outcome = site.apply()
     assert outcome["exit_code"] == status
     assert ("the queue b would refuse every step" in said(outcome, "errors")) == bool(status)
+
+
+def test_a_controller_whose_slurmd_cannot_start_can_stop_being_a_node(site):
+    declare(site, nodes="ctl,n[1-2]")
+    site.apply()
+    converge = site.converge
+
+    def failing(host, request):
+        if host == "ctl" and request.get("slurmd") == "restart":
+            raise HostFailure("slurmd stopped: fatal: can't stat gres.conf file")
+        return converge(host, request)
+
+    site.converge, site.hosts["ctl"].units["slurmd"]["active"] = failing, False
+    declare(site)
+    assert site.apply()["errors"] == []
+    assert "ctl" not in site.slurm.config.nodes and site.slurm.drained == {}

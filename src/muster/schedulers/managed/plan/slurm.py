@@ -183,6 +183,7 @@ class _Planner:
     def _first_switch(self) -> Switch:
         transition = self.transition
         switch = self._switch(self.running, self.kept, self.changes, self._least_need)
+        switch = replace(switch, going=transition.deleted.nodes)
         guard = []
         if transition.changed_nodes or self.job_ending_settings:
             guard.append(

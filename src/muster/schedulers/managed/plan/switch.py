@@ -1,7 +1,7 @@
 """Put a set of Slurm's files in place, have the daemons follow in the right order, and verify the cluster."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -63,6 +63,8 @@ class Switch:
     """More than queues changed, so a slurmd may not survive reading the files."""
     hosts_current: bool = False
     """Take it that an earlier switch has brought every host to `old`."""
+    going: Collection[str] = ()
+    """Nodes that the next switch deletes. A slurmd that cannot start there must not stand in the way of that."""
 
     @cached_property
     def _writes(self) -> list[tuple[HostClass, list[Step]]]:
@@ -80,7 +82,7 @@ class Switch:
         for hosts in self.context.host_classes:
             reason = self._why_restart(hosts)
             for name in hosts.names:
-                if name in self.config.nodes:
+                if name in self.config.nodes and (name not in self.going or hosts.view.is_active("slurmd")):
                     found[name] = _Slurmd(hosts, reason or self._health_problem(name))
         return found
 
