@@ -1,3 +1,5 @@
+from tests.support.site import eventually
+
 FPGAS = {"name": "fpga", "count": 2}
 LEAVES = [{"name": "left", "nodes": "n1"}, {"name": "right", "nodes": "n2"}]
 
@@ -39,7 +41,9 @@ def test_every_job_completes_through_twenty_changes(site, stream):
     site.write(first | queues(a="n[1-3]"))
     site.lab_up()
     config = first
-    for action, change in CHANGES:
+    for number, (action, change) in enumerate(CHANGES):
+        # However fast the applies are, the stream keeps ahead of them.
+        eventually(lambda least=number + 2: len(stream()) >= least, "a further job")
         config = config | change
         site.write(config)
         assert f" {action} " in site.apply("--wait", "10m").output, change

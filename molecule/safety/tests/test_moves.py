@@ -87,3 +87,4 @@ def test_the_state_goes_to_root_and_another_folder_and_back(site):
     job = site.submit("true", "--mem=50")
     site.await_state(job, "COMPLETED")
     assert int(job) > int(first)
+    assert site.controller.file("/var/log/slurm/slurmctld.log").contains(f"JobId={job} ")

@@ -58,6 +58,7 @@ cd "$1"
 [ "$(stat -c %U .)" != "$2" ] || [ "$2" = root ] || chown "$3": .
 for name in $(slurms .); do chown -hR "$3": "$name"; done
 """
+_HAND_OVER_LOG = '[ ! -f "$1" ] || chown -h "$2": "$1"'
 _MAKE = '[ -d "$1" ] || install -d -o "$2" "$1"'
 
 
@@ -96,6 +97,9 @@ def move(context: PlanContext, config: SlurmConfig) -> Move:
     hands_over = user not in (old_user, "root")
     if hands_over:
         carry.append(_script(_HAND_OVER, old, old_user, user, doing=doing))
+        # slurmctld runs on without a word if it may not write its log.
+        if log := config.settings.get("SlurmctldLogFile"):
+            carry.append(_script(_HAND_OVER_LOG, log, user, doing=doing))
     if old != new:
         check.append(_script(CHECK, new, context.cluster.name.lower(), doing=doing, user=user))
         carry.append(_script(CARRY, old, new, "replace", doing=doing, user=user))
