@@ -7,9 +7,10 @@ import contextlib
 import os
 from typing import Any
 
-from . import accounts, files, maintenance, originals, packages, slurmd_reload, units, upgrade
+from . import accounts, files, maintenance, originals, packages, units, upgrade
 from .manifest import HOST_LOCK, Manifest, Record, names
 from .process import HostError, attempt, error_text, run
+from .proof import slurmd_reload
 from .slurm import Slurm
 from .undo import undo
 

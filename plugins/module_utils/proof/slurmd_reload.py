@@ -9,9 +9,9 @@ from __future__ import annotations
 import os
 import time
 
-from . import files, units
-from .process import HostError, attempt, wait_until
-from .slurm import Slurm, processes_named
+from .. import files, units
+from ..process import HostError, attempt, wait_until
+from ..slurm import Slurm, processes_named
 
 _UNASKED_SECONDS = 5
 """For the controller's message, which a node may have missed."""
