@@ -108,6 +108,7 @@ releases:
         - "`rest:` works on a cluster without accounting."
         - A reservation on a queue's nodes no longer makes a change to that queue fail.
         - A drained node keeps its reason when Slurm refuses its new definition.
+        - A node that Slurm refused over `RestrictedCoresPerGPU` or reserved cores is resumed after a rollback.
         - Pending jobs are no longer stranded by `node_sets`, by the defaults for each GPU, or for being `--exclusive`.
         - A change under which Slurm refuses plain jobs is put back on a busy cluster and on one with GPUs too.
         - A rollback also resumes the nodes that came back into service under an unproved change, and that it then drained.

@@ -31,9 +31,12 @@ FOR_MAINTENANCE = "muster: maintenance"
 FOR_AN_UPGRADE = "muster: Slurm upgrade"
 PASSING_DRAINS = (FOR_A_CHANGE, FOR_MAINTENANCE, FOR_AN_UPGRADE)
 _SILENCE = "Not responding"
-_TOO_LITTLE = ("Low RealMemory", "Low CPUs", "Low socket", "Low TmpDisk")
-_REGISTRATION_FAULTS = (*_TOO_LITTLE, "gres/", "Count of gres", "GresPlugin")
-"""How slurmctld's reason starts when a node registers with less than its definition says."""
+_REGISTRATION_FAULTS = (
+    *("Low RealMemory", "Low CPUs", "Low socket", "Low TmpDisk", "CoreSpec differ", "Reported active features"),
+    *("gres/", "Count of gres", "GresPlugin", "Could not unpack gres data", "RestrictedCoresPerGPU"),
+    *("Failed to parse dynamic_conf", "Failed to set topology"),
+)
+"""How slurmctld's reason starts when it refuses a registration: every such text of its node_mgr.c and gres.c."""
 
 Holder = Literal["muster", "slurm", "other"]
 
@@ -99,10 +102,8 @@ def holder(
     given = PASSING_DRAINS if record is None else known.get("own", {}).get(name, ())
     if "DRAIN" in states and text in given and reason.set_by == ("root" if text == reason.text else slurm_user):
         return "muster"
-    refused = "INVALID_REG" in states or (
-        name in known.get("registering", ()) and text.startswith(_REGISTRATION_FAULTS)
-    )
-    if refused and reason.set_by == slurm_user and name not in known.get("others", ()):
+    expected = "INVALID_REG" in states or name in known.get("registering", ())
+    if expected and is_refusal(states, reason, slurm_user) and name not in known.get("others", ()):
         return "slurm"
     return "slurm" if set_down_by_slurm(states, reason, slurm_user) else "other"
 
