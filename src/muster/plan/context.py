@@ -118,17 +118,17 @@ class PlanContext:
 
     @cached_property
     def running(self) -> SlurmConfig | None:
-        return self._read(self.running_files) if self.running_files else None
+        return self.read(self.running_files) if self.running_files else None
 
     @cached_property
     def desired(self) -> SlurmConfig:
         return (
-            self._read(self.rollback_to)
+            self.read(self.rollback_to)
             if self.rollback_to
             else self.cluster.scheduler.slurm_config(self.cluster, self.facts)
         )
 
-    def _read(self, files: Mapping[str, str]) -> SlurmConfig:
+    def read(self, files: Mapping[str, str]) -> SlurmConfig:
         directory = config_dir(self.cluster)
         try:
             return read_config({posixpath.join(directory, name): text for name, text in files.items()}, directory)

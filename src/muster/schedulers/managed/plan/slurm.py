@@ -13,11 +13,11 @@ from muster.plan.model import OnController, Operation, Phase, Plan, Step, Work, 
 from muster.plan.observed import Job
 from muster.plan.state import Names, save_state
 from muster.plan.transition import Transition
-from muster.schedulers.managed.plan import standby
+from muster.schedulers.managed.plan import kept_queues, standby
 from muster.schedulers.managed.plan.changes import Change, changes, differences, in_words
 from muster.schedulers.managed.plan.local_copies import removal_work
 from muster.schedulers.managed.plan.node_drains import NodeDrains
-from muster.schedulers.managed.plan.switch import Switch, keeps_live_partitions
+from muster.schedulers.managed.plan.switch import Switch
 from muster.schedulers.managed.render.declared import files_of
 from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.slurm.costs import Cost
@@ -128,7 +128,8 @@ class _Planner:
     def _drift(self) -> tuple[Step, ...]:
         """Partitions that were changed with scontrol."""
         state = self.context.state
-        if not self.live or self.running.texts != state.applied or state.attempt or keeps_live_partitions(self.kept):
+        is_settled = self.running.texts == state.applied and not state.attempt
+        if not self.live or not is_settled or kept_queues.keeps_live_partitions(self.kept):
             return ()
         steps = []
         for name, verified in state.partitions.items():
@@ -193,7 +194,13 @@ class _Planner:
         registering = [*transition.changed_nodes, *added]
         prepare = [self._record(self.kept), *self.drains.before_switch(registering)]
         resume = [*self.drains.to_resume, *registering, *switch.unhealthy.keys() - transition.draining]
-        return replace(switch, prepare=prepare, guard=guard, resume=resume)
+        follow_up = list(kept_queues.updates(self._earlier_configs(), self.kept))
+        return replace(switch, prepare=prepare, guard=guard, follow_up=follow_up, resume=resume)
+
+    def _earlier_configs(self) -> list[SlurmConfig]:
+        """A killed run may have got further with the files than with the live queues."""
+        context, state = self.context, self.context.state
+        return [self.transition.before, *([context.read(state.applied)] if state.attempt and state.applied else [])]
 
     def _deletion(self, old: SlurmFiles) -> Work:
         transition, deleted = self.transition, self.transition.deleted
@@ -206,6 +213,7 @@ class _Planner:
             *(_on_queue("update", name, "State=DRAIN") for name in queues),
             guard,
             *(_on_queue("delete", name) for name in queues),
+            *kept_queues.updates([self.kept], transition.final),
         ]
         switch = self._switch(old, transition.final, found, _NO_NEED)
         switch = replace(switch, prepare=prepare, guard=[guard] if deleted.nodes else [], hosts_current=True)

@@ -15,6 +15,7 @@ from muster.plan.observed import hosts_in
 from muster.plan.state import hardware_to_dict, save_state
 from muster.render.layout import SLURM_FILES_ROLE, cached_copy
 from muster.schedulers.managed.plan import standby
+from muster.schedulers.managed.plan.kept_queues import keeps_live_partitions
 from muster.schedulers.managed.plan.local_copies import REPLACING, files_on
 from muster.schedulers.managed.render.placement import SlurmFiles
 from muster.schedulers.managed.safety import keys, saved_state, settings
@@ -57,6 +58,8 @@ class Switch:
     """Before any file is written."""
     guard: Sequence[Operation] = ()
     """The look for jobs: after `prepare`, and again just before the controller takes the files."""
+    follow_up: Sequence[Operation] = ()
+    """Once the daemons have the files, and before the cluster is verified."""
     resume: Sequence[str] = ()
     """Nodes to put back in service once they have registered, unless the drain is the admin's."""
     nodes_affected: bool = False
@@ -246,6 +249,7 @@ class Switch:
 
     def _finish(self) -> Iterator[Operation]:
         context = self.context
+        yield from self.follow_up
         yield {
             "op": "verify",
             "partitions": {name: self._shown(queue.options) for name, queue in self.config.partitions.items()},
@@ -282,7 +286,3 @@ class Switch:
         if "MaxTime" in options:
             shown["MaxTime"] = format_slurm_time(parse_duration(options["MaxTime"]))
         return shown
-
-
-def keeps_live_partitions(config: SlurmConfig) -> bool:
-    return "keeppart" in config.settings.get("ReconfigFlags", "").lower()

@@ -64,7 +64,7 @@ def _switch_lines(config: SlurmConfig) -> Iterator[str]:
         yield _line([("BlockSizes", config.block_sizes)])
 
 
-def _members(partition: Partition, config: SlurmConfig) -> str:
+def members(partition: Partition, config: SlurmConfig) -> str:
     if not partition.sets:
         return fold(partition.nodes)
     named = fold(name for name in partition.nodes if not config.nodes[name].is_in(partition.sets))
@@ -76,7 +76,7 @@ def _partition_lines(config: SlurmConfig) -> Iterator[str]:
     for name, feature in sets.items():
         yield _line([("NodeSet", name), ("Feature", feature)])
     for name, partition in config.partitions.items():
-        yield _line([("PartitionName", name), ("Nodes", _members(partition, config)), *partition.options.items()])
+        yield _line([("PartitionName", name), ("Nodes", members(partition, config)), *partition.options.items()])
 
 
 def slurm_files(config: SlurmConfig, cluster: Cluster | None = None) -> dict[str, str]:
