@@ -7,6 +7,7 @@ from muster.plan.hosts import host_work, secret_work
 from muster.plan.jobs import wait_work
 from muster.plan.lost_hosts import lost_hardware_plan, lost_hosts_plan
 from muster.plan.model import Plan, combine
+from muster.plan.transition import Transition
 from muster.schedulers.managed import proof, safety
 from muster.schedulers.managed.operations import upgrade
 from muster.schedulers.managed.plan import consent, failover
@@ -14,6 +15,7 @@ from muster.schedulers.managed.plan.preflight import controller_errors, prefligh
 from muster.schedulers.managed.plan.slurm import plan_slurm
 from muster.schedulers.managed.plan.transition import transition
 from muster.schedulers.managed.proof import behind, programs
+from muster.slurm.hostlist import fold
 
 
 def plan(context: PlanContext) -> Plan:
@@ -35,10 +37,21 @@ def _changes(context: PlanContext) -> Plan:
         return combine([consent.plan(context, moving), first])
     if not moving.kept.nodes:
         return Plan(errors=("no node can be reached, and Slurm needs one",))
-    work = *secret_work(context), *host_work(context, moving.leaving.nodes - moving.deleted.nodes)
-    own = Plan(work, warnings=tuple(system_warnings(context)))
+    own = combine([_hosts_plan(context, moving), Plan(warnings=tuple(system_warnings(context)))])
     subjects = lost_hardware_plan(context), *(planner.plan(context, moving) for planner in planners)
     slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
     whole = combine([consent.plan(context, moving), own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
     whole = proof.with_proof(context, moving, whole)
     return replace(whole, work=(*whole.work, *wait_work(whole, context.options.wait)))
+
+
+def _hosts_plan(context: PlanContext, moving: Transition) -> Plan:
+    """A host that is no longer declared as a node keeps its slurmd for as long as Slurm has it as one."""
+    leaving = moving.leaving.nodes - moving.deleted.nodes
+    kept = {
+        name
+        for name in (moving.final.nodes.keys() - context.cluster.nodes.keys() - leaving) & context.reachable.keys()
+        if any("slurmd" in own.get("units", ()) for own in context.reachable[name].reply["manifest"]["roles"].values())
+    }
+    warnings = (f"{fold(kept)} stays a node under reconcile.keep, so nothing is removed from it",) if kept else ()
+    return Plan((*secret_work(context), *host_work(context, leaving | kept)), warnings=warnings)

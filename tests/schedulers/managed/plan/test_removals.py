@@ -134,3 +134,14 @@ def test_a_queues_default_memory_rises_only_once_its_nodes_have_it(site):
     assert declare(2) == "512"
     site.slurm.finish(job)
     assert declare(2) == "4096"
+
+
+def test_a_login_host_keeps_its_slurmd_while_a_kept_queue_has_it_as_a_node(site):
+    job = site.slurm.submit("b")
+    site.declare({"login": "n3", "reconcile": {"keep": "b"}}, a="n[1-2]")
+    assert ("stop", "slurmd") not in steps(site.plan())
+    assert "n3 stays a node" in said(site.apply(), "warnings")
+    site.slurm.finish(job)
+    site.declare({"login": "n3"}, a="n[1-2]")
+    assert ("stop", "slurmd") in steps(site.apply(adopt=True))
+    assert "n3" not in site.slurm.config.nodes
