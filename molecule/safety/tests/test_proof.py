@@ -168,3 +168,18 @@ def test_files_that_slurmd_cannot_start_on_are_taken_back_though_it_runs_on(site
     assert "/dev/absent" in site.apply(expect=1).stderr
     assert site.slurm_files("n2") == good
     assert_works(site)
+
+
+def test_the_two_test_jobs_preempt_nobody_where_there_is_room_for_only_one(site):
+    site.path.with_name("hook").write_text("#!/bin/sh\nsleep 3\n")
+    with site.editing() as config:
+        config["queues"] = [{"name": "a", "nodes": "n[1-2]"}, {"name": "spare", "nodes": "n[1-2]", "preemptible": True}]
+    site.apply()
+    memory = int(site.controller.check_output("sinfo -h -n n1 -p a -o %m"))
+    jobs = [site.start_blocked("-p", "spare", f"--nodelist={node}", f"--mem={memory - 150}") for node in NODES]
+    with site.editing() as config:
+        config["queues"][0]["prolog"] = "hook"
+    assert "through sbatch and srun" in last_line(site.apply())
+    for job in jobs:
+        assert "Restarts=0" in site.controller.check_output(f"scontrol show job {job}")
+    site.finish(*jobs)

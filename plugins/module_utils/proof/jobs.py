@@ -212,13 +212,24 @@ class _Test:
             limits = "MaxJobCount or the ids from FirstJobId to MaxJobId"
             raise _Failed(f"Slurm takes no new job, as it remembers more than {limits} allow, ended ones included")
 
+    def _may_preempt(self) -> bool:
+        shown = self._slurm.attempt("scontrol", "show", "config").stdout
+        return not re.search(r"(?m)^PreemptType += (preempt/none|\(null\))", shown)
+
     def _jobs(self, idle: bool, gpu: bool) -> dict[str, Any]:
+        if self._batch and not idle and self._may_preempt():
+            # Slurm has only said that one job preempts nobody, so the second is asked about once the first has ended.
+            self._launch(idle, gpu, sbatch=False)
+            return self._launch(idle, gpu, srun=False)
+        return self._launch(idle, gpu, sbatch=self._batch)
+
+    def _launch(self, idle: bool, gpu: bool, sbatch: bool = True, srun: bool = True) -> dict[str, Any]:
         user, options = self._accepted(idle, gpu)
         if not self._has_room:
             raise _NotRun("it is full")
         self._earlier |= {job.id for job in self._listed(user)}
         task = ["/bin/sh", "-c", f"{_SEES_GPU if gpu else ''}echo {_MARK}"]
-        if self._batch:
+        if sbatch:
             # A configless node has no file where this host has one.
             script = f'[ -e "$SLURM_CONF" ] || unset SLURM_CONF\n{self._slurm.prefix}/bin/srun {shlex.join(task)}'
             submitted = self._as(user, "sbatch", *options, "--no-requeue", "--output=/dev/null", "--wrap", script)
@@ -227,12 +238,12 @@ class _Test:
                 raise (_NotRun if _BY_RULE.search(submitted.stderr) else _Failed)(f"sbatch: {error_text(submitted)}")
         sure = idle and user in self._reserved_for
         with ThreadPoolExecutor(1) as pool:
-            srun = pool.submit(self._as, user, "srun", *options, *task)
+            step = pool.submit(self._as, user, "srun", *options, *task) if srun else None
             try:
-                jobs = self._follow(user, srun, sure)
+                jobs = self._follow(user, step, sure)
             finally:
-                self._cancel(user, srun)
-        self._judge(srun.result(), jobs)
+                self._cancel(user, step)
+        self._judge(step.result() if step else None, jobs)
         return {"user": user, "gpu": gpu, "batch": self._batch}
 
     def _listed(self, user: str) -> list[_Listed]:
@@ -242,19 +253,20 @@ class _Test:
         jobs = (_Listed(*row) for row in rows if len(row) == len(_Listed._fields))
         return [job for job in jobs if job.node == self._node and job.id not in self._earlier]
 
-    def _follow(self, user: str, srun: Future[Any], sure: bool) -> list[_Listed]:
+    def _follow(self, user: str, srun: Future[Any] | None, sure: bool) -> list[_Listed]:
         """Until both have ended. `sure`: nothing but a fault can keep them from starting."""
         moved = started = time.monotonic()
         failed_at = 0.0
         while True:
-            done, jobs = srun.done(), self._listed(user)
+            done = not srun or srun.done()
+            has_failed, jobs = bool(done and srun and srun.result().returncode), self._listed(user)
             left = [job for job in jobs if job.state not in slurm_output.ENDED]
             waiting = bool(left) and all(job.state == "PENDING" for job in left)
-            if done and (not left or (waiting and srun.result().returncode)):
+            if done and (not left or (waiting and has_failed)):
                 return jobs
             now = time.monotonic()
             moved = moved if waiting else now
-            failed_at = failed_at or (now if done and srun.result().returncode else 0)
+            failed_at = failed_at or (now if has_failed else 0)
             # On a node that is broken, a job may never get to its end.
             if failed_at and now - failed_at > _BUSY_SECONDS:
                 return jobs
@@ -269,16 +281,18 @@ class _Test:
                 raise _Failed(f"it is still {left[0].state if left else 'unsubmitted'} after {now - started:.0f} s")
             time.sleep(_POLL_SECONDS if now - started < _BUSY_SECONDS else 1)
 
-    def _cancel(self, user: str, srun: Future[Any]) -> None:
+    def _cancel(self, user: str, srun: Future[Any] | None) -> None:
         if left := [job.id for job in self._listed(user) if job.state not in slurm_output.ENDED]:
             self._slurm.attempt("scancel", *left)
-        wait_for([srun], _RENEW_SECONDS)
+        wait_for([srun] if srun else [], _RENEW_SECONDS)
 
-    def _judge(self, srun: subprocess.CompletedProcess[str], jobs: list[_Listed]) -> None:
-        if srun.returncode or _MARK not in srun.stdout:
+    def _judge(self, srun: subprocess.CompletedProcess[str] | None, jobs: list[_Listed]) -> None:
+        if srun and (srun.returncode or _MARK not in srun.stdout):
             raise _Failed(
                 error_text(srun).replace("\n", "; ") if srun.stderr or srun.returncode else "srun printed nothing"
             )
+        if not (srun or jobs):
+            raise _Failed("Slurm does not list the job that sbatch submitted")
         if unfinished := [job for job in jobs if job.state != "COMPLETED"]:
             raise _Failed(f"job {unfinished[0].id} ended as {unfinished[0].state} ({unfinished[0].reason})")
         if drained := self._drained():
