@@ -119,6 +119,17 @@ def test_sacct_shows_gpu_use(site, jobs):
     assert row.startswith("teaching|COMPLETED|") and "gres/gpu=1" in row
 
 
+def test_a_setting_that_slurmdbd_dies_of_is_taken_back(site):
+    text, good = site.path.read_text(), site.controller.file(DBD_CONF).content
+    with site.editing() as config:
+        config["accounting"]["slurmdbd"] = {"PurgeJobAfter": "soon"}
+    said = site.apply(expect=1).stderr
+    site.path.write_text(text)
+    assert 'Bad value "soon" for PurgeJobAfter' in said
+    assert site.controller.file(DBD_CONF).content == good
+    assert site.controller.check_output("sacctmgr --noheader list cluster")
+
+
 def test_a_new_student_and_a_new_time_limit_leave_slurmdbd_alone(site):
     def slurmdbd():
         return site.controller.file(DBD_CONF).content, site.controller.check_output("pidof slurmdbd")

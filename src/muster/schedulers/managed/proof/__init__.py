@@ -76,6 +76,8 @@ def _wrap(standing: Standing, of_phase: Sequence[Work], switch_follows: bool) ->
             # Tested later, once its nodes are back in service.
             noting = OnController((record.save(record.with_change(context, None).closed),))
             yield Wrapped(replace(work, stages=(noting, *work.stages)))
+        elif rollback.restarts_service(context, work):
+            yield Wrapped(replace(work, restore_points=standing.points))
         else:
             yield Wrapped(work)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from muster.plan.context import PlanContext
 from muster.plan.model import ALWAYS, NO_ROLE, TEST_JOB, HostTask, OnHosts, Phase, Stage, Step, Work
+from muster.render.role import Role
 from muster.schedulers.managed import record
 from muster.schedulers.managed.proof import behind
 
@@ -14,12 +15,22 @@ _NO_CHANGE = frozenset(
 )
 
 
+def _reversible_role(context: PlanContext, work: Work) -> Role | None:
+    return next(
+        (role for role in context.cluster.registry.roles if role.name == work.role and role.can_roll_back), None
+    )
+
+
+def restarts_service(context: PlanContext, work: Work) -> bool:
+    """Such as slurmdbd, which needs no test job and must still not be left dead by its new files."""
+    return bool(_reversible_role(context, work)) and any(step.action == "restart" for step in work.steps)
+
+
 def with_snapshots(context: PlanContext, work: Work) -> Work:
     """Each host notes how the role's resources are before it changes them."""
-    role = next((role for role in context.cluster.registry.roles if role.name == work.role), None)
-    names = [point.name for point in record.restore_points(context)]
-    if not (role and role.can_roll_back):
+    if not (role := _reversible_role(context, work)):
         return work
+    names = [point.name for point in record.restore_points(context)]
     kept = behind.snapshots_kept(names)
     # Going back beyond the latest change must not lock a user who was added since.
     snapshots = {"snapshots": {"names": names if role.touches_jobs else names[:1], "keep": kept}}
