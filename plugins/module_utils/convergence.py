@@ -7,10 +7,9 @@ import contextlib
 import os
 from typing import Any
 
-from . import accounts, files, maintenance, originals, packages, units, upgrade
+from . import accounts, files, maintenance, originals, packages, slurmd_reload, units, upgrade
 from .manifest import HOST_LOCK, Manifest, Record, names
 from .process import HostError, attempt, error_text, run
-from .proof import slurmd_reload
 from .slurm import Slurm
 from .undo import undo
 
@@ -26,7 +25,7 @@ def converge(request: dict[str, Any]) -> list[str]:
 
     The request has `role` and `state` (RoleState.to_dict), and may have `prune`, `restore`, `pending_restarts`,
     `controllers`, `maintain`, `rebooted`, `upgrade`, `slurmd` and `slurmctld` ("restart", "check" or "stop", with
-    `slurm`; for slurmd also "follow", a check after a reconfigure) and `run` (one-off commands).
+    `slurm`; for slurmd also "follow", a check after a reconfigure, with `served`) and `run` (one-off commands).
     """
     with files.exclusive(HOST_LOCK):
         work = _Convergence(Manifest())
@@ -40,6 +39,8 @@ def converge(request: dict[str, Any]) -> list[str]:
             work.upgrade(request["upgrade"])
         for daemon in filter(request.get, _SLURM_DAEMONS):
             work.daemon(Slurm(request["slurm"]), daemon, request[daemon])
+        if request.get("slurmd") == "follow":
+            slurmd_reload.expect_new_files(Slurm(request["slurm"]), request.get("served", {}))
         for doing, argv in request.get("run", ()):
             run(argv, env=Slurm(request["slurm"]).env, doing=doing)
         return work.changes
@@ -79,8 +80,6 @@ class _Convergence:
             self.changes.append(f"stopped {name}")
             return
         slurm.ensure(name, action == "restart")
-        if action == "follow":
-            slurmd_reload.expect_new_files(slurm)
         if action == "restart":
             self.changes.append(f"restarted {name}")
             self.manifest.pending_restarts.pop(name, None)

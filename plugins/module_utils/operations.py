@@ -12,13 +12,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from . import archive, controller_state, files, slurm_output, units, verification
+from . import controller_state, files, slurm_output, units, verification
 from .controller_state import Outdated
 from .manifest import HOST_LOCK, Manifest
 from .preview import daemons, rehearsal
 from .process import HostError, attempt, error_text, wait_until
 from .proof import controller_address, jobs, logs, reservation
-from .records import history
+from .records import archive, history
 from .slurm import Slurm
 
 _RETRY_SECONDS = 0.1

@@ -13,7 +13,8 @@ import pytest
 from muster.clouds.cyclecloud.plan.state import ArrayState
 from muster.plan.state import hardware_to_dict, read_state
 from muster.schedulers.managed.operations.archives import read_about
-from plugins.module_utils import archive, controller_state, files, manifest
+from plugins.module_utils import controller_state, files, manifest
+from plugins.module_utils.records import archive
 from tests.release.interface import BACKUP, SITE, lost, recorded, resource_names
 from tests.support.model_site import ModelSite
 

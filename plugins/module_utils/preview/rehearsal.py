@@ -10,8 +10,8 @@ import socket
 import time
 
 from .. import files
-from ..archive import Database
 from ..process import HostError, attempt, run
+from ..records.archive import Database
 from .daemons import Preview, await_listening
 
 _UNIT = "muster-rehearsal"

@@ -1,1 +1,1 @@
-"""What a controller keeps of past runs."""
+"""What a controller keeps of past runs, and its backups."""

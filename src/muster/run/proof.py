@@ -32,7 +32,7 @@ def verdict(cluster_run: ClusterRun, plan_only: bool, with_work: bool = False) -
     if plan_only:
         return None, (note.forecast or (note.untested if note.is_due else "")) if note else ""
     if cluster_run.rolling_back:
-        restored = passed(tests) if ran else "no test job could run"
+        restored = passed(tests) if ran else "no test job ran"
         return False, f"Not proved: the change failed and was put back. After that, {restored}."
     if cluster_run.errors:
         return False, "Not proved: the run failed." if note else ""

@@ -1,5 +1,6 @@
 """Put a set of Slurm's files in place, have the daemons follow in the right order, and verify the cluster."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -244,8 +245,14 @@ class Switch:
             if hosts.host.configless in configless and (reason or self.nodes_affected):
                 has_to_work = self._has_worked(name) or name in alone
                 is_fatal = differs and has_to_work
-                tasks[name] = _slurmd_task("restart" if reason else "follow" if is_fatal else "check", is_fatal)
+                action = "restart" if reason else "check"
+                tasks[name] = self._follow_task if is_fatal and not reason else _slurmd_task(action, is_fatal)
         return OnHosts(NO_ROLE, tasks)
+
+    @cached_property
+    def _follow_task(self) -> HostTask:
+        served = {posixpath.basename(file.path): file.digest for file in self.new.whole.files}
+        return HostTask(None, {"slurmd": "follow", "served": served}, fatal=True)
 
     def _finish(self) -> Iterator[Operation]:
         context = self.context

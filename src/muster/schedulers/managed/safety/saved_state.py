@@ -12,7 +12,7 @@ from muster.plan.model import Operation, Step
 from muster.render import layout
 from muster.slurm.model import SlurmConfig
 
-# The folder may be /var/spool, so only what is Slurm's is touched. module_utils/archive.py has the same list.
+# The folder may be /var/spool, so only what is Slurm's is touched. records/archive.py has the same list.
 _FILES = """
 set -e
 slurms() {

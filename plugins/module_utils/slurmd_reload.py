@@ -1,5 +1,6 @@
 """Whether slurmd has taken new files after a reconfigure.
 
+A node can miss the controller's message, which is not sent again.
 From 23.11 it starts a successor for that. If the successor fails, the old one goes on with the old files and nobody is
 told, until the next restart leaves the node dead.
 """
@@ -8,10 +9,12 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Mapping
+from hashlib import sha256
 
-from .. import files, units
-from ..process import HostError, attempt, wait_until
-from ..slurm import Slurm, processes_named
+from . import files, units
+from .process import HostError, attempt, wait_until
+from .slurm import Slurm, processes_named
 
 _UNASKED_SECONDS = 5
 """For the controller's message, which a node may have missed."""
@@ -34,9 +37,25 @@ def _started(process: str) -> float:
     return booted + (int(fields[19]) + 1) / os.sysconf("SC_CLK_TCK") if fields else 0
 
 
-def expect_new_files(slurm: Slurm) -> None:
-    # Without this flag slurmd keeps its process, and dies of files that it cannot take.
+def _has_missed_files(digests: Mapping[str, str]) -> bool:
+    """On a configless node."""
+
+    def obstacle() -> str:
+        fetched = ((name, files.read(f"{_FETCHED}/{name}")) for name in digests)
+        return next((name for name, data in fetched if data and sha256(data).hexdigest() != digests[name]), "")
+
+    return bool(wait_until(obstacle, _UNASKED_SECONDS))
+
+
+def expect_new_files(slurm: Slurm, served: Mapping[str, str]) -> None:
+    """`served` has the digests of what the controller gives a configless node."""
+    if "SLURM_CONF" not in slurm.env and _has_missed_files(served):
+        slurm.ensure("slurmd", restart=True)
+        return
+    # Without this flag slurmd keeps its process, so nothing shows what it has read. It dies of bad files.
     if "--systemd" not in files.read_text(f"{_main_process()}/cmdline"):
+        attempt(["systemctl", "reload", "slurmd"])
+        slurm.ensure("slurmd", restart=False)
         return
     folder = slurm.directory if "SLURM_CONF" in slurm.env else _FETCHED
     paths = filter(os.path.exists, (f"{folder}/{name}.conf" for name in ("slurm", "gres", "cgroup")))

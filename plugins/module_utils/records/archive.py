@@ -14,9 +14,9 @@ import time
 from collections.abc import Iterator
 from typing import IO, Any
 
-from . import controller_state, files, units
-from .manifest import HISTORY, HOME
-from .process import HostError, attempt, error_text, run
+from .. import controller_state, files, units
+from ..manifest import HISTORY, HOME
+from ..process import HostError, attempt, error_text, run
 
 _FORMAT = 1
 _SAVE_SECONDS = 6
