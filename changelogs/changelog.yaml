@@ -118,6 +118,7 @@ releases:
         - A login host keeps its slurmd while a queue under `reconcile.keep` has it as a node.
         - The second test job no longer preempts a user's job on a node that has room for only one.
         - A setting that slurmdbd dies of fails within seconds, and is put back.
+        - A node that misses a reconfigure reads its new files all the same, on Slurm 22.05 and when it is configless.
         - A budget that would strand a pending job is refused.
         - >-
           VM sizes have their real sockets, and HBv5 its real memory. Such nodes are redefined once they are idle.

@@ -1,13 +1,16 @@
 """Slurm sends a reconfigure once. A node that misses it must not be left with the old settings."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
-from tests.support.site import eventually
-
-GIVES_UP_SECONDS = 12
+SCONTROL = """#!/bin/sh
+[ "$1" = reconfigure ] || exec /usr/bin/scontrol.real "$@"
+ip route add blackhole {address}
+/usr/bin/scontrol.real reconfigure
+status=$?
+sleep 3
+ip route del blackhole {address}
+exit $status
+"""
 
 
 @pytest.mark.parametrize("configless", [False, True])
@@ -18,19 +21,13 @@ def test_a_node_that_was_cut_off_does_not_look_for_a_prolog_that_has_gone(site, 
     site.apply()
     with site.editing() as config:
         del config["prolog"]
-
-    def is_switched():
-        return "jobs/prolog" not in site.controller.run("scontrol show config").stdout
-
-    route = f"blackhole {site.lab.hosts()['ctl']}"
-    site.host("n2").check_output(f"ip route add {route}")
-    with ThreadPoolExecutor(1) as pool:
-        applying = pool.submit(site.apply)
-        try:
-            eventually(is_switched, "the new slurm.conf")
-            time.sleep(GIVES_UP_SECONDS)
-        finally:
-            site.host("n2").check_output(f"ip route del {route}")
-        applying.result()
-    site.await_state(site.submit("srun true", "--nodelist=n2", "--no-requeue"), "COMPLETED")
-    assert site.node_state("n2") in ("idle none", "completing none")
+    site.controller.check_output("mv /usr/bin/scontrol /usr/bin/scontrol.real")
+    try:
+        site.upload("ctl", "/usr/bin/scontrol", SCONTROL.format(address=site.lab.hosts()["n2"]))
+        site.controller.check_output("chmod 755 /usr/bin/scontrol")
+        site.apply()
+    finally:
+        site.controller.check_output("mv /usr/bin/scontrol.real /usr/bin/scontrol")
+    assert (
+        site.host("lg").check_output("runuser -u ada -- srun --nodelist=n2 --chdir=/ --immediate=60 hostname") == "n2"
+    )
