@@ -1,8 +1,7 @@
 """Whether slurmd has taken new files after a reconfigure.
 
-A node can miss the controller's message, which is not sent again.
 From 23.11 it starts a successor for that. If the successor fails, the old one goes on with the old files and nobody is
-told, until the next restart leaves the node dead.
+told, until the next restart leaves the node dead. A node can also miss the controller's message, which is sent once.
 """
 
 from __future__ import annotations

@@ -194,13 +194,15 @@ class _Planner:
         registering = [*transition.changed_nodes, *added]
         prepare = [self._record(self.kept), *self.drains.before_switch(registering)]
         resume = [*self.drains.to_resume, *registering, *switch.unhealthy.keys() - transition.draining]
-        follow_up = list(kept_queues.updates(self._earlier_configs(), self.kept))
-        return replace(switch, prepare=prepare, guard=guard, follow_up=follow_up, resume=resume)
+        return replace(switch, prepare=prepare, guard=guard, follow_up=self._kept_queue_updates(), resume=resume)
 
-    def _earlier_configs(self) -> list[SlurmConfig]:
-        """A killed run may have got further with the files than with the live queues."""
-        context, state = self.context, self.context.state
-        return [self.transition.before, *([context.read(state.applied)] if state.attempt and state.applied else [])]
+    def _kept_queue_updates(self) -> list[Operation]:
+        if not kept_queues.keeps_live_partitions(self.kept):
+            return []
+        state = self.context.state
+        # A killed run may have got further with the files than with the live queues.
+        verified = [self.context.read(state.applied)] if state.attempt and state.applied else []
+        return list(kept_queues.updates([self.transition.before, *verified], self.kept))
 
     def _deletion(self, old: SlurmFiles) -> Work:
         transition, deleted = self.transition, self.transition.deleted
