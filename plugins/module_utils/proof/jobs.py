@@ -14,12 +14,14 @@ from typing import Any, NamedTuple
 
 from .. import slurm_output
 from ..process import HostError, attempt, error_text
-from ..slurm import Slurm
+from ..slurm import QUERIES, Slurm
 from . import reservation
 
 _AT_ONCE = 16
 _POLL_SECONDS = 0.1
 _RENEW_SECONDS = 10
+_QUICK_JOB_SECONDS = 1
+"""Where a job takes longer, one more to wake the scheduler would save nothing."""
 _BUSY_SECONDS = 5
 """For a node with users' jobs. The scheduler looks at a new batch job within three."""
 _IDLE_SECONDS = 90
@@ -213,7 +215,7 @@ class _Test:
             raise _Failed(f"Slurm takes no new job, as it remembers more than {limits} allow, ended ones included")
 
     def _may_preempt(self) -> bool:
-        shown = self._slurm.attempt("scontrol", "show", "config").stdout
+        shown = self._slurm.attempt(*QUERIES["config"]).stdout
         return not re.search(r"(?m)^PreemptType += (preempt/none|\(null\))", shown)
 
     def _jobs(self, idle: bool, gpu: bool) -> dict[str, Any]:
@@ -236,15 +238,27 @@ class _Test:
             if submitted.returncode:
                 self._expect_room_for_a_job(submitted.stderr)
                 raise (_NotRun if _BY_RULE.search(submitted.stderr) else _Failed)(f"sbatch: {error_text(submitted)}")
-        sure = idle and user in self._reserved_for
+        reserved = user in self._reserved_for
         with ThreadPoolExecutor(1) as pool:
             step = pool.submit(self._as, user, "srun", *options, *task) if srun else None
             try:
-                jobs = self._follow(user, step, sure)
+                if sbatch and reserved and step and wait_for([step], _QUICK_JOB_SECONDS).done:
+                    self._wake_scheduler(user, options)
+                jobs = self._follow(user, step, sure=idle and reserved)
             finally:
                 self._cancel(user, step)
         self._judge(step.result() if step else None, jobs)
         return {"user": user, "gpu": gpu, "batch": self._batch}
+
+    def _wake_scheduler(self, user: str, options: list[str]) -> None:
+        """A batch job waits up to batch_sched_delay, but the scheduler runs at once when a node reports a job's end.
+
+        A node without an epilog does that only if it had a step to stop. If this job is refused, the other just waits.
+        """
+        if sorted(job.state for job in self._listed(user)) in (["COMPLETED", "PENDING"], ["COMPLETING", "PENDING"]):
+            step = shlex.join([f"{self._slurm.prefix}/bin/srun", "/bin/sh", "-c", "echo; exec sleep 1"])
+            own = "--immediate", f"--job-name={reservation.NAME}-wake"
+            self._as(user, "salloc", *options, *own, "/bin/sh", "-c", f"{{ {step} & }} | read started")
 
     def _listed(self, user: str) -> list[_Listed]:
         filters = "--states=all", f"--user={user}", f"--name={reservation.NAME}"

@@ -22,6 +22,8 @@ _EXPECTED = re.compile(
     r"|No fed_mgr state file"
     r"|_shutdown_bu_thread|Node configuration differs from hardware|Thread count \(\d+\) not multiple"
     r"|MPI: Cannot create context|mpi/pmix|Couldn't load specified plugin name for mpi/pmix"
+    # A job was cancelled, or ended before one of its steps.
+    r"|CANCELLED AT \S+ (DUE to SIGNAL \w+ )?\*\*\*"
     # A node that has become configless keeps its files until it is idle.
     r"|Running with local config file"
     # While daemons restart, or for the moment that they have different files.

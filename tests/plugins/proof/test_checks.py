@@ -17,6 +17,8 @@ def test_only_errors_that_are_new_since_the_change_are_shown():
         line(0, "error: Node n1 appears to have a different slurm.conf than the slurmctld."),
         line(-1, "[3.batch] error: cannot find jobcomp plugin"),
         line(-2, "[4.batch] error: cannot find jobcomp plugin"),
+        line(-2, "[5.0] error: *** STEP 5.0 ON n1 CANCELLED AT 2001-09-09T01:46:42 ***"),
+        line(-2, "[6.0] error: *** STEP 6.0 ON n1 CANCELLED AT 2001-09-09T01:46:42 DUE to SIGNAL Terminated ***"),
         line(-2, "sched: no error here"),
         line(-3, "error: Node old-1 has vanished from configuration"),
         line(-3, "error: Invalid partition (legacy) for JobId=11"),
