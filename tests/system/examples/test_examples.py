@@ -25,7 +25,11 @@ def test_it_runs_a_job_in_each_queue(name, tmp_path):
         site.apply()
         queues = site.queues()
         assert list(queues) == [queue["name"] for queue in site.config()["queues"]]
-        for queue in queues:
-            site.await_state(site.submit("srun true", "-p", queue, "-t", "5", user="root"), "COMPLETED")
+        for queue in site.config()["queues"]:
+            options = ["-p", queue["name"], "-t", "5"]
+            if account := queue.get("accounts"):
+                site.controller.check_output(f"sacctmgr --immediate add user root account={account}")
+                options += ["-A", account]
+            site.await_state(site.submit("srun true", *options, user="root"), "COMPLETED")
     finally:
         site.lab.down()
