@@ -65,6 +65,7 @@ def test_the_soak_imports_nothing_that_plans():
         ("Proved: test jobs ran as nobody from ctl, through sbatch and srun, on ctl,n[1,3].", ["ctl", "n1", "n3"]),
         ("Proved: test jobs ran as root from n1, through sbatch and srun, on n2, with a GPU on n2.", ["n2"]),
         ("Proved: test jobs ran as root from n1, through sbatch and srun, on n1; none could run on n2 (x).", ["n1"]),
+        ("Not proved on n2, where no node has room. Elsewhere, test jobs ran through sbatch and srun, on n1.", ["n1"]),
         ("Not proved: no test job could run on n2 (it is full).", []),
     ],
 )

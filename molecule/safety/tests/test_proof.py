@@ -106,6 +106,30 @@ def test_a_change_is_proved_from_the_login_host_and_a_new_error_is_shown(site):
     assert site.job(left_over) == "CANCELLED"
 
 
+def test_the_batch_job_of_a_test_does_not_wait_for_the_schedulers_turn(site):
+    with site.editing() as config:
+        config["slurm"]["SchedulerParameters"] = "batch_sched_delay=600,sched_interval=600,bf_interval=600"
+    done = site.apply()
+    assert last_line(done).startswith("Proved: ") and "through sbatch and srun" in last_line(done)
+    assert "CANCELLED" not in done.stdout
+    assert_works(site)
+
+
+def test_a_kind_of_node_that_was_full_is_tested_by_the_next_apply(site):
+    site.path.with_name("own").write_text("#!/bin/sh\n")
+    with site.editing() as config:
+        config["queues"] = [{"name": "a", "nodes": "n[1-2]"}, {"name": "b", "nodes": "n2", "prolog": "own"}]
+    site.apply()
+    job = site.start_blocked("-p", "a", "--nodelist=n2", "--exclusive")
+    site.path.with_name("hook").write_text('#!/bin/sh\n[ "$SLURMD_NODENAME" != n2 ]\n')
+    with site.editing() as config:
+        config["prolog"] = "hook"
+    assert last_line(site.apply()).startswith("Not proved on n2, where no node has room. Elsewhere, test jobs ran")
+    site.finish(job)
+    assert "the test job on n2 failed" in site.apply(expect=1).stderr
+    assert_works(site)
+
+
 def test_a_full_cluster_is_not_proved_and_the_next_apply_finds_the_failing_epilog(site):
     jobs = [site.start_blocked(f"--nodelist={node}", "--exclusive") for node in NODES]
     site.path.with_name("hook").write_text("#!/bin/sh\nexit 1\n")

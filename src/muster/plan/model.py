@@ -173,6 +173,8 @@ class ProofNote:
     """A change is not proved, so that line is said even where nothing changed."""
     lasting: tuple[Step, ...] = ()
     """What a failed test job would not put back."""
+    full: str = ""
+    """The nodes that stay unproved, as none of their kind has room for a test job."""
 
 
 @dataclass(frozen=True)

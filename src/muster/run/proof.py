@@ -6,7 +6,7 @@ from typing import Any
 
 from muster.run.report.wording import headline
 from muster.run.state import ClusterRun, Run
-from muster.slurm.hostlist import fold
+from muster.slurm.hostlist import expand, fold
 
 Tests = Sequence[Mapping[str, Any]]
 
@@ -36,6 +36,10 @@ def verdict(cluster_run: ClusterRun, plan_only: bool, with_work: bool = False) -
         return False, f"Not proved: the change failed and was put back. After that, {restored}."
     if cluster_run.errors:
         return False, "Not proved: the run failed." if note else ""
+    if ran and note and note.full:
+        full = set(expand(note.full))
+        others = passed([test for test in tests if "user" in test or test["node"] not in full])
+        return False, f"Not proved on {note.full}, where no node has room. Elsewhere, {others}."
     if ran and not (note and note.is_due and not cluster_run.closing):
         return True, f"Proved: {passed(tests)}."
     if tests and not ran:

@@ -26,7 +26,7 @@ class Applied(NamedTuple):
     @property
     def tested_nodes(self):
         """For the walk: where apply says that its test jobs ran."""
-        found = re.search(r"(?m)^Proved: .*? srun, on ([^\s;]+?)(?:, |;|\.$)", self.output)
+        found = re.search(r"(?m)^(?:Proved:|Not proved on) .*? srun, on ([^\s;]+?)(?:, |;|\.$)", self.output)
         return expand(found[1]) if found else ()
 
     @property

@@ -34,10 +34,28 @@ class Unproved:
     """Jobs fail without the change too."""
     failed_before: str | None = None
     """Those of `drained` that a job had drained. Slurm writes that over no other drain. None in an older record."""
+    passed_elsewhere: bool = False
+    """`nodes` were full, and test jobs passed on the other kinds."""
+    full_before: str = ""
+    """The nodes on which the site from before is not proved either, as they were full."""
 
     @property
     def closed(self) -> "Unproved":
         return replace(self, is_open=False, on_trial="")
+
+    def left_for(self, full: Collection[str]) -> "Unproved | None":
+        """What remains once test jobs have passed on all kinds of node but these.
+
+        A kind may be full for weeks, so a failure there takes back the latest change and no more.
+        """
+        if full and (self.points or self.passed_elsewhere) and not self.has_failed:
+            return replace(self.closed, points=self.points[:1], nodes=fold(full), passed_elsewhere=True)
+        return None
+
+    @property
+    def after_rollback(self) -> "Unproved | None":
+        """What remains once jobs run again on the site from before."""
+        return replace(self, points=(), passed_elsewhere=True, full_before="").left_for(hosts_in(self.full_before))
 
 
 def read(context: PlanContext) -> Unproved | None:
@@ -67,20 +85,25 @@ def restore_points(context: PlanContext) -> tuple[RestorePoint, ...]:
     record, now = read(context), as_it_is(context)
     if record and record.is_open and record.points and not record.has_failed:
         return record.points
-    older = record.points[-1:] if record and not record.has_failed else ()
+    older = record.points[-1:] if record and not (record.has_failed or record.passed_elsewhere) else ()
     return (*now, *(point for point in older if point not in now))
 
 
 def with_change(context: PlanContext, nodes: Collection[str] | None) -> Unproved:
     """The record once a change to these nodes, or to all, has begun."""
     record = read(context)
-    if record is None:
-        live = context.live.nodes.items() if context.live else ()
-        drained = fold(name for name, node in live if node.states & OUT_OF_SERVICE)
-        failed = fold(name for name, node in live if node.reason.startswith(_FAILED_JOB))
-        return Unproved(restore_points(context), fold(nodes or ()), drained, failed_before=failed)
-    both = fold({*nodes, *hosts_in(record.nodes)}) if nodes and record.nodes else ""
-    return replace(record, points=restore_points(context), nodes=both, is_open=True, on_trial="")
+    changed = fold(nodes or ())
+    if record:
+        changed = fold({*nodes, *hosts_in(record.nodes)}) if nodes and record.nodes else ""
+    if record and not record.passed_elsewhere:
+        return replace(record, points=restore_points(context), nodes=changed, is_open=True, on_trial="")
+    suspects = set(drained_by_change(context))
+    live = [item for item in context.live.nodes.items() if item[0] not in suspects] if context.live else []
+    drained = fold(name for name, node in live if node.states & OUT_OF_SERVICE)
+    failed = fold(name for name, node in live if node.reason.startswith(_FAILED_JOB))
+    points = restore_points(context)
+    full = (record.full_before if record.points == points else record.nodes) if record else ""
+    return Unproved(points, changed, drained, failed_before=failed, full_before=full)
 
 
 def drained_by_change(context: PlanContext) -> list[str]:
@@ -91,6 +114,8 @@ def drained_by_change(context: PlanContext) -> list[str]:
     # Any other node that was out of service has been back since, if a job has drained it.
     earlier = record.drained if record.failed_before is None else record.failed_before
     spared = {*hosts_in(earlier), *Drains(context).own}
+    if record.passed_elsewhere:
+        spared |= context.live.nodes.keys() - hosts_in(record.nodes)
     on_trial = hosts_in(record.on_trial) if context.rollback_to else ()
 
     def is_its_doing(name: str, node: LiveNode) -> bool:

@@ -485,3 +485,97 @@ def test_a_controller_whose_slurmd_cannot_start_can_stop_being_a_node(site):
     declare(site)
     assert site.apply()["errors"] == []
     assert "ctl" not in site.slurm.config.nodes and site.slurm.drained == {}
+
+
+@pytest.fixture
+def full_kind(bare):
+    """The job that fills n3, which is a kind of its own."""
+    bare.hosts["n3"].hardware["cores_per_socket"] = 4
+    declare(bare, "true")
+    assert bare.apply()["exit_code"] == 0
+    return bare.slurm.submit("b")
+
+
+def only_on_n3(text):
+    return {"files": [{"path": "/etc/own", "content": text, "hosts": "n3"}, {"path": "/etc/all", "content": "1"}]}
+
+
+@pytest.mark.parametrize(
+    "change", [{"prolog": "echo"}, {"slurm": {"KillWait": 20}}, {"prolog": "echo", "slurm": {"KillWait": 20}}]
+)
+def test_a_full_kind_of_node_stays_unproved_until_it_has_room(bare, full_kind, change):
+    declare(bare, **{"prolog": "true"} | change)
+    assert verdict(bare.plan())[1].endswith("run test jobs. None can run on n3, where no node has room.")
+    proved, line = verdict(bare.apply())
+    assert proved is False and line.startswith("Not proved on n3, where no node has room. Elsewhere, test jobs ran")
+    assert verdict(bare.apply()) == (False, "Not proved on n3, where no node has room. A later apply tries again.")
+    assert ("control", "ctl") not in bare.calls
+    bare.slurm.finish(full_kind)
+    bare.tested = []
+    assert verdict(bare.apply())[0] and bare.tested == ["n3"] and not is_unproved(bare)
+
+
+def test_a_change_that_breaks_only_a_full_kind_is_taken_back_once_that_has_room(bare, full_kind):
+    declare(bare, "true", **only_on_n3(BREAKS_JOBS))
+    assert bare.apply()["exit_code"] == 0 and holders(bare, BREAKS_JOBS, "/etc/own") == {"n3"}
+    bare.slurm.finish(full_kind)
+    assert "on n3 failed" in said(bare.apply(), "errors")
+    assert holders(bare, BREAKS_JOBS, "/etc/own") == set() and bare.slurm.drained == {} and not is_unproved(bare)
+
+
+def test_a_full_kind_stays_unproved_through_a_change_to_other_nodes(bare, full_kind):
+    declare(bare, "echo")
+    bare.apply()
+    declare(bare, "echo", files=[{"path": "/etc/own", "content": "1", "hosts": "n1"}])
+    assert verdict(bare.apply())[1].startswith("Not proved on n3, where no node has room. Elsewhere")
+
+
+def test_a_full_kind_stays_unproved_through_a_change_that_is_put_back(bare, full_kind):
+    declare(bare, "echo")
+    bare.apply()
+    declare(bare, BREAKS_JOBS)
+    assert bare.apply()["exit_code"] == 1
+    declare(bare, "echo")
+    assert verdict(bare.apply())[1].startswith("Not proved on n3")
+    declare(bare, BREAKS_JOBS)
+    assert "try the change on n1 first" in verdict(bare.plan())[1]
+    declare(bare, "echo")
+    bare.slurm.finish(full_kind)
+    assert verdict(bare.apply())[0] and not is_unproved(bare)
+
+
+def test_the_next_change_proves_a_kind_that_was_full(bare, full_kind):
+    bare.slurm.take_out("n2", "fan")
+    declare(bare, "echo")
+    bare.apply()
+    bare.slurm.finish(full_kind)
+    declare(bare, "echo again")
+    assert verdict(bare.apply())[0] and not is_unproved(bare)
+
+
+def test_a_full_kind_does_not_make_a_failure_take_back_older_changes(bare, full_kind):
+    for text in ("echo first", "echo second"):
+        declare(bare, text)
+        bare.apply()
+    bare.hosts["n1"].write("/etc/broken", BREAKS_JOBS.encode())
+    declare(bare, "echo third")
+    assert "jobs still fail" in said(bare.apply(), "errors")
+    assert holders(bare, "echo second") == {"n1", "n2", "n3"}
+
+
+@pytest.mark.parametrize("then", [{}, {"slurm": {"KillWait": 20}}])
+def test_a_proved_node_that_its_epilog_drains_is_not_resumed_for_a_full_kind(bare, full_kind, then):
+    declare(bare, "echo")
+    bare.apply()
+    bare.slurm.take_out("n2", "Epilog error", by="slurm")
+    declare(bare, "echo", **then)
+    assert bare.apply()["exit_code"] == 0 and bare.slurm.drained == {"n2": "Epilog error"}
+
+
+def test_a_node_of_a_full_kind_that_the_change_drained_returns_once_it_is_mended(bare, full_kind):
+    declare(bare, "true", **only_on_n3(BREAKS_JOBS))
+    bare.apply()
+    bare.slurm.finish(full_kind)
+    bare.slurm.take_out("n3", "Prolog error", by="slurm")
+    declare(bare, "true", **only_on_n3("mended"))
+    assert verdict(bare.apply())[0] and bare.slurm.drained == {} and not is_unproved(bare)

@@ -83,14 +83,20 @@ def _wrap(standing: Standing, of_phase: Sequence[Work], switch_follows: bool) ->
 
 
 def _note(standing: Standing, wrapped: Sequence[Wrapped], targets: Sequence[Target]) -> ProofNote:
+    unproved, changes = standing.unproved, [item for item in wrapped if item.is_change]
     if not standing.runs_tests:
         return ProofNote(untested="Not proved: test jobs are turned off.")
-    if not (standing.unproved or any(item.is_change for item in wrapped)):
+    if not (unproved or changes):
         return ProofNote(untested="No test job was needed: the change was to queues, or to nothing that jobs run on.")
+    if unproved and unproved.passed_elsewhere and not changes and not testing.with_room(targets) and targets:
+        untested = f"Not proved on {unproved.nodes}, where no node has room. A later apply tries again."
+        return ProofNote(untested=untested, is_due=True, full=unproved.nodes)
     canaries = fold({name for item in wrapped for name in item.canaries})
+    full = fold({name for item in changes for name in item.full})
     forecast = f"Apply will {canaries and f'try the change on {canaries} first, and '}run test jobs."
+    forecast += full and f" None can run on {full}, where no node has room."
     why = "every node is full" if targets else "no node is in service"
     if not targets and standing.context.cluster.cloud_nodes:
         why = "it would need a cloud VM, which only --test-cloud allows"
     untested = f"Not proved: no test job can run, as {why}. A later apply tries again."
-    return ProofNote(forecast if testing.with_room(targets) else "", untested, is_due=True)
+    return ProofNote(forecast if testing.with_room(targets) else "", untested, is_due=True, full=full)

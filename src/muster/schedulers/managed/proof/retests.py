@@ -23,6 +23,9 @@ def late_test(standing: Standing, unproved: Unproved) -> tuple[list[Wrapped], li
     if not standing.runs_tests:
         return [Wrapped(Work(Phase.PROVE, (testing.step(()),), (OnController((record.save(None),)),), ALWAYS))], []
     among = [*hosts_in(unproved.nodes), *standing.suspects] if unproved.nodes else None
+    candidates = Candidates(context, standing.transition.final, standing.suspects)
+    if unproved.passed_elsewhere and (own := candidates.one_of_each_kind(among)) and not testing.with_room(own):
+        return [], own
     # A job from before the latest upgrade says nothing of it.
     done = list(takewhile(lambda step: step.action != "upgrade", reversed(context.done)))
     is_stale = len(done) < len(context.done) and all(step.action != TEST_JOB for step in done)
@@ -32,7 +35,8 @@ def late_test(standing: Standing, unproved: Unproved) -> tuple[list[Wrapped], li
     if not context.live or tries >= _TRIES or tried.issuperset(testing.with_room(targets)):
         return [], targets
     failed = replace(unproved, on_trial=fold(testing.with_room(targets)))
-    work = _test(standing, unproved, targets, _LATE, record.save_verdict(None, unproved.closed, failed))
+    left = unproved.left_for(candidates.of_full_kinds(among))
+    work = _test(standing, unproved, targets, _LATE, record.save_verdict(left, unproved.closed, failed))
     return [Wrapped(replace(work, restore_points=() if unproved.has_failed else unproved.points))], targets
 
 
@@ -46,7 +50,7 @@ def after_rollback(standing: Standing) -> Iterator[Work]:
     targets = _targets(standing, [*hosts_in(unproved.on_trial), *standing.suspects]) if standing.runs_tests else []
     untested = replace(unproved, points=older).closed if older else None
     failed = replace(unproved, on_trial=fold(testing.with_room(targets)), has_failed=not older)
-    yield _test(standing, unproved, targets, name, record.save_verdict(None, untested, failed))
+    yield _test(standing, unproved, targets, name, record.save_verdict(unproved.after_rollback, untested, failed))
 
 
 def _targets(standing: Standing, among: Sequence[str] | None, without: Collection[str] = ()) -> list[Target]:

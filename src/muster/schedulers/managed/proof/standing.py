@@ -24,6 +24,8 @@ class Wrapped(NamedTuple):
     targets: Sequence[Target] = ()
     canaries: Sequence[str] = ()
     """The nodes that get the change before others do."""
+    full: Sequence[str] = ()
+    """The nodes that stay unproved even if its test jobs pass."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Standing:
     @property
     def can_try_first(self) -> bool:
         """A canary shows nothing where jobs fail as it is, and would keep the repair from going out."""
-        is_broken = self.unproved and (self.unproved.has_failed or not self.unproved.points)
+        own = self.unproved
+        is_broken = own and (own.has_failed or not (own.points or own.passed_elsewhere))
         is_settled = self.context.live and self.points and not self.context.state.attempt
         return bool(self.runs_tests and is_settled and not is_broken)

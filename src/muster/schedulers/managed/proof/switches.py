@@ -49,13 +49,14 @@ def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
     context, transition = standing.context, standing.transition
     is_first = switch.phase is Phase.SLURM
     before, after = (transition.before, transition.kept) if is_first else (transition.kept, transition.final)
-    targets = _targets(standing, switch, after) if standing.runs_tests else []
+    targets, full = _targets(standing, switch, after) if standing.runs_tests else ([], [])
     canaries = _canaries(standing) if is_first and standing.can_try_first else []
     # A bad setting or node would fail whichever job starts next.
     closes = bool(context.live and targets and _targets_of(switch, "change-setting", "change-node", "add-node"))
     change = record.with_change(context, None)
     untested = change.closed if standing.runs_tests else None
-    verdict = record.save_verdict(untested if standing.suspects else None, untested)
+    left = change.left_for(full)
+    verdict = record.save_verdict(untested if standing.suspects else left, untested)
     stages = (
         OnController((record.save(replace(change, on_trial=fold({*testing.with_room([*targets, *canaries])}))),)),
         *programs.check(context, before, after),
@@ -69,16 +70,17 @@ def _with_test_jobs(standing: Standing, switch: Work) -> Wrapped:
     )
     steps, is_last = (*switch.steps, testing.step(targets)), switch.final and not standing.suspects
     work = replace(switch, steps=steps, stages=stages, final=is_last, restore_points=standing.points)
-    return Wrapped(work, True, targets, testing.with_room(canaries))
+    return Wrapped(work, True, targets, testing.with_room(canaries), full if left else ())
 
 
-def _targets(standing: Standing, switch: Work, after: SlurmConfig) -> list[Target]:
-    """New nodes are a kind of their own, and so are those that get the same change."""
+def _targets(standing: Standing, switch: Work, after: SlurmConfig) -> tuple[list[Target], list[str]]:
+    """And the nodes of full kinds. New nodes are a kind of their own, and so are those that get the same change."""
     changed = standing.transition.changed_nodes
     resumed = [name for names in _targets_of(switch, "resume-node") for name in hosts_in(names)]
     candidates = Candidates(standing.context, after, [*resumed, *changed], standing.transition.draining - {*changed})
     change = {name: names for names in _targets_of(switch, "add-node", "change-node") for name in hosts_in(names)}
-    return [*candidates.one_of_each_kind(also_by=change.get), *candidates.in_clouds()]
+    targets = [*candidates.one_of_each_kind(also_by=change.get), *candidates.in_clouds()]
+    return targets, candidates.of_full_kinds(also_by=change.get)
 
 
 def _canaries(standing: Standing) -> list[Target]:

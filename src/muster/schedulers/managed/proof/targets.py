@@ -90,10 +90,20 @@ class Candidates:
     def one_of_each_kind(
         self, among: Iterable[str] | None = None, also_by: Callable[[str], Hashable] = lambda name: None
     ) -> list[Target]:
+        return [self._target(min(names, key=self._load)) for names in self._by_kind(among, also_by)]
+
+    def of_full_kinds(
+        self, among: Iterable[str] | None = None, also_by: Callable[[str], Hashable] = lambda name: None
+    ) -> list[str]:
+        """The nodes for which no test job can stand."""
+        kinds = self._by_kind(among, also_by)
+        return [name for names in kinds if not any(self._live(own).has_room for own in names) for name in names]
+
+    def _by_kind(self, among: Iterable[str] | None, also_by: Callable[[str], Hashable]) -> Iterable[list[str]]:
         alike: dict[Hashable, list[str]] = defaultdict(list)
         for name in self.kinds if among is None else filter(self.kinds.__contains__, among):
             alike[self.kinds[name], also_by(name)].append(name)
-        return [self._target(min(names, key=self._load)) for names in alike.values()]
+        return alike.values()
 
     def _load(self, name: str) -> tuple[bool, bool, int]:
         """A node that has just been resumed comes first: whatever drained it would do so again."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from muster.plan.context import PlanContext
 from muster.plan.drift import follows_changed_file
 from muster.plan.model import ALWAYS, NO_ROLE, HostTask, OnController, OnHosts, Phase, Stage, Step, Work
+from muster.plan.observed import hosts_in
 from muster.schedulers.managed import record
 from muster.schedulers.managed.proof import testing, trial
 from muster.schedulers.managed.proof.standing import Standing, Wrapped
@@ -41,17 +42,21 @@ def wrap(standing: Standing, works: Sequence[Work], switch_follows: bool) -> Wra
         at_once = (stage for work in works for stage in work.stages)
         checks = [waves.own_checks(waves.changes)] if standing.can_try_first else []
         return Wrapped(replace(whole, stages=(OnController((record.save(change),)), *at_once, *checks)), True)
+    # An earlier change may have been to other nodes.
+    if (earlier := standing.unproved) and not earlier.passed_elsewhere:
+        left: record.Unproved | None = change.closed
+    else:
+        left = change.left_for({*waves.full, *waves.untested(hosts_in(earlier.nodes if earlier else ""))})
     stages = (
         OnController((record.save(replace(change, on_trial=fold(waves.tested))),)),
         *waves.stages(),
-        # An earlier change may have been to other nodes.
-        OnController((record.save_verdict(change.closed if standing.unproved else None, change.closed),)),
+        OnController((record.save_verdict(left, change.closed),)),
     )
     if waves.restarts:
         steps += (Step("restart", "slurmd", "its files have changed", tuple(sorted(waves.restarts))),)
     steps += (testing.step(waves.canaries, trial.NAME if waves.on_trial else ""),)
     canaries = testing.with_room(waves.canaries) if waves.later else []
-    return Wrapped(replace(whole, steps=steps, stages=stages), True, waves.canaries, canaries)
+    return Wrapped(replace(whole, steps=steps, stages=stages), True, waves.canaries, canaries, waves.full)
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,16 @@ class _Waves:
         own = self._candidates.one_of_each_kind(sorted(self.changes), self.changes.get)
         serves_others = any(self.context.cluster.kinds(name) != {"compute"} for name in self.changes)
         return own or (self._candidates.one_of_each_kind() if serves_others else [])
+
+    @cached_property
+    def full(self) -> list[str]:
+        return self._candidates.of_full_kinds(self.changes, self.changes.get)
+
+    def untested(self, nodes: Collection[str]) -> list[str]:
+        """Those of them whose kind has no canary among them."""
+        kinds = self._candidates.kinds
+        tested = {kinds[name] for name in testing.with_room(self.canaries) if name in nodes}
+        return [name for name in nodes if kinds.get(name) not in tested]
 
     @cached_property
     def later(self) -> list[list[str]]:
