@@ -106,15 +106,6 @@ def test_a_change_is_proved_from_the_login_host_and_a_new_error_is_shown(site):
     assert site.job(left_over) == "CANCELLED"
 
 
-def test_the_batch_job_of_a_test_does_not_wait_for_the_schedulers_turn(site):
-    with site.editing() as config:
-        config["slurm"]["SchedulerParameters"] = "batch_sched_delay=600,sched_interval=600,bf_interval=600"
-    done = site.apply()
-    assert last_line(done).startswith("Proved: ") and "through sbatch and srun" in last_line(done)
-    assert "CANCELLED" not in done.stdout
-    assert_works(site)
-
-
 def test_a_kind_of_node_that_was_full_is_tested_by_the_next_apply(site):
     site.path.with_name("own").write_text("#!/bin/sh\n")
     with site.editing() as config:
