@@ -119,7 +119,7 @@ releases:
         - A kind of node that is full stays "Not proved" until it has room, even if test jobs passed on other kinds.
         - A lab comes up for a file that has both `home_disk` and a share for /home.
         - The second test job no longer preempts a user's job on a node that has room for only one.
-        - A setting that slurmdbd dies of fails within seconds, and is put back.
+        - A setting that slurmdbd dies of fails within seconds, and is put back, also on a host of its own.
         - A node that misses a reconfigure reads its new files all the same, on Slurm 22.05 and when it is configless.
         - A budget that would strand a pending job is refused.
         - >-

@@ -9,6 +9,18 @@ def reservations(site):
     return {own["ReservationName"]: own for own in found}
 
 
+def test_a_setting_that_slurmdbd_dies_of_is_taken_back_on_its_own_host(site):
+    conf, text = site.host("db").file("/etc/slurm/slurmdbd.conf"), site.path.read_text()
+    good = conf.content
+    with site.editing() as config:
+        config["accounting"]["slurmdbd"] = {"PurgeJobAfter": "soon"}
+    said = site.apply(expect=1).stderr
+    site.path.write_text(text)
+    assert 'Bad value "soon" for PurgeJobAfter' in said
+    assert conf.content == good
+    assert site.controller.check_output("sacctmgr --noheader list cluster")
+
+
 def test_a_directory_that_is_down_removes_nobody_and_ends_no_job(site, login):
     job = site.start_blocked("-t", "30", user="researcher")
     site.controller.check_output("systemctl stop lab-directory; sss_cache -E")

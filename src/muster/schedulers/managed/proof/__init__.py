@@ -63,7 +63,7 @@ def _changes_files(context: PlanContext, work: Work) -> bool:
 
 def _wrap(standing: Standing, of_phase: Sequence[Work], switch_follows: bool) -> Iterator[Wrapped]:
     context = standing.context
-    works = [rollback.with_snapshots(context, work) for work in of_phase]
+    works = [rollback.with_snapshots(context, rollback.needing_service_hosts(context, work)) for work in of_phase]
     roles = [work for work in works if work.role]
     in_waves = any(waves.job_steps(context, work) for work in roles)
     for work in works:

@@ -26,6 +26,19 @@ def restarts_service(context: PlanContext, work: Work) -> bool:
     return bool(_reversible_role(context, work)) and any(step.action == "restart" for step in work.steps)
 
 
+def needing_service_hosts(context: PlanContext, work: Work) -> Work:
+    """Where such a service has a host of its own, a failure there ends the round as one on the controller does."""
+    if not restarts_service(context, work):
+        return work
+
+    def needing(stage: Stage) -> Stage:
+        assert isinstance(stage, OnHosts)
+        own = stage.tasks.keys() & context.cluster.service_hosts
+        return replace(stage, tasks={**stage.tasks, **{name: replace(stage.tasks[name], fatal=True) for name in own}})
+
+    return replace(work, stages=tuple(map(needing, work.stages)))
+
+
 def with_snapshots(context: PlanContext, work: Work) -> Work:
     """Each host notes how the role's resources are before it changes them."""
     if not (role := _reversible_role(context, work)):
