@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.site import actions
+from tests.support.site import actions, eventually
 
 MOVED = "/var/lib/slurm/moved"
 
@@ -40,6 +40,21 @@ def test_a_port_waits_for_the_job_of_a_host_that_has_left_the_file(site):
     site.apply()
     assert re.search(r"SlurmdPort += 6828", site.controller.check_output("scontrol show config"))
     site.await_state(site.submit("srun true"), "COMPLETED")
+
+
+def test_a_port_waits_for_an_srun_that_is_queued(site):
+    controller, listing = site.controller, "squeue -h -n waiting -o %i"
+    controller.check_output("scontrol update NodeName=n[1-2] State=DRAIN Reason=fan")
+    controller.check_output("systemd-run --uid=ada srun --chdir=/ --job-name=waiting true")
+    eventually(lambda: controller.check_output(listing), "the srun's job")
+    job, batch = controller.check_output(listing), site.submit("true")
+    with site.editing() as config:
+        config["slurm"]["SlurmdPort"] = "6828"
+    assert {item["target"]: item["jobs"] for item in site.plan()["pending"]} == {"SlurmdPort": [job]}
+    site.apply()
+    controller.check_output("scontrol update NodeName=n[1-2] State=RESUME")
+    for each in (job, batch):
+        site.await_state(each, "COMPLETED")
 
 
 def test_the_state_moves_along_and_back_over_what_it_left(site):

@@ -35,6 +35,19 @@ def test_a_port_waits_for_running_jobs_and_the_rest_goes_ahead(site):
     assert (site.slurm.config.settings["SlurmdPort"], held.state) == ("6828", "PENDING")
 
 
+@pytest.mark.parametrize("arrives_late", [False, True])
+def test_a_port_waits_for_an_srun_that_has_no_nodes_yet(site, arrives_late):
+    def srun():
+        return site.slurm.active or site.submit("a", BatchFlag=0)
+
+    site.meanwhile = srun
+    arrives_late or srun()
+    site.change(slurm={"SlurmdPort": 6828})
+    outcome = site.apply()
+    assert pending(outcome) == {"SlurmdPort": [site.slurm.active[0].id]} and "SlurmdPort" not in site.slurm.text
+    assert "no srun or salloc waits" in outcome["pending"][0]["reason"]
+
+
 def test_a_job_that_starts_after_the_plan_stops_the_change(site):
     site.change(slurm={"SlurmdPort": 6828})
     site.meanwhile = lambda: site.slurm.active or site.slurm.submit("a")

@@ -98,7 +98,8 @@ def _trial(standing: Standing, canaries: Sequence[Target]) -> Iterator[Stage]:
 
 def _queue_check(standing: Standing, switch: Work) -> Iterator[Operation]:
     """It takes no longer than a question to the controller."""
-    config, changed = standing.transition.kept, _targets_of(switch, "add-queue", "change-queue")
+    config = standing.transition.kept if switch.phase is Phase.SLURM else standing.transition.final
+    changed = _targets_of(switch, "add-queue", "change-queue")
     options = (lookup("slurm", key) for key in _targets_of(switch, "change-setting"))
     if standing.context.running and any(option and option.under_jobs == "fit" for option in options):
         changed = list(config.partitions)

@@ -18,6 +18,7 @@ FIELDS = (
     *("JobArrayID", "GroupName", "Account", "QOS", "AllocNodes", "Reservation", "TimeLimit", "MinTime"),
     *("NumNodes", "MaxNodes", "NumCPUs", "MinCPUs", "cpus-per-task", "MinMemory", "MinTmpDisk", "tres-alloc"),
     *("tres-per-node", "tres-per-socket", "tres-per-task", "tres-per-job", "Feature", "Licenses", "OverSubscribe"),
+    "BatchFlag",
 )
 # A user can put a line break or a bar into an account's name, but cannot guess the mark that ends each field.
 # Asking a controller that is not there takes many seconds.
@@ -74,6 +75,8 @@ class Needs:
     licenses: Counts = ()
     named: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
+    is_interactive: bool = False
+    """An srun or salloc waits for it, which has read slurm.conf already."""
     is_exempt: bool = False
     """From its queue's time limit and lists of who may use it, as by a QOS or a parent account."""
 
@@ -167,6 +170,7 @@ def _needs(row: Mapping[str, str], excluded: str) -> Needs:
         features=row["Feature"],
         licenses=counts(row["Licenses"]),
         excluded=hosts_in(excluded),
+        is_interactive=row["BatchFlag"] == "0",
     )
 
 

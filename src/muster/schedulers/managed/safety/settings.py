@@ -11,6 +11,7 @@ from muster.plan.transition import JOBS_UNKNOWN
 from muster.render.layout import own_setting
 from muster.schedulers.managed.safety import job_memory
 from muster.schedulers.managed.safety.holds import Hold, Part, old_values
+from muster.schedulers.managed.safety.needs import read_details
 from muster.slurm.catalog import lookup
 from muster.slurm.costs import Cost, setting_cost
 from muster.slurm.hostlist import fold
@@ -31,6 +32,14 @@ _NAME_FILES = ("Prolog", "Epilog", "TaskProlog", "TaskEpilog", "SrunProlog", "Sr
 
 def started(jobs: Sequence[Job]) -> tuple[Job, ...]:
     return tuple(job for job in jobs if job.nodes)
+
+
+def _have_read_settings(context: PlanContext) -> tuple[Job, ...]:
+    """The jobs that run, and those for which an srun or salloc waits: it would go on with the old port or plugin."""
+    details = read_details(context.answers)
+    return tuple(
+        job for job in context.known_jobs if job.nodes or any(needs.is_interactive for needs in details.of(job) or ())
+    )
 
 
 def stale_hosts(context: PlanContext, cloud_too: bool) -> tuple[set[str], tuple[Job, ...]]:
@@ -127,9 +136,10 @@ def _in_the_way(context: PlanContext, harm: Hurts, cost: Cost) -> tuple[tuple[Jo
         return jobs, "until there is no job"
     hosts, on_stale = stale_hosts(context, cloud_too=cost >= Cost.RESTART_ALL)
     why = f"while {fold(hosts)}, which Muster does not reach, has jobs"
-    if harm is Hurts.STALE_HOSTS or not started(jobs):
+    if harm is Hurts.STALE_HOSTS or not (bound := _have_read_settings(context)):
         return on_stale, why
-    return tuple(dict.fromkeys((*started(jobs), *on_stale))), "until no job runs"
+    why = "until no job runs" if bound == started(bound) else "until no job runs, and no srun or salloc waits"
+    return tuple(dict.fromkeys((*bound, *on_stale))), why
 
 
 def _in_force(config: SlurmConfig, queue: str) -> dict[str, str]:
@@ -166,4 +176,4 @@ def last_look(context: PlanContext, config: SlurmConfig) -> tuple[Operation, ...
         return ()
     known = {node for job in context.known_jobs for node in (*job.nodes, *job.named)}
     nodes = [name for name in context.running.nodes if name not in known]
-    return (operations.expect_no_jobs(nodes=nodes, at_all=worst is Hurts.ALL_JOBS and not context.known_jobs),)
+    return (operations.expect_no_jobs(nodes=nodes, at_all=not context.known_jobs),)
