@@ -184,6 +184,8 @@ class Operations:
                 manifest.save()
 
     def reconfigure(self) -> None:
+        with contextlib.suppress(HostError):
+            self._slurm.note_own_reasons()
         self._since = time.time()
         result = self._slurm.attempt("scontrol", "reconfigure")
         if result.returncode:

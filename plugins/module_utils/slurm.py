@@ -19,6 +19,7 @@ _INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
 _MAX_FILES = 200
 _SLURMD_SECONDS = 90
 _PING_SECONDS = 20
+_SIGNED_KEY = "signed_by_slurm"
 QUERIES = {
     "config": ("scontrol", "show", "config"),
     "partitions": ("scontrol", "--all", "--oneliner", "show", "partition"),
@@ -44,10 +45,17 @@ def _controller_program() -> str:
     return ""
 
 
-def recorded_drains() -> dict[str, Any] | None:
-    state = json.loads(controller_state.read_state() or "{}")
-    found: dict[str, Any] | None = state.get("memory", {}).get(slurm_output.DRAINS_KEY)
+def _recorded(key: str) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = json.loads(controller_state.read_state() or "{}").get("memory", {}).get(key)
     return found
+
+
+def recorded_drains() -> dict[str, Any] | None:
+    return _recorded(slurm_output.DRAINS_KEY)
+
+
+def _nodes(text: str, slurm_user: str) -> dict[str, dict[str, Any]]:
+    return slurm_output.nodes(text, recorded_drains(), slurm_user, _recorded(_SIGNED_KEY))
 
 
 class Slurm:
@@ -72,7 +80,14 @@ class Slurm:
 
     def nodes(self) -> dict[str, dict[str, Any]]:
         self._user = self._user or slurm_output.slurm_user(self.query("config"))
-        return slurm_output.nodes(self.query("nodes"), recorded_drains(), self._user)
+        return _nodes(self.query("nodes"), self._user)
+
+    def note_own_reasons(self) -> None:
+        """Before a reconfigure, which may forget that they are Slurm's."""
+        found = self.nodes().items()
+        own = {name: [node["reason"], node["set_at"]] for name, node in found if node["set_by"] == self._user} or None
+        if own != _recorded(_SIGNED_KEY):
+            controller_state.remember(_SIGNED_KEY, own)
 
     def _output(self, argv: Sequence[str], conf: str = "") -> str:
         result = self.attempt(*argv, conf=conf)
@@ -136,7 +151,7 @@ class Slurm:
         return {
             "runs_files": slurm_output.runs_local_file(texts["config"]),
             "partitions": slurm_output.partitions(texts["partitions"]),
-            "nodes": slurm_output.nodes(texts["nodes"], recorded_drains(), slurm_output.slurm_user(texts["config"])),
+            "nodes": _nodes(texts["nodes"], slurm_output.slurm_user(texts["config"])),
             "jobs": slurm_output.jobs(texts["jobs"]),
             "reservations": slurm_output.reservations(texts["reservations"]),
         }

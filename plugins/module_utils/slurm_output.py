@@ -179,13 +179,23 @@ def just_resumed(text: str) -> list[str]:
     ]
 
 
-def nodes(text: str, drains: Mapping[str, Any] | None = None, slurm_user: str = "slurm") -> dict[str, dict[str, Any]]:
-    """`problem` is why a node fails verification. One that an admin took out, or that is powered down, passes."""
+def nodes(
+    text: str,
+    drains: Mapping[str, Any] | None = None,
+    slurm_user: str = "slurm",
+    signed: Mapping[str, list[str]] | None = None,
+) -> dict[str, dict[str, Any]]:
+    """`problem` is why a node fails verification. One that an admin took out, or that is powered down, passes.
+
+    `signed` has the text and time of reasons that were Slurm's own, which a reconfigure before 23.11 gives to root.
+    """
     found = {}
     for record, line in records(text, "NodeName"):
         states = node_states(record)
         reason = node_reason(line, states)
         name = record["NodeName"]
+        if signed and reason.set_by == "root" and signed.get(name) == [reason.text, reason.set_at]:
+            reason = reason._replace(set_by=slurm_user)
         held_by = holder(name, states, reason, drains, slurm_user) if states & OUT_OF_SERVICE else ""
         passes, registered = held_by == "other" or states & _RESTING, record.get("SlurmdStartTime") != "None"
         found[name] = {

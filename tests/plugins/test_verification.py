@@ -93,6 +93,20 @@ def test_who_set_a_reason_is_read_from_slurms_signature(shown, reason, set_by):
     assert (found["reason"], found["set_by"]) == (reason, set_by)
 
 
+@pytest.mark.parametrize(
+    ("shown", "set_by"),
+    [
+        ("Epilog error [root@2026-01-01T00:00:00]", "slurm"),
+        ("Epilog error [root@2026-01-01T00:00:09]", "root"),
+        ("fan [root@2026-01-01T00:00:00]", "root"),
+    ],
+)
+def test_a_reason_stays_slurms_through_a_reconfigure_until_somebody_sets_another(shown, set_by):
+    signed = {"n1": ["Epilog error", "2026-01-01T00:00:00"]}
+    found = slurm_output.nodes(f"NodeName=n1 State=IDLE+DRAIN Reason={shown}", {}, "slurm", signed)
+    assert found["n1"]["set_by"] == set_by
+
+
 @pytest.fixture
 def awaiting(tmp_path, monkeypatch):
     """Waits for n1 and n2, which scontrol shows in each of these ways in turn."""
