@@ -107,6 +107,13 @@ def test_an_admins_drain_outlives_a_change_of_the_node(site):
     assert site.slurm.drained == {"n3": "new fan"}
 
 
+def test_a_node_is_told_its_name_where_its_hostname_would_mislead_it(site):
+    site.declare({"nodes": [{"names": "n3", "hostnames": "n2"}], "addresses": {"n3": "192.0.2.3"}}, a="n[1-2]", b="n3")
+    assert site.apply()["exit_code"] == 0
+    units = {name: site.hosts[name].texts["/etc/systemd/system/slurmd.service"] for name in ("n1", "n2", "n3")}
+    assert [f"-N {name}" in text for name, text in units.items()] == [False, True, True]
+
+
 def test_a_renamed_node_gets_its_new_name_once_the_old_one_is_idle(site):
     site.hosts["m3"] = site.hosts["n3"]
     site.hosts["m3"].hostname = "n3"

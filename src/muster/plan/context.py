@@ -144,11 +144,14 @@ class PlanContext:
         observed = self.observed
         controller = observed.hosts.get(self.cluster.controller)
         reply = controller.reply if controller else {"users": {}, "groups": {}}
+        declared = (pair for group in self.cluster.config.nodes for pair in group.hostname_by_node().items())
+        # Under a NodeHostname that is not its own, or that another node has too, slurmd cannot tell which node it is.
+        unclear = {name for pair in declared if pair[0] != pair[1] for name in pair}
         return Facts(
             version=self.slurm_of(controller) if controller else self.cluster.config.packages.slurm.version or DEFAULT,
             hardware=self.hardware.by_node,
             slurm_maker=self.packaging_of(controller).maker if controller else "",
-            hostnames={name: own for name, own in observed.hostnames.items() if own != name},
+            hostnames={name: own for name, own in observed.hostnames.items() if own != name or name in unclear},
             uids={name: user["uid"] for name, user in reply["users"].items()},
             gids={name: group["gid"] for name, group in reply["groups"].items()},
             secrets={**(observed.controller.secrets if observed.controller else {}), **observed.secrets},
