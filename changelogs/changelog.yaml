@@ -119,6 +119,9 @@ releases:
         - A kind of node that is full stays "Not proved" until it has room, even if test jobs passed on other kinds.
         - A lab comes up for a file that has both `home_disk` and a share for /home.
         - A setting that waits until no job runs, such as `SlurmdPort`, also waits for an `srun` or `salloc` that is queued.
+        - On Slurm 22.05, a node that a bad hook drained is resumed although a reconfigure has come between.
+        - A slurmd starts on a node whose `hostnames` is not what the host calls itself.
+        - Blocks that leave out nodes which a pending job needs wait for that job.
         - The second test job no longer preempts a user's job on a node that has room for only one.
         - A setting that slurmdbd dies of fails within seconds, and is put back, also on a host of its own.
         - A node that misses a reconfigure reads its new files all the same, on Slurm 22.05 and when it is configless.

@@ -72,6 +72,18 @@ def test_a_change_waits_for_the_pending_job_that_it_would_strand(site, first, th
     assert (small.state, steps(site.plan())) == ("PENDING", [])
 
 
+@pytest.mark.parametrize(("blocks", "waits"), [(["n2"], True), (["n1", "n2", "n3"], False)])
+def test_blocks_wait_for_a_job_that_needs_a_node_which_they_leave_out(site, blocks, waits):
+    for host in site.hosts.values():
+        host.version = site.slurm.version = "24.11"
+    site.apply()
+    job = site.submit("a", NumNodes=2, NumCPUs=2)
+    declare(site, topology={"blocks": [{"name": name, "nodes": name} for name in blocks], "block_sizes": [1]})
+    outcome = site.apply()
+    assert (outcome["exit_code"], pending(outcome)) == (0, {"topology.conf": [job.id]} if waits else {})
+    assert ("BlockSizes" in site.files["/etc/slurm/topology.conf"]) != waits
+
+
 def test_whole_nodes_for_every_job_wait_where_a_queue_may_use_only_part_of_each(site):
     declare(site, **option(MaxCPUsPerNode=8))
     site.apply()

@@ -140,8 +140,14 @@ class Offer:
     def _roots(self) -> dict[str, str]:
         """For each node, a switch that stands for all those that a job can span."""
         settings, switches = self.config.settings, self.config.switches
-        is_tree = "tree" in settings.get("TopologyPlugin", "") and not uses_blocks(settings)
-        if not is_tree or "topooptional" in settings.get("TopologyParam", "").lower():
+        if uses_blocks(settings):
+            # A node that is in no block runs jobs only by itself.
+            in_blocks = {node for block in switches.values() for node in block.nodes}
+            return {name: name for name in self.config.nodes if in_blocks and name not in in_blocks}
+        if (
+            "tree" not in settings.get("TopologyPlugin", "")
+            or "topooptional" in settings.get("TopologyParam", "").lower()
+        ):
             return {}
         parents = {child: name for name, switch in switches.items() for child in switch.switches}
         roots: dict[str, str] = {}
@@ -156,6 +162,8 @@ class Offer:
 
     @cached_property
     def _places_dynamic_nodes(self) -> bool:
+        if uses_blocks(self.config.settings):
+            return True
         return not self._roots or not self._roots.keys() <= self.config.nodes.keys()
 
     def _islands_for(self, needs: Needs, queue: str) -> list[_Island]:

@@ -97,7 +97,8 @@ def with_old_options(config: SlurmConfig, parts: Iterable[Part], old: SlurmConfi
             config = replace(config, partitions={**config.partitions, part.queue: queue})
         elif part.kind == "topology":
             settings = _with(config.settings, part.values)
-            config = replace(config, settings=settings, switches=_with_new_nodes(old, config))
+            switches = _with_new_nodes(old, config)
+            config = replace(config, settings=settings, switches=switches, block_sizes=old.block_sizes)
     return config
 
 
