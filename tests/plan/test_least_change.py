@@ -113,6 +113,15 @@ def test_a_node_is_told_its_name_where_its_hostname_would_mislead_it(site):
     units = {name: site.hosts[name].texts["/etc/systemd/system/slurmd.service"] for name in ("n1", "n2", "n3")}
     assert [f"-N {name}" in text for name, text in units.items()] == [False, True, True]
 
+    def is_misled():
+        texts = site.hosts["n3"].texts
+        return "NodeHostname" in texts[CONF] and "-N n3" not in texts["/etc/systemd/system/slurmd.service"]
+
+    seen = []
+    site.meanwhile = lambda: seen.append(is_misled())
+    site.declare({"addresses": {"n3": "192.0.2.3"}}, a="n[1-2]", b="n3")
+    assert site.apply()["exit_code"] == 0 and not any(seen) and site.plan()["steps"] == []
+
 
 def test_a_renamed_node_gets_its_new_name_once_the_old_one_is_idle(site):
     site.hosts["m3"] = site.hosts["n3"]

@@ -144,9 +144,10 @@ class PlanContext:
         observed = self.observed
         controller = observed.hosts.get(self.cluster.controller)
         reply = controller.reply if controller else {"users": {}, "groups": {}}
-        declared = (pair for group in self.cluster.config.nodes for pair in group.hostname_by_node().items())
+        pairs = [pair for group in self.cluster.config.nodes for pair in group.hostname_by_node().items()]
+        pairs += self.running.hostnames.items() if self.running else ()
         # Under a NodeHostname that is not its own, or that another node has too, slurmd cannot tell which node it is.
-        unclear = {name for pair in declared if pair[0] != pair[1] for name in pair}
+        unclear = {name for pair in pairs if pair[0] != pair[1] for name in pair}
         return Facts(
             version=self.slurm_of(controller) if controller else self.cluster.config.packages.slurm.version or DEFAULT,
             hardware=self.hardware.by_node,

@@ -90,7 +90,8 @@ class _Planner:
         faults = []
         if steps:
             more = transition.pending or first.unhealthy or transition.draining or self.drains.returning
-            final = bool(self.live and not more)
+            # A slurmd's unit names its node until the old NodeHostname has gone.
+            final = bool(self.live and not more and transition.before.hostnames == self.kept.hostnames)
             work.append(Work(Phase.SLURM, steps, tuple(first.stages()), ("slurm",), final))
         else:
             faults = self.drains.faults({name: why for name, why in first.unhealthy.items() if name in self.kept.nodes})
