@@ -55,8 +55,12 @@ def save_state(changes: dict[str, Any]) -> None:
     files.write([files.Content(STATE, json.dumps(state, indent=1, sort_keys=True).encode(), 0o600)])
 
 
+def remembered() -> dict[str, Any]:
+    return dict(json.loads(read_state() or "{}").get("memory", {}))
+
+
 def remember(key: str, value: Any) -> None:
-    subject_state = {**json.loads(read_state() or "{}").get("memory", {}), key: value}
+    subject_state = {**remembered(), key: value}
     save_state({"memory": {name: item for name, item in subject_state.items() if item is not None}})
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import glob
-import json
 import os
 import re
 import subprocess
@@ -45,17 +44,13 @@ def _controller_program() -> str:
     return ""
 
 
-def _recorded(key: str) -> dict[str, Any] | None:
-    found: dict[str, Any] | None = json.loads(controller_state.read_state() or "{}").get("memory", {}).get(key)
-    return found
-
-
 def recorded_drains() -> dict[str, Any] | None:
-    return _recorded(slurm_output.DRAINS_KEY)
+    return controller_state.remembered().get(slurm_output.DRAINS_KEY)
 
 
 def _nodes(text: str, slurm_user: str) -> dict[str, dict[str, Any]]:
-    return slurm_output.nodes(text, recorded_drains(), slurm_user, _recorded(_SIGNED_KEY))
+    known = controller_state.remembered()
+    return slurm_output.nodes(text, known.get(slurm_output.DRAINS_KEY), slurm_user, known.get(_SIGNED_KEY))
 
 
 class Slurm:
@@ -86,7 +81,7 @@ class Slurm:
         """Before a reconfigure, which may forget that they are Slurm's."""
         found = self.nodes().items()
         own = {name: [node["reason"], node["set_at"]] for name, node in found if node["set_by"] == self._user} or None
-        if own != _recorded(_SIGNED_KEY):
+        if own != controller_state.remembered().get(_SIGNED_KEY):
             controller_state.remember(_SIGNED_KEY, own)
 
     def _output(self, argv: Sequence[str], conf: str = "") -> str:

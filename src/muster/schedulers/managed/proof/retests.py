@@ -23,14 +23,14 @@ def late_test(standing: Standing, unproved: Unproved) -> tuple[list[Wrapped], li
     if not standing.runs_tests:
         return [Wrapped(Work(Phase.PROVE, (testing.step(()),), (OnController((record.save(None),)),), ALWAYS))], []
     among = [*hosts_in(unproved.nodes), *standing.suspects] if unproved.nodes else None
-    candidates = Candidates(context, standing.transition.final, standing.suspects)
+    candidates = _candidates(standing)
     if unproved.passed_elsewhere and (own := candidates.one_of_each_kind(among)) and not testing.with_room(own):
         return [], own
     # A job from before the latest upgrade says nothing of it.
     done = list(takewhile(lambda step: step.action != "upgrade", reversed(context.done)))
     is_stale = len(done) < len(context.done) and all(step.action != TEST_JOB for step in done)
     tried = frozenset() if is_stale else context.tested.difference(standing.suspects)
-    targets = _targets(standing, among, tried) or _targets(standing, among)
+    targets = _targets(_candidates(standing, tried) if tried else candidates, among) or _targets(candidates, among)
     tries = sum(step.target == _LATE for step in done)
     if not context.live or tries >= _TRIES or tried.issuperset(testing.with_room(targets)):
         return [], targets
@@ -47,14 +47,18 @@ def after_rollback(standing: Standing) -> Iterator[Work]:
         return
     names = [point.name for point in unproved.points]
     older = unproved.points[names.index(name) + 1 :] if name in names else unproved.points
-    targets = _targets(standing, [*hosts_in(unproved.on_trial), *standing.suspects]) if standing.runs_tests else []
+    among = [*hosts_in(unproved.on_trial), *standing.suspects]
+    targets = _targets(_candidates(standing), among) if standing.runs_tests else []
     untested = replace(unproved, points=older).closed if older else None
     failed = replace(unproved, on_trial=fold(testing.with_room(targets)), has_failed=not older)
     yield _test(standing, unproved, targets, name, record.save_verdict(unproved.after_rollback, untested, failed))
 
 
-def _targets(standing: Standing, among: Sequence[str] | None, without: Collection[str] = ()) -> list[Target]:
-    candidates = Candidates(standing.context, standing.transition.final, standing.suspects, without)
+def _candidates(standing: Standing, without: Collection[str] = ()) -> Candidates:
+    return Candidates(standing.context, standing.transition.final, standing.suspects, without)
+
+
+def _targets(candidates: Candidates, among: Sequence[str] | None) -> list[Target]:
     return [*(candidates.one_of_each_kind(among) or candidates.one_of_each_kind()), *candidates.in_clouds()]
 
 

@@ -1,6 +1,6 @@
 """The hosts' part in going back to a restore point. Slurm's files go back through the ordinary switch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from muster.plan.context import PlanContext
@@ -30,13 +30,8 @@ def needing_service_hosts(context: PlanContext, work: Work) -> Work:
     """Where such a service has a host of its own, a failure there ends the round as one on the controller does."""
     if not restarts_service(context, work):
         return work
-
-    def needing(stage: Stage) -> Stage:
-        assert isinstance(stage, OnHosts)
-        own = stage.tasks.keys() & context.cluster.service_hosts
-        return replace(stage, tasks={**stage.tasks, **{name: replace(stage.tasks[name], fatal=True) for name in own}})
-
-    return replace(work, stages=tuple(map(needing, work.stages)))
+    own = context.cluster.service_hosts
+    return _with_tasks(work, lambda name, task: replace(task, fatal=True) if name in own else task)
 
 
 def with_snapshots(context: PlanContext, work: Work) -> Work:
@@ -47,13 +42,17 @@ def with_snapshots(context: PlanContext, work: Work) -> Work:
     kept = behind.snapshots_kept(names)
     # Going back beyond the latest change must not lock a user who was added since.
     snapshots = {"snapshots": {"names": names if role.touches_jobs else names[:1], "keep": kept}}
+    return _with_tasks(work, lambda name, task: replace(task, arguments={**task.arguments, **snapshots}))
 
-    def noting(stage: Stage) -> Stage:
+
+def _with_tasks(work: Work, changed: Callable[[str, HostTask], HostTask]) -> Work:
+    """A role's work, with each host's task changed."""
+
+    def with_them(stage: Stage) -> Stage:
         assert isinstance(stage, OnHosts)
-        tasks = {name: replace(task, arguments={**task.arguments, **snapshots}) for name, task in stage.tasks.items()}
-        return OnHosts(stage.role, tasks)
+        return OnHosts(stage.role, {name: changed(name, task) for name, task in stage.tasks.items()})
 
-    return replace(work, stages=tuple(map(noting, work.stages)))
+    return replace(work, stages=tuple(map(with_them, work.stages)))
 
 
 def host_work(context: PlanContext) -> Iterator[Work]:
