@@ -3,7 +3,7 @@
 until [ -e /tmp/stream.stop ]; do
     if [ "$(squeue -h -n stream | wc -l)" -lt 3 ]; then
         queues=$(sinfo -h -o '%R %a %D' | awk '$2 == "up" && $3 > 0 {print $1}' | shuf -n "$(shuf -n 1 -i 1-2)" | paste -sd,)
-        sbatch --parsable -J stream -p "$queues" --mem=50 --no-requeue -D /tmp -o /dev/null \
+        sbatch --parsable -J stream -p "$queues" --mem=50 --no-requeue -D /tmp -o /tmp/stream-%j.out \
             --wrap 'sleep 3; srun sleep 2' >> /tmp/stream.ids
     fi
     sleep 2

@@ -76,7 +76,7 @@ class _Convergence:
 
     def daemon(self, slurm: Slurm, name: str, action: str) -> None:
         if action == "stop":
-            units.command("stop", name)
+            slurm.command("stop", name)
             self.changes.append(f"stopped {name}")
             return
         slurm.ensure(name, action == "restart")

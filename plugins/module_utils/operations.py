@@ -12,12 +12,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from . import controller_state, files, slurm_output, units, verification
+from . import controller_state, files, listening, slurm_output
 from .controller_state import Outdated
 from .manifest import HOST_LOCK, Manifest
 from .preview import daemons, rehearsal
 from .process import HostError, attempt, error_text, wait_until
-from .proof import controller_address, jobs, logs, reservation
+from .proof import controller_address, jobs, logs, reservation, verification
 from .records import archive, history
 from .slurm import Slurm
 
@@ -166,11 +166,11 @@ class Operations:
                 raise HostError(f"Slurm refuses the new slurm.conf: {said}")
 
     def stop(self) -> None:
-        units.command("stop", "slurmctld")
+        self._slurm.command("stop", "slurmctld")
 
     def restart(self) -> None:
         self._since = time.time()
-        units.command("restart", "slurmctld", self._slurm.logs["slurmctld"])
+        self._slurm.command("restart", "slurmctld")
         verification.await_controller(self._slurm, self._since)
         self._clear_pending("restart", "reload")
 
@@ -184,10 +184,13 @@ class Operations:
                 manifest.save()
 
     def reconfigure(self) -> None:
+        drops_requests = True
         with contextlib.suppress(HostError):
             self._slurm.note_own_reasons()
+            drops_requests = self._slurm.reconfigures_in_place()
         self._since = time.time()
-        result = self._slurm.attempt("scontrol", "reconfigure")
+        with listening.clients_held("slurmctld") if drops_requests else contextlib.nullcontext():
+            result = self._slurm.attempt("scontrol", "reconfigure")
         if result.returncode:
             said = self._slurm.recent_errors("slurmctld", self._since)
             raise HostError(f"slurmctld did not take the new configuration: {said or error_text(result)}")

@@ -9,9 +9,10 @@ import re
 import subprocess
 import time
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from . import controller_state, files, slurm_output, units, usage
+from . import controller_state, files, listening, slurm_output, units, usage
 from .process import HostError, attempt, error_text, wait_until
 
 _INCLUDE = re.compile(r"^\s*include\s+(\S+)", re.IGNORECASE | re.MULTILINE)
@@ -59,7 +60,6 @@ class Slurm:
         self.directory = paths["config_dir"]
         self.logs = {"slurmctld": paths["controller_log"], "slurmd": paths["node_log"]}
         self.env = {"SLURM_BITSTR_LEN": "0"}
-        self._user = ""
         if os.path.exists(f"{self.directory}/slurm.conf"):
             self.env["SLURM_CONF"] = f"{self.directory}/slurm.conf"
 
@@ -73,14 +73,25 @@ class Slurm:
     def query(self, name: str, conf: str = "") -> str:
         return self._output(QUERIES[name], conf)
 
+    @cached_property
+    def _first_config(self) -> str:
+        return self.query("config")
+
+    @property
+    def _user(self) -> str:
+        return slurm_output.slurm_user(self._first_config)
+
+    def reconfigures_in_place(self) -> bool:
+        """Later releases start a successor, which takes over the port."""
+        return slurm_output.release(self._first_config) < (23, 11)
+
     def nodes(self) -> dict[str, dict[str, Any]]:
-        self._user = self._user or slurm_output.slurm_user(self.query("config"))
         return _nodes(self.query("nodes"), self._user)
 
     def note_own_reasons(self) -> None:
         """Before a reconfigure, which may forget that they are Slurm's."""
-        found = self.nodes().items()
-        own = {name: [node["reason"], node["set_at"]] for name, node in found if node["set_by"] == self._user} or None
+        found, user = self.nodes().items(), self._user
+        own = {name: [node["reason"], node["set_at"]] for name, node in found if node["set_by"] == user} or None
         if own != controller_state.remembered().get(_SIGNED_KEY):
             controller_state.remember(_SIGNED_KEY, own)
 
@@ -163,28 +174,24 @@ class Slurm:
     def died(self, daemon: str, since: float) -> HostError:
         return HostError(f"{daemon} stopped: {self.recent_errors(daemon, since)}")
 
+    def command(self, action: str, daemon: str) -> None:
+        """Stops or restarts it, and drops no job's request."""
+        with listening.clients_held(daemon):
+            units.command(action, daemon, self.logs[daemon])
+
     def ensure(self, daemon: str, restart: bool) -> None:
         """Returns once the daemon listens, which it does only after it has taken its configuration."""
         since = time.time() - (0 if restart else _SLURMD_SECONDS)
         if restart:
-            attempt(["systemctl", "reset-failed", daemon])
-            attempt(["systemctl", "restart", daemon])
+            # What follows gives the cause.
+            with contextlib.suppress(HostError):
+                self.command("restart", daemon)
 
         def obstacle() -> str:
             unit = units.properties(attempt(["systemctl", "show", "--property=ActiveState,MainPID", daemon]).stdout)
             if unit.get("ActiveState") in ("failed", "inactive"):
                 raise self.died(daemon, since)
-            return "" if listens(unit.get("MainPID", "0")) else f"{daemon} did not start"
+            return "" if listening.ports(unit.get("MainPID", "0")) else f"{daemon} did not start"
 
         if found := wait_until(obstacle, _SLURMD_SECONDS):
             raise HostError(f"{found}: {self.recent_errors(daemon, since)}")
-
-
-def listens(pid: str) -> bool:
-    state, inode, listen = 3, 9, "0A"
-    rows = (line.split() for table in ("tcp", "tcp6") for line in files.read_text(f"/proc/net/{table}").splitlines())
-    listening = {f"socket:[{row[inode]}]" for row in rows if row[state] == listen}
-    try:
-        return any(os.readlink(path) in listening for path in glob.glob(f"/proc/{pid}/fd/*"))
-    except OSError:
-        return False

@@ -234,6 +234,11 @@ def slurm_user(config: str) -> str:
     return found[1] if found else "slurm"
 
 
+def release(config: str) -> tuple[int, int]:
+    found = re.search(r"^SLURM_VERSION\s*= (\d+)\.(\d+)", config, re.MULTILINE)
+    return (int(found[1]), int(found[2])) if found else (0, 0)
+
+
 def runs_local_file(config: str) -> bool:
     """Whether the controller runs the slurm.conf that scontrol read: it compares their hashes."""
     return bool(re.search(r"^HASH_VAL\s*= Match", config, re.MULTILINE))

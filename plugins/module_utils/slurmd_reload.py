@@ -22,8 +22,7 @@ _FETCHED = "/run/slurm/conf"
 
 
 def _main_process() -> str:
-    shown = attempt(["systemctl", "show", "--property=MainPID", "slurmd"]).stdout
-    return f"/proc/{units.properties(shown).get('MainPID', '0')}"
+    return f"/proc/{units.main_pid('slurmd')}"
 
 
 def _started(process: str) -> float:

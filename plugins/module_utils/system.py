@@ -10,7 +10,11 @@ from typing import Any
 
 from . import files, gpus
 
-_UPKEEP = {"chrony": ("chronyd", "ntpd", "openntpd", "phc2sys", "systemd-timesyncd"), "logrotate": ("logrotate",)}
+_UPKEEP = {
+    "chrony": ("chronyd", "ntpd", "openntpd", "phc2sys", "systemd-timesyncd"),
+    "logrotate": ("logrotate",),
+    "nftables": ("nft",),
+}
 """Packages, each with the programs that do its job."""
 _SIGNS = {"debian": "/etc/debian_version", "fedora": "/usr/bin/dnf"}
 """What a system is like, if it does not say."""

@@ -57,6 +57,10 @@ def properties(shown: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in shown.splitlines())
 
 
+def main_pid(name: str) -> str:
+    return properties(attempt(["systemctl", "show", "--property=MainPID", name]).stdout).get("MainPID", "0")
+
+
 def describe(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     wanted = sorted(set(names))
     if not wanted or not booted():

@@ -2,8 +2,9 @@ from unittest.mock import Mock, call
 
 import pytest
 
-from plugins.module_utils import slurm_output, verification
+from plugins.module_utils import slurm_output
 from plugins.module_utils.process import HostError
+from plugins.module_utils.proof import verification
 from plugins.module_utils.slurm import Slurm
 
 CHANGE = "muster: config change"

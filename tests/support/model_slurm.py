@@ -6,7 +6,7 @@ from muster.slurm import output
 from muster.slurm.hostlist import expand, fold
 from muster.slurm.reader import read_config
 from muster.slurm.times import format_slurm_time, parse_duration
-from plugins.module_utils import verification
+from plugins.module_utils.proof import verification
 
 POISON = "AcctGatherEnergyType"
 """With this setting the controller does not start."""

@@ -20,4 +20,12 @@ def stream(site):
     eventually(lambda: controller.run("systemctl is-active stream").failed, "the end of the stream")
     site.await_no_jobs("--name=stream")
     states = dict(map(str.split, controller.check_output("squeue -h -t all -n stream -o '%i %T'").splitlines()))
-    assert {job: states.get(job) for job in ids() if states.get(job) != "COMPLETED"} == {}
+    lost = {job: states.get(job) for job in ids() if states.get(job) != "COMPLETED"}
+    assert lost == {}, "\n".join(traces(site, job) for job in lost)
+
+
+def traces(site, job):
+    """The job's output, and what the daemons logged around it."""
+    script = f"cat /tmp/stream-{job}.out; grep -h -C2 -E '(JobId=|job |\\[){job}\\b' /var/log/slurm/*.log | tail -n 30"
+    hosts = filter(site.lab.is_running, site.lab.hosts())
+    return "\n".join(f"{host}:\n{site.lab.run(host, ['sh', '-c', script]).stdout}" for host in hosts)

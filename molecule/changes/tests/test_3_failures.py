@@ -75,3 +75,22 @@ def test_a_configless_node_that_starts_while_the_controller_is_away_joins_when_i
     registered = "scontrol show node n2 | grep 'SlurmdStartTime=[0-9]'"
     eventually(lambda: site.controller.run(registered).succeeded, "n2's registration")
     site.await_state(site.submit("true", "--nodelist=n2"), "COMPLETED")
+
+
+def test_clients_that_a_killed_run_held_back_get_through_by_themselves(site, job):
+    """This nft never ends a hold, as a killed run would not."""
+    site.apply()
+    hosts = ("ctl", "n2")
+    for host in hosts:
+        site.upload(host, "/usr/local/sbin/nft", '#!/bin/sh\n[ "$1" = --file ] && exec /usr/sbin/nft "$@"\n')
+        site.host(host).check_output("chmod +x /usr/local/sbin/nft")
+    site.host("n2").check_output("echo >>/etc/systemd/system/slurmd.service")
+    site.add_queue("held", "n2")
+    said = site.apply().stdout
+    for host in hosts:
+        site.host(host).check_output("rm /usr/local/sbin/nft")
+    assert "reconfigure  slurmctld" in said
+    in_place = site.controller.check_output("sinfo -V").split()[1] < "23.11"
+    held = [site.host(host).check_output("nft list tables") for host in hosts]
+    assert held == ["table inet muster_slurmctld" if in_place else "", "table inet muster_slurmd"]
+    site.await_state(site.submit("srun true", "-p", "held"), "COMPLETED")

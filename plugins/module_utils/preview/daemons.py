@@ -15,10 +15,10 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-from .. import files, packages, units, upgrade
+from .. import files, listening, packages, units, upgrade
 from ..controller_state import PREVIEWED, previewed
 from ..process import HostError, attempt, error_text, run, wait_until
-from ..slurm import Slurm, listens
+from ..slurm import Slurm
 
 FOLDER = os.path.dirname(PREVIEWED)
 _DAEMONS = ("slurmdbd", "slurmctld")
@@ -88,7 +88,7 @@ class Preview:
     def start_slurmctld(self, state_dir: str, user: str) -> None:
         """If the new one never answers, the old one returns with the state that it left."""
         is_first, kept = "slurmctld" not in previewed(), f"{self.folder}/state.tar"
-        units.command("stop", "slurmctld")
+        self.slurm.command("stop", "slurmctld")
         as_user = f"runuser -u {user} --"
         try:
             # Jobs' scripts are in folders, and no release converts them.
@@ -105,7 +105,7 @@ class Preview:
         except HostError as error:
             if not is_first:
                 raise
-            units.command("stop", "slurmctld")
+            self.slurm.command("stop", "slurmctld")
             run(["sh", "-c", f'{as_user} tar -C "$0" -x <"$1"', state_dir, kept], doing="put Slurm's state back")
             _stop_using(["slurmctld"])
             _note({name: version for name, version in previewed().items() if name != "slurmctld"})
@@ -122,14 +122,9 @@ def _note(daemons: dict[str, str]) -> None:
 
 def await_listening(unit: str, since: float = 0) -> None:
     """For as long as its process lives: a conversion that is cut short can damage the database."""
-
-    def process() -> str:
-        shown = attempt(["systemctl", "show", "--property=MainPID", unit]).stdout
-        return units.properties(shown).get("MainPID", "0")
-
-    first = process()
-    while first != "0" and process() == first:
-        if listens(first):
+    first = units.main_pid(unit)
+    while first != "0" and units.main_pid(unit) == first:
+        if listening.ports(first):
             return
         time.sleep(0.2)
     raise HostError(f"the new slurmdbd stopped: {units.recent_errors(unit, since)}")
@@ -137,7 +132,7 @@ def await_listening(unit: str, since: float = 0) -> None:
 
 def _start_controller(slurm: Slurm) -> None:
     since = time.time()
-    units.command("restart", "slurmctld", slurm.logs["slurmctld"])
+    slurm.command("restart", "slurmctld")
 
     def obstacle() -> str:
         if not units.is_active("slurmctld"):

@@ -11,7 +11,7 @@ CACHE = Path("/var/cache/muster/lab")
 SUITES = {"debian-12": "bookworm", "debian-13": "trixie", "debian-14": "forky"}
 DEFAULT_OS = "debian-12"
 # Raise this with any change to what `build` makes. Running labs keep the folder that they booted from.
-RECIPE = 1
+RECIPE = 2
 
 # Testing's systemd does not boot on cgroup v1, which the machine may have.
 _SYSTEMD_FROM = {"debian-14": "trixie"}
@@ -19,6 +19,8 @@ _SYSTEMD_FROM = {"debian-14": "trixie"}
 _PACKAGES = "systemd systemd-sysv libpam-systemd dbus openssh-server python3 python3-apt sudo iproute2 procps cron"
 # Every installed system has these, but from Debian 14 on nothing above depends on them.
 _PACKAGES += " passwd openssh-client"
+# Debian's installer and most servers have this, and Muster holds a daemon's clients back with it.
+_PACKAGES += " nftables"
 _DPKG_OPTIONS = (
     "force-unsafe-io",
     "path-exclude=/usr/share/man/*",

@@ -1,6 +1,6 @@
 """What the hosts and the controller reported."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -152,6 +152,11 @@ class HostView:
     def pending_restarts(self) -> Mapping[str, str]:
         """The units that have yet to restart or reload."""
         return self.reply["manifest"]["owed"]  # type: ignore[no-any-return]
+
+    @property
+    def lacks(self) -> Sequence[str]:
+        """The packages that most hosts have, whose job nothing does here."""
+        return self.reply["system"].get("lacks", ())  # type: ignore[no-any-return]
 
     def is_active(self, unit: str) -> bool:
         return bool(self.reply["units"].get(unit, {}).get("active"))

@@ -23,7 +23,7 @@ _CLASSES = {
     "all": Cost.RESTART_ALL,
     "jobs": Cost.ENDS_JOBS,
 }
-_RECONFIGURE_RESTARTS = SlurmVersion(23, 11)
+RECONFIGURE_RESTARTS = SlurmVersion(23, 11)
 """From this release, `scontrol reconfigure` starts fresh daemons."""
 _CONS_TRES_IS_DEFAULT = SlurmVersion(23, 11)
 _STEPS_SURVIVE_GATHER_CHANGE = SlurmVersion(23, 2)
@@ -77,7 +77,7 @@ def node_list_cost(version: SlurmVersion) -> Cost:
 
 
 def _cost(name: str, version: SlurmVersion) -> Cost:
-    if name.endswith("*") and version >= _RECONFIGURE_RESTARTS:
+    if name.endswith("*") and version >= RECONFIGURE_RESTARTS:
         return Cost.RECONFIGURE
     return _CLASSES[name.removesuffix("*")]
 

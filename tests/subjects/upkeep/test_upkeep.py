@@ -54,3 +54,10 @@ def test_hosts_that_agree_with_each_other_are_in_step_whatever_the_admins_clock_
     for name in ("ctl", "n1", "n2"):
         set_clock(site.hosts[name], 3600)
     assert site.apply()["exit_code"] == 0
+
+
+def test_only_hosts_with_a_daemon_get_nftables(site):
+    site.declare({"login": "n3"}, a="n[1-2]")
+    for name in ("ctl", "n2", "n3"):
+        site.hosts[name].system["lacks"] = ["nftables"]
+    assert [step["hosts"] for step in site.plan()["steps"] if step["target"] == "nftables"] == ["ctl,n2"]

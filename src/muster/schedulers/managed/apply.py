@@ -15,6 +15,7 @@ from muster.schedulers.managed.plan.preflight import controller_errors, prefligh
 from muster.schedulers.managed.plan.slurm import plan_slurm
 from muster.schedulers.managed.plan.transition import transition
 from muster.schedulers.managed.proof import behind, programs
+from muster.schedulers.managed.safety import dropped_requests
 from muster.slurm.hostlist import fold
 
 
@@ -42,6 +43,7 @@ def _changes(context: PlanContext) -> Plan:
     slurm = plan_slurm(context, moving), failover.plan(context, moving), safety.plan(context, moving)
     whole = combine([consent.plan(context, moving), own, *slurm, *subjects, upgrade.nodes_then_clients(context)])
     whole = proof.with_proof(context, moving, whole)
+    whole = replace(whole, warnings=(*whole.warnings, *dropped_requests.warnings(context, whole.steps)))
     return replace(whole, work=(*whole.work, *wait_work(whole, context.options.wait)))
 
 

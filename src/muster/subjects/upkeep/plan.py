@@ -1,4 +1,4 @@
-"""Clocks and logrotate: what most hosts have already, and only the others are given."""
+"""Clocks, logrotate and nftables: what most hosts have already, and only the others are given."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,11 @@ MUNGE_SECONDS = 300
 """How long a credential lives, and so how far two clocks may be apart."""
 _NOTED_SECONDS = 60
 _CHRONY_UNIT = {"debian": "chrony", "el": "chronyd"}
-_REASONS = {"chrony": "nothing keeps the clock in step", "logrotate": "nothing rotates Slurm's logs"}
+_REASONS = {
+    "chrony": "nothing keeps the clock in step",
+    "logrotate": "nothing rotates Slurm's logs",
+    "nftables": "nothing holds jobs' requests back while a daemon restarts",
+}
 
 
 def _installs(context: PlanContext) -> Iterator[Work]:
@@ -25,11 +29,12 @@ def _installs(context: PlanContext) -> Iterator[Work]:
     config = context.cluster.config
     by_default = config.defaults == "muster"
     keep_time = UpkeepKeys.of(config).keep_time
-    wanted = {"chrony": by_default if keep_time is None else keep_time, "logrotate": by_default}
+    wanted = {"chrony": by_default if keep_time is None else keep_time, "logrotate": by_default, "nftables": by_default}
     lacking: dict[str, list[str]] = {name: [] for name in wanted}
     tasks: dict[str, HostTask] = {}
     for hosts in context.host_classes:
-        names = [name for name in hosts.view.reply["system"].get("lacks", ()) if wanted[name]]
+        has_daemon = not hosts.host.kinds.isdisjoint({"controller", "compute"})
+        names = [name for name in hosts.view.lacks if wanted[name] and (has_daemon or name != "nftables")]
         units = (Unit(hosts.host.platform.choose(_CHRONY_UNIT)),) if "chrony" in names else ()
         for name in names:
             lacking[name] += hosts.names

@@ -7,10 +7,10 @@ import re
 import time
 from typing import Any
 
-from . import controller_state, slurm_output, units
-from .process import HostError, error_text, wait_until
-from .proof import logs
-from .slurm import Slurm, recorded_drains
+from .. import controller_state, slurm_output, units
+from ..process import HostError, error_text, wait_until
+from ..slurm import Slurm, recorded_drains
+from . import logs
 
 REGISTER_SECONDS = 120
 _ANSWER_SECONDS = 120
