@@ -17,7 +17,7 @@ from .process import attempt, wait_until
 
 _HOLD_SECONDS = 5
 """The kernel then ends the hold, should this process be killed. Slurm's commands wait for ten."""
-_ANSWER_SECONDS = 1
+_ANSWER_SECONDS = 2
 _IDLE_MILLISECONDS = 2000
 """A connection that has been silent for so long is a standing one, such as slurmdbd's."""
 _NEW = "tcp dport @ports tcp flags & (syn | ack) == syn drop"

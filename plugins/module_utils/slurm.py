@@ -176,7 +176,9 @@ class Slurm:
 
     def command(self, action: str, daemon: str) -> None:
         """Stops or restarts it, and drops no job's request."""
-        with listening.clients_held(daemon):
+        # slurmd misses a SIGTERM that comes during its reconfigure, and systemd then waits 90 seconds to kill it.
+        reminding = units.repeating_sigterm(daemon) if daemon == "slurmd" else contextlib.nullcontext()
+        with listening.clients_held(daemon), reminding:
             units.command(action, daemon, self.logs[daemon])
 
     def ensure(self, daemon: str, restart: bool) -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import signal
+import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from . import files
@@ -19,6 +22,7 @@ _TROUBLE = re.compile(r"fatal|error|fail", re.IGNORECASE)
 _NOISE = re.compile(r"\.service|Configured MailProg|Job accounting information|Even though we are collecting")
 """systemd's own lines, and errors that a healthy Slurm logs at every start."""
 _LINES_SHOWN = 6
+_SIGTERM_SECONDS = 0.5
 
 
 def booted() -> bool:
@@ -94,6 +98,25 @@ def recent_errors(name: str, since: float, log_file: str = "") -> str:
     # The journal can lag behind a daemon's death, and the log lacks what came before it was opened.
     best = max(errors, key=lambda lines: (any("fatal" in line for line in lines), bool(lines)))
     return "\n".join(list(dict.fromkeys(best or said))[-_LINES_SHOWN:])
+
+
+@contextlib.contextmanager
+def repeating_sigterm(name: str) -> Iterator[None]:
+    """For as long as systemd waits for the unit's process to end."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(_SIGTERM_SECONDS):
+            unit = properties(attempt(["systemctl", "show", "--property=SubState,MainPID", name]).stdout)
+            if unit.get("SubState") == "stop-sigterm" and (pid := int(unit["MainPID"])):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def command(action: str, name: str, log_file: str = "") -> None:

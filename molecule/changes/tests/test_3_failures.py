@@ -94,3 +94,9 @@ def test_clients_that_a_killed_run_held_back_get_through_by_themselves(site, job
     held = [site.host(host).check_output("nft list tables") for host in hosts]
     assert held == ["table inet muster_slurmctld" if in_place else "", "table inet muster_slurmd"]
     site.await_state(site.submit("srun true", "-p", "held"), "COMPLETED")
+
+
+def test_systemd_never_had_to_kill_a_slurmd(site):
+    """Some of the restarts above came while slurmd was reading its files again."""
+    logs = [site.host(node).check_output("journalctl --unit=slurmd --output=cat") for node in ("n1", "n2")]
+    assert all("Stopped slurmd" in log and "timed out. Killing" not in log for log in logs)
