@@ -134,8 +134,13 @@ class _Gate:
         ended = [name for name, test in self._testing.items() if test.done()]
         rows = self._jobs.ask("sinfo", "--all", "--noheader", "--Node", "--list-reasons", "--format=%N|%E").splitlines()
         out, held = dict(row.partition("|")[::2] for row in rows), self.held()
+        # One that has just been resumed has no reason, and cannot be tested until it answers.
+        nodes = self._jobs.nodes() if held - out.keys() else {}
+        away = out.keys() | {name for name, node in nodes.items() if node.state == "down"}
         for name in ended:
-            if not self._testing.pop(name).exception() and name not in out:
+            test = self._testing.pop(name)
+            # One that failed may have been resumed since.
+            if not test.exception() and name not in away and test.result().get(name, {}).get("outcome") != FAILED:
                 self.release(name)
                 held.discard(name)
         due = {name for name, reason in out.items() if reason not in _UNTOUCHED}.intersection(
@@ -143,7 +148,7 @@ class _Gate:
         )
         for name in due | held:
             self._hold(name, name in held)
-        if back := sorted(held - out.keys() - self._testing.keys()):
+        if back := sorted(held - away - self._testing.keys()):
             self._testing |= dict.fromkeys(
                 back, self._pool.submit(check, self._jobs, back, _RETURN_WAIT, reserved=True)
             )
