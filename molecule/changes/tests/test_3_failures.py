@@ -67,8 +67,10 @@ def test_a_configless_node_that_starts_while_the_controller_is_away_joins_when_i
         config["configless"] = True
     site.apply()
     node = site.host("n2")
+    # First, as a slurmd that has a job's end to report does not stop without a controller.
+    node.check_output("systemctl stop slurmd")
     site.controller.check_output("systemctl stop slurmctld")
-    node.run("systemctl restart --no-block slurmd")
+    node.check_output("systemctl start --no-block slurmd")
     eventually(lambda: node.check_output("systemctl show --value -p NRestarts slurmd") != "0", "a failed start")
     site.controller.check_output("systemctl start slurmctld")
     # A job that is sent to n2 before its slurmd is back fails to launch, and may start again only minutes later.
@@ -98,5 +100,8 @@ def test_clients_that_a_killed_run_held_back_get_through_by_themselves(site, job
 
 def test_systemd_never_had_to_kill_a_slurmd(site):
     """Some of the restarts above came while slurmd was reading its files again."""
-    logs = [site.host(node).check_output("journalctl --unit=slurmd --output=cat") for node in ("n1", "n2")]
-    assert all("Stopped slurmd" in log and "timed out. Killing" not in log for log in logs)
+    for node in ("n1", "n2"):
+        log = site.host(node).check_output("journalctl --unit=slurmd --output=short-precise")
+        assert "Stopped slurmd" in log
+        before, killed, _ = log.partition("timed out. Killing")
+        assert not killed, before[-2000:]
