@@ -2,8 +2,8 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env PYTHONDONTWRITEBYTECODE=1 "PATH=$(PATH)")
 READY := .venv/ready
-# Scenarios spend much of their time waiting for Slurm, so one more runs than there are cores.
-JOBS ?= $(shell expr $$(nproc) + 1)
+# Scenarios spend much of their time waiting for Slurm, so two more run than there are cores.
+JOBS ?= $(shell expr $$(nproc) + 2)
 
 # NAME.OS runs molecule/NAME on that system: debian-12 has Slurm 22.05, debian-13 has 24.11. The longest go first.
 SCENARIOS := university.debian-13 changes.debian-12 cloud.debian-13 safety.debian-13 services.debian-13 gpu.debian-12 \
