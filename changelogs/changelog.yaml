@@ -105,6 +105,12 @@ releases:
           `MUSTER_PUBLIC_ANSIBLE_API=1` always does.
         - Muster depends on ClusterShell, psutil, trustme and webencodings.
       bugfixes:
+        - >-
+          A job's `srun` no longer fails for starting as a daemon restarts or reconfigures. Controllers and nodes that
+          lack `nftables` get it for that, except with `defaults: slurm`. See docs/safety.md.
+        - A slurmd that is restarted during its reconfigure no longer takes 90 seconds to stop.
+        - With `check_on_return`, a node that is slow to answer after its resume no longer skips its test.
+        - Two jobs of one user that first run Podman at the same moment no longer fail.
         - "`rest:` works on a cluster without accounting."
         - A reservation on a queue's nodes no longer makes a change to that queue fail.
         - A drained node keeps its reason when Slurm refuses its new definition.
