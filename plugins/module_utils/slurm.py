@@ -190,7 +190,7 @@ class Slurm:
                 self.command("restart", daemon)
 
         def obstacle() -> str:
-            unit = units.properties(attempt(["systemctl", "show", "--property=ActiveState,MainPID", daemon]).stdout)
+            unit = units.show(daemon, "ActiveState", "MainPID")
             if unit.get("ActiveState") in ("failed", "inactive"):
                 raise self.died(daemon, since)
             return "" if listening.ports(unit.get("MainPID", "0")) else f"{daemon} did not start"

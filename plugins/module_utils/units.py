@@ -61,8 +61,12 @@ def properties(shown: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in shown.splitlines())
 
 
+def show(name: str, *keys: str) -> dict[str, str]:
+    return properties(attempt(["systemctl", "show", f"--property={','.join(keys)}", name]).stdout)
+
+
 def main_pid(name: str) -> str:
-    return properties(attempt(["systemctl", "show", "--property=MainPID", name]).stdout).get("MainPID", "0")
+    return show(name, "MainPID").get("MainPID", "0")
 
 
 def describe(names: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -107,7 +111,7 @@ def repeating_sigterm(name: str) -> Iterator[None]:
 
     def repeat() -> None:
         while not ended.wait(_SIGTERM_SECONDS):
-            unit = properties(attempt(["systemctl", "show", "--property=SubState,MainPID", name]).stdout)
+            unit = show(name, "SubState", "MainPID")
             if unit.get("SubState") == "stop-sigterm" and (pid := int(unit["MainPID"])):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGTERM)

@@ -67,7 +67,7 @@ def test_a_configless_node_that_starts_while_the_controller_is_away_joins_when_i
         config["configless"] = True
     site.apply()
     node = site.host("n2")
-    # First, as a slurmd that has a job's end to report does not stop without a controller.
+    # First, as a stopping controller can send a late reconfigure, during which slurmd misses a SIGTERM.
     node.check_output("systemctl stop slurmd")
     site.controller.check_output("systemctl stop slurmctld")
     node.check_output("systemctl start --no-block slurmd")
